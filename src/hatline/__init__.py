@@ -1,0 +1,3 @@
+from hatline.errors import HatlineError, HatlineWarning
+
+__all__ = ["HatlineError", "HatlineWarning"]

@@ -1,0 +1,1 @@
+"""From formula text to terms, and from blocks of columns to rows of numbers."""

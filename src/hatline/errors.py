@@ -1,0 +1,64 @@
+"""The one error and the one warning, and the phrases that their messages share."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+
+
+class HatlineError(ValueError):
+    """A refusal: says what is wrong, where, and what to do about it."""
+
+
+class HatlineWarning(UserWarning):
+    """A result stands, but something about it needs attention."""
+
+
+class BadRow(HatlineError):
+    """A fault in one row. The source that the row came from puts its place before the message."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+        self.row, self.problem = row, problem
+
+
+def warn(message: str) -> None:
+    """Issue a warning that points at the caller's line, not at ours."""
+    import inspect
+
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HatlineWarning, stacklevel=level)
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def quoted(text: object, most: int = 60) -> str:
+    shown = str(text)
+    return '"' + printable(shown if len(shown) <= most else shown[:most] + "…") + '"'
+
+
+def listed(items: Sequence[str], most: int = 8, word: str = "and") -> str:
+    """The items as a phrase: a, b and c."""
+    if len(items) > most:
+        return f"{', '.join(items[:most])} {word} {len(items) - most:,} more"
+    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or all of them if none is near."""
+    from difflib import get_close_matches
+
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
+        return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
+    return f"Choose from {listed([quoted(k) for k in by_lower_case.values()], 12, 'or')}."

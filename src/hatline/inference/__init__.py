@@ -1,0 +1,1 @@
+"""How far the coefficients can be trusted: covariances, tests and diagnostics."""

@@ -1,0 +1,1 @@
+"""The fitted state, which holds no rows, and what can be done with it alone."""

@@ -1,0 +1,184 @@
+"""Double-double arrays: each number is the unevaluated sum of two floats, good to 32 digits.
+
+`Double` has the operators of an ndarray, so an algorithm written with them runs in either
+precision.
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+ROUNDING = 2.0**-53  # the largest relative error of one float64 operation
+
+
+class Double:
+    """An array of numbers high + low, where high is the nearest float64."""
+
+    __slots__ = ("high", "low")
+    __array_ufunc__ = None  # makes `ndarray + Double` call our reflected operators
+
+    def __init__(self, high: Any, low: Any = None) -> None:
+        self.high: Floats = np.asarray(high, dtype=np.float64)
+        self.low: Floats = np.zeros_like(self.high) if low is None else np.asarray(low)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.high.shape
+
+    @property
+    def ndim(self) -> int:
+        return self.high.ndim
+
+    @property
+    def T(self) -> Double:
+        return Double(self.high.T, self.low.T)
+
+    def copy(self) -> Double:
+        return Double(self.high.copy(), self.low.copy())
+
+    def diagonal(self) -> Double:
+        return Double(self.high.diagonal(), self.low.diagonal())
+
+    def __len__(self) -> int:
+        return len(self.high)
+
+    def __getitem__(self, index: Any) -> Double:
+        return Double(self.high[index], self.low[index])
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        exact = isinstance(value, Double)
+        self.high[index], self.low[index] = (value.high, value.low) if exact else (value, 0.0)
+
+    def __neg__(self) -> Double:
+        return Double(-self.high, -self.low)
+
+    def __add__(self, other: Any) -> Double:
+        other = widened(other)
+        total, error = _two_sum(self.high, other.high)
+        return Double(*_two_sum(total, error + (self.low + other.low)))
+
+    def __mul__(self, other: Any) -> Double:
+        other = widened(other)
+        product = self.high * other.high
+        (a, b), (c, d) = _halves(self.high), _halves(other.high)
+        error = ((a * c - product) + a * d + b * c) + b * d
+        return Double(*_two_sum(product, error + (self.high * other.low + self.low * other.high)))
+
+    def __truediv__(self, other: Any) -> Double:
+        other = widened(other)
+        first = self.high / other.high
+        return Double(*_two_sum(first, (self - other * first).high / other.high))
+
+    def __matmul__(self, other: Any) -> Double:
+        other = widened(other)
+        if self.ndim == 1:
+            return (self[None] @ other)[0]
+        if other.ndim == 1:
+            return (self @ other[:, None])[:, 0]
+        return self * other if len(other) == 1 else _product(self, other)
+
+    def __sub__(self, other: Any) -> Double:
+        return self + -widened(other)
+
+    def __rsub__(self, other: Any) -> Double:
+        return -self + other
+
+    def __rtruediv__(self, other: Any) -> Double:
+        return widened(other) / self
+
+    def __rmatmul__(self, other: Any) -> Double:
+        return widened(other) @ self
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+Numbers: TypeAlias = Floats | Double
+
+
+def widened(values: Any) -> Double:
+    return values if isinstance(values, Double) else Double(values)
+
+
+def rounded(values: Numbers) -> Floats:
+    return values.high if isinstance(values, Double) else values
+
+
+def zeros(shape: int | tuple[int, ...], exact: bool) -> Numbers:
+    return Double(np.zeros(shape)) if exact else np.zeros(shape)
+
+
+def scaled(values: Numbers, exponent: Any) -> Numbers:
+    """values × 2^exponent, which involves no rounding."""
+    if isinstance(values, Double):
+        return Double(np.ldexp(values.high, exponent), np.ldexp(values.low, exponent))
+    result: Floats = np.ldexp(values, exponent)
+    return result
+
+
+def exponent_above(values: Any) -> Integers:
+    """The least e with |value| < 2^e."""
+    exponent: Integers = np.frexp(values)[1]
+    return exponent
+
+
+def lengths(matrix: Floats) -> Floats:
+    """The length of each row, even where its square would overflow or vanish."""
+    result: Floats
+    if matrix.size < 1000:
+        result = np.hypot.reduce(matrix, axis=-1, initial=0.0)
+    else:
+        largest = np.abs(matrix).max(axis=-1, initial=1e-300, keepdims=True)
+        unit = matrix / largest
+        result = np.sqrt(np.vecdot(unit, unit)) * largest[..., 0]
+    return result
+
+
+def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """a + b rounded, and exactly what the rounding lost (Knuth)."""
+    total = a + b
+    share = total - a
+    return total, (a - (total - share)) + (b - share)
+
+
+def _halves(a: Floats) -> tuple[Floats, Floats]:
+    """Two parts of 26 bits each, whose products are exact. Rounding the bits cannot overflow."""
+    high = ((a.view(np.int64) + (1 << 26)) & -(1 << 27)).view(np.float64)
+    return high, a - high
+
+
+def _product(left: Double, right: Double) -> Double:
+    """A matrix product from ordinary BLAS, by error-free splitting (Ozaki).
+
+    Each factor is cut into slices so short that the sums of their products fit in a float64.
+    Only products of order 2^(-3·bits), relative to the largest entries, are rounded.
+    """
+    bits = (51 - len(right).bit_length()) // 2
+    (a0, a1, a2), (*_, a3), left_exponent = _slices(left, bits, axis=1)
+    (b0, b1, b2), (b, b12, b23, b3), right_exponent = _slices(right, bits, axis=0)
+    small = a0 @ b3 + a1 @ b23 + a2 @ b12 + a3 @ b
+    total = Double(*_two_sum(a0 @ b0, a0 @ b1 + a1 @ b0))
+    total += Double(*_two_sum(a0 @ b2 + a1 @ b1 + a2 @ b0, small))
+    return widened(scaled(total, left_exponent + right_exponent))
+
+
+def _slices(matrix: Double, bits: int, axis: int) -> tuple[list[Floats], list[Floats], Integers]:
+    """Three slices of the matrix scaled below 1, what is left before and after each, and scale."""
+    exponent = exponent_above(np.abs(matrix.high).max(axis=axis, keepdims=True, initial=0.0))
+    rest, low = np.ldexp(matrix.high, -exponent), np.ldexp(matrix.low, -exponent)
+    slices, rests = [], [rest]
+    for depth in (1, 2, 3):
+        grid = 1.5 * 2.0 ** (52 - depth * bits)  # adding this rounds to a multiple of 2^-depth·bits
+        slices.append((rest + grid) - grid)
+        rest = rest - slices[-1]
+        if depth == 2:
+            rest, low = _two_sum(rest, low)
+        rests.append(rest + low)
+    return slices, rests, exponent

@@ -1,0 +1,1 @@
+"""Arrays, frames and files, each as a series of blocks of columns."""

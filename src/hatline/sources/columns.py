@@ -1,0 +1,131 @@
+"""The two kinds of column, numbers and labels, and the exact conversion of values to them."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hatline.errors import BadRow, quoted
+from hatline.numerics.double import Double, Integers, Numbers
+
+TRUTH_LEVELS = ("False", "True")
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """A column of categories: row i holds levels[codes[i]], or is missing if its code is -1."""
+
+    codes: Integers
+    levels: Sequence[str]  # distinct, and some may have no rows
+    ranks: Sequence[float] | None = None  # what to sort the levels by, if not by their text
+
+    def __getitem__(self, rows: Any) -> Labels:
+        return Labels(self.codes[rows], self.levels, self.ranks)
+
+
+# Numbers are float64 or float32 with NaN for missing, or Double where float64 would round them.
+Column: TypeAlias = Numbers | Labels
+
+
+def from_array(values: np.ndarray[Any, Any]) -> Column:
+    """A column from an array of numbers, truth values, dates or durations."""
+    kind = values.dtype.kind
+    if kind == "b":
+        return Labels(values.astype(np.int8), TRUTH_LEVELS)
+    return days(values) if kind in "Mm" else numbers(values)
+
+
+def numbers(values: np.ndarray[Any, Any]) -> Numbers:
+    """Real numbers of any dtype and shape, without loss, and if possible without a copy."""
+    if values.dtype.char in "df" and values.dtype.isnative:
+        return values
+    high = values.astype(np.float64)
+    if values.dtype.char == "g":
+        with np.errstate(invalid="ignore"):
+            return Double(high, np.nan_to_num((values - high).astype(np.float64)))
+    if values.dtype.kind in "iu" and values.itemsize == 8 and _reaches(high, 2.0**53):
+        last_bits = values % 2048
+        return Double(values - last_bits) + last_bits
+    return high
+
+
+def days(times: np.ndarray[Any, Any]) -> Numbers:
+    """Dates as days since 1970-01-01, or durations as days."""
+    unit = np.datetime_data(times.dtype)[0]
+    if unit in ("Y", "M", "W", "D", "generic"):
+        times, unit = times.astype(f"{times.dtype.kind}8[D]"), "D"
+    ticks_a_day = int(np.timedelta64(1, "D") // np.timedelta64(1, unit))  # type: ignore[call-overload]
+    absent = np.isnat(times)
+    whole, ticks = np.divmod(np.where(absent, 0, times.view(np.int64)), ticks_a_day)
+    result: Numbers = whole.astype(np.float64)
+    if ticks.any():
+        result = Double(ticks / ticks_a_day) + result
+    result[absent] = np.nan
+    return result
+
+
+def from_distinct(
+    codes: Integers, values: Sequence[Any], name: str, start: int
+) -> tuple[Column, bool]:
+    """A column of Python objects, given as codes into its distinct values, and if it is dates."""
+    kinds = [_kind(value) for value in values]
+    present = [kind for kind in kinds if kind != "missing"]
+    usual = max(dict.fromkeys(present), key=present.count, default="numbers")
+    for code, kind in enumerate(kinds):
+        if kind not in (usual, "missing") or kind == "other":
+            others = "neither a number, a date nor text" if kind == "other" else None
+            raise BadRow(
+                start + int(np.argmax(codes == code)),
+                f"column {quoted(name)} holds {quoted(values[code])}, "
+                + (f"which is {others}." if others else f"but its other cells are {usual}.")
+                + " Correct the cell, or convert the column to one type.",
+            )
+    known = [None if kind == "missing" else v for v, kind in zip(values, kinds, strict=True)]
+    if usual == "truth values":
+        truths = np.array([-1 if value is None else int(value) for value in [*known, None]])
+        return Labels(truths[codes], TRUTH_LEVELS), False
+    if usual == "text":
+        return relabelled(codes, known), False
+    if usual == "dates":
+        return days(np.array([*map(_in_utc, known), None], dtype="M8[us]"))[codes], True
+    return np.array([*known, None], dtype=np.float64)[codes], False
+
+
+def relabelled(codes: Integers, texts: Sequence[str | None]) -> Labels:
+    """Labels from codes into texts that may repeat, or be None for missing."""
+    levels = {text: code for code, text in enumerate(dict.fromkeys(texts).keys() - {None})}
+    recoded = np.array([*(levels.get(text, -1) for text in texts), -1], dtype=np.int32)
+    return Labels(recoded[codes], [str(level) for level in levels])
+
+
+def number_label(value: float | Decimal) -> str:
+    """A number as the name of a level, the same whatever type held it."""
+    return str(int(value)) if abs(value) < 1e21 and value == int(value) else str(value)
+
+
+def _reaches(values: np.ndarray[Any, Any], size: float) -> bool:
+    return values.size > 0 and bool(values.max() >= size or values.min() <= -size)
+
+
+def _kind(value: object) -> str:
+    if isinstance(value, str):
+        return "text"
+    if isinstance(value, bool | np.bool_):
+        return "truth values"
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return "missing"
+    if isinstance(value, Real | Decimal):
+        return "numbers" if value == value else "missing"
+    return "dates" if isinstance(value, dt.date | np.datetime64) else "other"
+
+
+def _in_utc(moment: Any) -> Any:
+    if getattr(moment, "tzinfo", None):
+        return moment.astimezone(dt.UTC).replace(tzinfo=None)
+    return moment

@@ -1,0 +1,51 @@
+"""Polars series as columns. Arrow tables and files are read through Polars, so they end here."""
+
+import numpy as np
+import polars as pl
+
+from hatline.errors import HatlineError, quoted
+from hatline.numerics.double import Double
+from hatline.sources.columns import TRUTH_LEVELS, Column, Labels, days, numbers
+
+
+def from_polars(series: pl.Series, name: str) -> tuple[Column, bool]:
+    """The series as a column, and whether it holds dates."""
+    dtype = series.dtype
+    if dtype.is_integer() and series.has_nulls() and dtype in (pl.Int64, pl.UInt64):
+        exact = numbers(series.fill_null(0).to_numpy(writable=False))
+        absent = np.where(series.is_null().to_numpy(), np.nan, 0.0)
+        return (
+            Double(exact.high + absent, exact.low) if isinstance(exact, Double) else exact + absent
+        ), False
+    if dtype in (pl.Null, pl.Int128) or dtype.is_decimal():
+        return series.cast(pl.Float64).to_numpy(), False
+    if dtype.is_numeric():
+        return numbers(series.to_numpy()), False
+    if dtype.is_temporal():
+        ticks = series.cast(pl.Duration("ns")) if dtype == pl.Time else series
+        return days(ticks.to_numpy()), dtype in (pl.Date, pl.Datetime)
+    if dtype == pl.Boolean:
+        return Labels(_codes(series), TRUTH_LEVELS), False
+    if isinstance(dtype, pl.Enum):
+        levels = dtype.categories.to_list()
+        return Labels(_codes(series), levels, range(len(levels))), False
+    if dtype in (pl.String, pl.Categorical):
+        return text_labels(series), False
+    raise HatlineError(
+        f"Column {quoted(name)} holds {dtype}, which is neither numbers, dates nor text. "
+        "Convert it, or leave it out of the formula."
+    )
+
+
+def text_labels(series: pl.Series) -> Labels:
+    if series.dtype == pl.String:  # categories of its own, which are freed with the series
+        series = series.cast(pl.Categorical(pl.Categories.random()))
+    distinct = series.unique().drop_nulls()
+    used, codes = _codes(distinct), _codes(series)
+    renumbered = np.full(used.max(initial=0) + 2, -1, dtype=np.int32)
+    renumbered[used] = np.arange(len(used))
+    return Labels(renumbered[codes], distinct.to_list())
+
+
+def _codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+    return series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()

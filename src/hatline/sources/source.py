@@ -1,0 +1,98 @@
+"""What every source of rows offers: a function mapped over its blocks, and the results merged."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, Literal, TypeAlias, TypeVar
+from unicodedata import normalize
+
+from hatline.errors import BadRow, HatlineError, listed, quoted, suggestion
+from hatline.numerics.threads import in_order
+from hatline.sources.columns import Column
+
+T = TypeVar("T")
+
+# What a column is wanted as, which matters where the source holds only text:
+#   any       what its cells are: numbers, dates or labels. A word among numbers is an error
+#   number    used in arithmetic, so numbers, dates or truth values
+#   date      dates, as a fitted model expects
+#   category  numbers if every cell is one, otherwise labels
+#   text      labels, even if they look like numbers
+Role: TypeAlias = Literal["any", "number", "date", "category", "text"]
+Request: TypeAlias = Mapping[str, Role]
+
+
+@dataclass(slots=True)
+class Block:
+    """Consecutive rows of the columns that were asked for, under the names they were asked by."""
+
+    columns: dict[str, Column]
+    start: int  # the number of the first row in its source, from 0
+    size: int
+    large: bool  # whether the whole job repays loading compiled code
+    dates: frozenset[str] = frozenset()  # the columns that hold days since 1970-01-01
+
+
+class Source(ABC):
+    """A table that can be read again and again, in the same blocks."""
+
+    names: Sequence[str]
+    title = "the table"
+    index: Any = None  # the row labels, if the table is a pandas frame
+    guards_itself = False  # whether a pass fails by itself when the data have changed
+
+    @abstractmethod
+    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
+        """For each block in order, a function that any thread may call. There is at least one."""
+
+    def locate(self, row: int) -> str:
+        """Where a person would look for this row."""
+        return f"Row {row + 1}"
+
+    def notes(self) -> list[str]:
+        """Sentences on what was done to read the table, after a pass."""
+        return []
+
+    def warnings(self) -> list[str]:
+        """Sentences on what was read one way but may have been meant another, after a pass."""
+        return []
+
+    def map(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
+        """The function's result for each block, in order."""
+        try:
+            yield from in_order(partial(_apply, function, read) for read in self.readers(request))
+        except BadRow as fault:
+            raise HatlineError(f"{self.locate(fault.row)}: {fault.problem}") from None
+
+    def reduce(
+        self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
+    ) -> T:
+        """The results merged. `merge` is associative, and gets earlier rows on the left."""
+        return reduce(merge, self.map(function, request))
+
+    def resolve(self, name: str) -> str:
+        """The table's own spelling of a name: exact, or else but for case, accents and spaces."""
+        if name in self.names:
+            return name
+        matches = [own for own in self.names if plain_name(own) == plain_name(name)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise HatlineError(
+                f"In {self.title}, {quoted(name)} could be "
+                f"{listed([quoted(match) for match in matches], word='or')}. Spell it exactly."
+            )
+        raise HatlineError(
+            f"There is no column {quoted(name)} in {self.title}. {suggestion(name, self.names)}"
+        )
+
+
+def plain_name(name: str) -> str:
+    return normalize("NFC", " ".join(name.split()).casefold())
+
+
+def _apply(function: Callable[[Block], T], read: Callable[[], Block]) -> T:
+    return function(read())
