@@ -1,0 +1,94 @@
+"""Files as a source of rows: delimited text, workbooks, Parquet and Arrow."""
+
+import io
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+
+from hatline.errors import HatlineError, quoted
+from hatline.options import FileOptions
+from hatline.sources.files.base import FileSource
+from hatline.sources.files.columnar import ColumnarFile, ColumnarSource
+from hatline.sources.files.delimited import DelimitedFile
+from hatline.sources.files.paths import expanded
+from hatline.sources.files.stored import StoredFile
+from hatline.sources.files.text import Text
+from hatline.sources.files.textual import TextSource
+from hatline.sources.lazy import claim_polars
+
+__all__ = ["FileSource", "open_files"]
+
+_CELL_OPTIONS = ("decimal", "date_format", "na_values")
+_OPTIONS = {"text": ("sep", "encoding", *_CELL_OPTIONS), "Excel": ("sheet", *_CELL_OPTIONS)}
+
+
+def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) -> FileSource:
+    """One table from paths, globs, folders, or "-" for standard input."""
+    claim_polars()
+    _check_values(options)
+    files = [StoredFile(path) for path in expanded(paths)]
+    _check_options_apply(options, files)
+    textual = [file for file in files if file.format in _OPTIONS]
+    columnar = [file for file in files if file.format not in _OPTIONS]
+    if textual and columnar:
+        raise HatlineError(
+            f"{textual[0].name} is {textual[0].format} but {columnar[0].name} is "
+            f"{columnar[0].format}, so they cannot be one table. Give files of one format."
+        )
+    if columnar:
+        return ColumnarSource([ColumnarFile(file) for file in files])
+    return TextSource([_delimited(file, options) for file in files], options)
+
+
+def _delimited(file: StoredFile, options: FileOptions) -> DelimitedFile:
+    if file.format == "text":
+        return DelimitedFile(Text(file, options.encoding), options.sep)
+    from hatline.sources.files.workbook import SheetText
+
+    return DelimitedFile(SheetText(file, options), ",")
+
+
+def _check_options_apply(options: FileOptions, files: Sequence[StoredFile]) -> None:
+    usable = {name for file in files for name in _OPTIONS.get(file.format, ())}
+    for option in fields(options):
+        if getattr(options, option.name) is not None and option.name not in usable:
+            raise HatlineError(
+                f"The option {option.name} does not apply to {files[0].format} files such as "
+                f"{files[0].name}. Leave it out."
+            )
+
+
+def _check_values(options: FileOptions) -> None:
+    sep, sheet, missing = options.sep, options.sheet, options.na_values
+    rules = {
+        "sep": (
+            isinstance(sep, str) and len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0',
+            'one character, such as ";" or a tab',
+        ),
+        "decimal": (options.decimal in (".", ","), '"." or ","'),
+        "encoding": (_is_encoding(options.encoding), 'an encoding, such as "cp1252" or "utf-16"'),
+        "date_format": (
+            isinstance(options.date_format, str) and "%" in options.date_format,
+            'a pattern such as "%d/%m/%Y"',
+        ),
+        "na_values": (
+            isinstance(missing, list | tuple | set | frozenset)
+            and all(isinstance(value, str) for value in missing),
+            'a list of strings, such as ["?", "-999"]',
+        ),
+        "sheet": (
+            isinstance(sheet, str) or (type(sheet) is int and sheet >= 1),
+            "a sheet's name, or its number counting from 1",
+        ),
+    }
+    for name, (valid, wanted) in rules.items():
+        if (value := getattr(options, name)) is not None and not valid:
+            raise HatlineError(f"The option {name} must be {wanted}, not {quoted(value)}.")
+
+
+def _is_encoding(name: str | None) -> bool:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, TypeError, ValueError):
+        return False
+    return True

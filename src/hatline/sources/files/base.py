@@ -1,0 +1,64 @@
+"""What all tables held in files share: several files as one run of rows."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import polars as pl
+
+from hatline.errors import HatlineError, counted, listed, quoted
+from hatline.sources.source import Source, plain_name
+
+LARGE_BYTES = 32 << 20
+
+
+class Part(Protocol):
+    """One file of a table."""
+
+    title: str
+    names: Sequence[str]
+    size: int  # roughly its bytes as CSV
+
+    def count(self) -> int:
+        """Its number of rows."""
+
+    def locate(self, row: int) -> str:
+        """Where a person would look for a row, numbered within this file."""
+
+
+class FileSource(Source):
+    guards_itself = True
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._parts, first, others = parts, parts[0], len(parts) - 1
+        self.names = first.names
+        self.title = first.title + (f" and {counted(others, 'more file')}" if others else "")
+        self.large = sum(part.size for part in parts) > LARGE_BYTES
+        # For each file, its own spelling of each of the table's names.
+        self.spellings = [_spellings(first, part) for part in parts]
+
+    @abstractmethod
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Every column as it was written, with the same rows in the same order as the blocks."""
+
+    def locate(self, row: int) -> str:
+        for part in self._parts[:-1]:
+            if row < (count := part.count()):
+                return part.locate(row)
+            row -= count
+        return self._parts[-1].locate(row)
+
+
+def _spellings(first: Part, part: Part) -> dict[str, str]:
+    exact = set(first.names) & set(part.names)
+    spare = {plain_name(name): name for name in part.names if name not in exact}
+    found = {n: n if n in exact else spare.pop(plain_name(n), None) for n in first.names}
+    lacking = [quoted(name) for name, own in found.items() if own is None]
+    if lacking or spare:
+        differences = [f"lacks {listed(lacking)}"] if lacking else []
+        differences += [f"adds {listed([quoted(n) for n in spare.values()])}"] if spare else []
+        raise HatlineError(
+            f"The columns of {part.title} differ from those of {first.title}: it "
+            f"{' and '.join(differences)}. Give only files that have the same columns."
+        )
+    return {name: own for name, own in found.items() if own is not None}

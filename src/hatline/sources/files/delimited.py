@@ -1,0 +1,239 @@
+"""One file of delimited text, handed to Polars a piece at a time.
+
+Reading the pieces here keeps memory flat, fixes the blocks' boundaries, and lets each piece be
+checked for what Polars would pass over.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from unicodedata import normalize
+
+import polars as pl
+
+from hatline.errors import HatlineError, counted, listed, quoted
+from hatline.sources.files.layout import find_layout
+from hatline.sources.files.records import BadLine, Record, records, with_regular_quotes
+from hatline.sources.files.stored import damaged
+from hatline.sources.files.text import Text
+from hatline.sources.lazy import BLOCK_CELLS, POLARS_ERRORS, claim_polars, first_line
+
+_HEAD = 1 << 15
+_HEAD_LINES = 20
+_LARGEST_PIECE = 12 << 20
+
+
+class DelimitedFile:
+    def __init__(self, text: Text, sep: str | None) -> None:
+        self.text, self.title, self.size = text, text.title, text.size
+        head = self._head()
+        if "\0" in head:
+            raise text.undecodable()
+        with self._placing_faults(None):
+            layout = find_layout(head, sep)
+        if layout is None:
+            raise HatlineError(f"{self.title} is empty.")
+        self.layout, self.sep = layout, layout.sep
+        header = [normalize("NFC", name) for name in layout.header]
+        self.positions = _positions(header)
+        self.names: Sequence[str] = list(self.positions)
+        self.repeated = {header[at] for name, at in self.positions.items() if name != header[at]}
+        cells = head.count(self.sep) + head.count("\n") + 1
+        self._piece_size = min(BLOCK_CELLS * len(head) // cells + 1, _LARGEST_PIECE)
+        self._empty_rows = 0
+        self.doubts: dict[str, str] = {}  # one warning of each kind
+
+    def head_rows(self) -> list[list[str]]:
+        rows = records(self._head(), self.sep)
+        return [row.cells for row in rows if row.line >= self.layout.first_line]
+
+    def batches(self, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+        """The rows that are not empty, as text, in at least one batch.
+
+        The columns at the positions `numeric` come as floats wherever that is safe.
+        """
+        claim_polars()
+        empty_rows, index = 0, -1
+        for index, piece in enumerate(self._pieces()):
+            with self._placing_faults(index):
+                batch, skipped = self._parsed(piece, index, numeric)
+            empty_rows += skipped
+            yield batch
+        if index < 0:
+            yield self._parsed("", 0, ())[0]
+        self._empty_rows = empty_rows
+
+    def count(self) -> int:
+        return sum(batch.height for batch in self.batches())
+
+    def locate(self, row: int) -> str:
+        for index, piece in enumerate(self._pieces()):
+            height = self._parsed(piece, index, ())[0].height
+            if row < height:
+                filled = (record for record in records(piece, self.sep) if record.extent)
+                return self._place(index, next(islice(filled, row, None)).line)
+            row -= height
+        return self.title
+
+    def notes(self) -> list[str]:
+        layout, notes = self.layout, self.text.notes()
+        if layout.lines_above:
+            lines = counted(layout.lines_above, "line")
+            notes.append(f"Skipped {lines} above the header of {self.title}.")
+        if self._empty_rows:
+            notes.append(f"Skipped {counted(self._empty_rows, 'empty row')} in {self.title}.")
+        if unnamed := [f"column {at + 1}" for at, name in enumerate(layout.header) if not name]:
+            notes.append(f"Left out {listed(unnamed)} of {self.title}, for having no name.")
+        return notes
+
+    def _head(self) -> str:
+        head = ""
+        for piece in self.text.pieces(_HEAD):
+            head += piece
+            if len(head) > _LARGEST_PIECE or (
+                len(head) >= _HEAD and head.strip().count("\n") > _HEAD_LINES
+            ):
+                break
+        return head.lstrip("\ufeff")
+
+    def _pieces(self) -> Iterator[str]:
+        return self.text.pieces(self._piece_size, skip=self.layout.first_line)
+
+    def _parsed(self, piece: str, index: int, numeric: Collection[int]) -> tuple[pl.DataFrame, int]:
+        """The piece's rows, and the number of empty ones left out."""
+        data, spans_lines = with_regular_quotes(piece, self.sep)
+        batch, width = self._with_floats(data, numeric), len(self.layout.header)
+        if batch is None:
+            batch = self._as_text(data, piece)
+        spare = batch.get_columns()[width:]
+        if not all(_blank(column).all() for column in spare):
+            self._refuse_extra_cells(piece)
+        empty = _empty_rows(batch)
+        batch = batch[:, :width] if empty is None else batch[:, :width].filter(~empty)
+        if spans_lines or batch.to_series(width - 1).has_nulls():
+            self._look_for_doubts(piece, index, spans_lines, batch)
+        return batch, 0 if empty is None else int(empty.sum())
+
+    def _with_floats(self, data: bytes, numeric: Collection[int]) -> pl.DataFrame | None:
+        if not numeric:
+            return None
+        try:
+            batch = self._read(data, numeric)
+        except POLARS_ERRORS:
+            return None
+        largest = (batch.to_series(position).abs().max() for position in numeric)
+        rounded = any(isinstance(size, float) and 2.0**53 <= size <= 2.0**64 for size in largest)
+        # Once parsed, a row of NA cannot be told from an empty one.
+        return None if rounded or (b"NA" in data and _empty_rows(batch) is not None) else batch
+
+    def _as_text(self, data: bytes, piece: str) -> pl.DataFrame:
+        try:
+            return self._read(data)
+        except POLARS_ERRORS:
+            self._refuse_extra_cells(piece)
+        try:
+            return self._read(data, truncate=True)
+        except POLARS_ERRORS as error:
+            raise damaged(self.title, first_line(error)) from None
+
+    def _read(
+        self, data: bytes, numeric: Collection[int] = (), truncate: bool = False
+    ) -> pl.DataFrame:
+        # Every column is parsed, as selecting some turns off Polars' checks of the rest.
+        schema = {
+            f"{at}": pl.Float64 if at in numeric else pl.String for at in range(self.layout.fields)
+        }
+        # Polars takes the width, and any compression, from the first line: so it gets one of ours.
+        header = self.sep.join(f'"{name}"' for name in schema).encode() + b"\n"
+        return pl.read_csv(
+            header + data,
+            schema=schema,
+            separator=self.sep,
+            null_values={f"{at}": "NA" for at in numeric} if numeric and b"N" in data else None,
+            truncate_ragged_lines=truncate,
+            infer_schema_length=0,
+        )
+
+    def _refuse_extra_cells(self, piece: str) -> None:
+        width = len(self.layout.header)
+        for row in records(piece, self.sep):
+            if row.extent > width:
+                raise BadLine(
+                    row.line,
+                    f"the row has {row.extent} cells, but the header names {width}: "
+                    f"{quoted(row.text)} has extra fields. Put quotes around any cell that holds "
+                    f"{quoted(self.sep)}, name every column, or give the right separator with sep.",
+                )
+
+    def _look_for_doubts(
+        self, piece: str, index: int, spans_lines: bool, batch: pl.DataFrame
+    ) -> None:
+        """Warns of short rows, which Polars pads, and of rows that a pair of quotes has joined."""
+        width = len(self.layout.header)
+        if spans_lines and "joined" not in self.doubts:
+            rows = (row for row in records(piece, self.sep) if "\n" in row.text)
+            if row := next((row for row in rows if self._is_several_rows(row)), None):
+                self.doubts["joined"] = (
+                    f"{self._place(index, row.line)}: a quote opens a cell that runs over lines "
+                    "which look like rows of their own. If it is a stray quote, remove it."
+                )
+        if "short" not in self.doubts and self._separators(piece, batch) < batch.height * (
+            width - 1
+        ):
+            rows = (row for row in records(piece, self.sep) if row.extent)
+            if row := next((row for row in rows if len(row.cells) < width), None):
+                self.doubts["short"] = (
+                    f"{self._place(index, row.line)}: the row has {counted(len(row.cells), 'cell')}"
+                    f", but the header names {width}. In such rows, the last columns were read as "
+                    "missing. Check that no cell is out of place."
+                )
+
+    def _separators(self, piece: str, batch: pl.DataFrame) -> int:
+        """How many separators lie between cells, not within them."""
+        texts = (column for column in batch if '"' in piece and column.dtype == pl.String)
+        within = sum(column.str.count_matches(self.sep, literal=True).sum() for column in texts)
+        return piece.count(self.sep) - int(within)
+
+    def _is_several_rows(self, row: Record) -> bool:
+        return all(line.count(self.sep) == len(row.cells) - 1 > 0 for line in row.text.split("\n"))
+
+    def _place(self, index: int | None, line: int) -> str:
+        """The place of a line within a piece, or within the head if there is no index."""
+        if index is not None:
+            earlier = islice(self._pieces(), index)
+            line += self.layout.first_line + sum(piece.count("\n") for piece in earlier)
+        return self.text.place(line + 1)
+
+    @contextmanager
+    def _placing_faults(self, index: int | None) -> Iterator[None]:
+        try:
+            yield
+        except BadLine as fault:
+            raise HatlineError(f"{self._place(index, fault.line)}: {fault.problem}") from None
+
+
+def _positions(header: Sequence[str]) -> dict[str, int]:
+    """Where each named column is. A name that comes again is told apart by its place."""
+    positions: dict[str, int] = {}
+    for position, name in enumerate(header):
+        while name in positions:
+            name = f"{name} (column {position + 1})"
+        if name:
+            positions[name] = position
+    return positions
+
+
+def _blank(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_null()
+    return (column.str.strip_chars() == "").fill_null(True)
+
+
+def _empty_rows(batch: pl.DataFrame) -> pl.Series | None:
+    """Which rows have no cell filled, or None if there is none."""
+    empty = None
+    for column in sorted(batch, key=lambda column: column.dtype == pl.String):
+        empty = _blank(column) if empty is None else empty & _blank(column)
+        if not empty.any():
+            return None
+    return empty
