@@ -2,8 +2,9 @@
 
 import io
 import os
+import re
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from hatline.errors import HatlineError, quoted
 from hatline.options import FileOptions
@@ -25,6 +26,8 @@ _OPTIONS = {"text": ("sep", "encoding", *_CELL_OPTIONS), "Excel": ("sheet", *_CE
 def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) -> FileSource:
     """One table from paths, globs, folders, or "-" for standard input."""
     claim_polars()
+    if options.sep in ("\\t", "tab"):  # a tab is hard to type in a shell
+        options = replace(options, sep="\t")
     _check_values(options)
     files = [StoredFile(path) for path in expanded(paths)]
     _check_options_apply(options, files)
@@ -68,8 +71,9 @@ def _check_values(options: FileOptions) -> None:
         "decimal": (options.decimal in (".", ","), '"." or ","'),
         "encoding": (_is_encoding(options.encoding), 'an encoding, such as "cp1252" or "utf-16"'),
         "date_format": (
-            isinstance(options.date_format, str) and "%" in options.date_format,
-            'a pattern such as "%d/%m/%Y"',
+            isinstance(options.date_format, str)
+            and bool(re.search("%[YyFDsG+c]", options.date_format)),
+            'a pattern with a year, such as "%d/%m/%Y"',
         ),
         "na_values": (
             isinstance(missing, list | tuple | set | frozenset)

@@ -6,21 +6,36 @@ checked for what Polars would pass over.
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
+from typing import NamedTuple
 from unicodedata import normalize
 
 import polars as pl
 
-from hatline.errors import HatlineError, counted, listed, quoted
+from hatline.errors import HatlineError, counted, listed
+from hatline.numerics.threads import in_order
+from hatline.sources.files.faults import (
+    joined_rows,
+    refuse_extra_cells,
+    short_row,
+    with_regular_quotes,
+)
 from hatline.sources.files.layout import find_layout
-from hatline.sources.files.records import BadLine, Record, records, with_regular_quotes
+from hatline.sources.files.records import BadLine, records
 from hatline.sources.files.stored import damaged
 from hatline.sources.files.text import Text
 from hatline.sources.lazy import BLOCK_CELLS, POLARS_ERRORS, claim_polars, first_line
 
 _HEAD = 1 << 15
 _HEAD_LINES = 20
-_LARGEST_PIECE = 12 << 20
+_LARGEST_PIECE = 8 << 20
+
+
+class _Parsed(NamedTuple):
+    rows: pl.DataFrame
+    empty_rows: int
+    doubts: dict[str, tuple[int, BadLine]]  # by kind, each with the number of its piece
 
 
 class DelimitedFile:
@@ -41,7 +56,7 @@ class DelimitedFile:
         cells = head.count(self.sep) + head.count("\n") + 1
         self._piece_size = min(BLOCK_CELLS * len(head) // cells + 1, _LARGEST_PIECE)
         self._empty_rows = 0
-        self.doubts: dict[str, str] = {}  # one warning of each kind
+        self._doubts: dict[str, tuple[int, BadLine]] = {}
 
     def head_rows(self) -> list[list[str]]:
         rows = records(self._head(), self.sep)
@@ -53,14 +68,15 @@ class DelimitedFile:
         The columns at the positions `numeric` come as floats wherever that is safe.
         """
         claim_polars()
-        empty_rows, index = 0, -1
-        for index, piece in enumerate(self._pieces()):
-            with self._placing_faults(index):
-                batch, skipped = self._parsed(piece, index, numeric)
-            empty_rows += skipped
+        pieces = self._pieces()
+        tasks = (
+            partial(self._parsed, piece, index, numeric)
+            for index, piece in enumerate(chain([next(pieces, "")], pieces))
+        )
+        empty_rows = 0
+        for batch, skipped, doubts in in_order(tasks):
+            empty_rows, self._doubts = empty_rows + skipped, doubts | self._doubts
             yield batch
-        if index < 0:
-            yield self._parsed("", 0, ())[0]
         self._empty_rows = empty_rows
 
     def count(self) -> int:
@@ -68,7 +84,7 @@ class DelimitedFile:
 
     def locate(self, row: int) -> str:
         for index, piece in enumerate(self._pieces()):
-            height = self._parsed(piece, index, ())[0].height
+            height = self._parsed(piece, index, ()).rows.height
             if row < height:
                 filled = (record for record in records(piece, self.sep) if record.extent)
                 return self._place(index, next(islice(filled, row, None)).line)
@@ -86,6 +102,9 @@ class DelimitedFile:
             notes.append(f"Left out {listed(unnamed)} of {self.title}, for having no name.")
         return notes
 
+    def warnings(self) -> list[str]:
+        return [self._placed(index, doubt) for index, doubt in self._doubts.values()]
+
     def _head(self) -> str:
         head = ""
         for piece in self.text.pieces(_HEAD):
@@ -99,20 +118,22 @@ class DelimitedFile:
     def _pieces(self) -> Iterator[str]:
         return self.text.pieces(self._piece_size, skip=self.layout.first_line)
 
-    def _parsed(self, piece: str, index: int, numeric: Collection[int]) -> tuple[pl.DataFrame, int]:
-        """The piece's rows, and the number of empty ones left out."""
-        data, spans_lines = with_regular_quotes(piece, self.sep)
-        batch, width = self._with_floats(data, numeric), len(self.layout.header)
-        if batch is None:
-            batch = self._as_text(data, piece)
-        spare = batch.get_columns()[width:]
-        if not all(_blank(column).all() for column in spare):
-            self._refuse_extra_cells(piece)
+    def _parsed(self, piece: str, index: int, numeric: Collection[int]) -> _Parsed:
+        with self._placing_faults(index):
+            data, spans_lines = with_regular_quotes(piece, self.sep)
+            batch, width = self._with_floats(data, numeric), len(self.layout.header)
+            if batch is None:
+                batch = self._as_text(data, piece)
+            if not all(_blank(spare).all() for spare in batch.get_columns()[width:]):
+                refuse_extra_cells(piece, self.sep, width)
         empty = _empty_rows(batch)
-        batch = batch[:, :width] if empty is None else batch[:, :width].filter(~empty)
-        if spans_lines or batch.to_series(width - 1).has_nulls():
-            self._look_for_doubts(piece, index, spans_lines, batch)
-        return batch, 0 if empty is None else int(empty.sum())
+        rows = batch[:, :width] if empty is None else batch[:, :width].filter(~empty)
+        doubts = {
+            "joined": joined_rows(piece, self.sep) if spans_lines else None,
+            "short": short_row(piece, self.sep, width) if self._is_padded(piece, rows) else None,
+        }
+        found = {kind: (index, doubt) for kind, doubt in doubts.items() if doubt}
+        return _Parsed(rows, batch.height - rows.height, found)
 
     def _with_floats(self, data: bytes, numeric: Collection[int]) -> pl.DataFrame | None:
         if not numeric:
@@ -124,13 +145,13 @@ class DelimitedFile:
         largest = (batch.to_series(position).abs().max() for position in numeric)
         rounded = any(isinstance(size, float) and 2.0**53 <= size <= 2.0**64 for size in largest)
         # Once parsed, a row of NA cannot be told from an empty one.
-        return None if rounded or (b"NA" in data and _empty_rows(batch) is not None) else batch
+        return None if rounded or (b"N" in data and _empty_rows(batch) is not None) else batch
 
     def _as_text(self, data: bytes, piece: str) -> pl.DataFrame:
         try:
             return self._read(data)
         except POLARS_ERRORS:
-            self._refuse_extra_cells(piece)
+            refuse_extra_cells(piece, self.sep, len(self.layout.header))
         try:
             return self._read(data, truncate=True)
         except POLARS_ERRORS as error:
@@ -154,48 +175,16 @@ class DelimitedFile:
             infer_schema_length=0,
         )
 
-    def _refuse_extra_cells(self, piece: str) -> None:
-        width = len(self.layout.header)
-        for row in records(piece, self.sep):
-            if row.extent > width:
-                raise BadLine(
-                    row.line,
-                    f"the row has {row.extent} cells, but the header names {width}: "
-                    f"{quoted(row.text)} has extra fields. Put quotes around any cell that holds "
-                    f"{quoted(self.sep)}, name every column, or give the right separator with sep.",
-                )
+    def _is_padded(self, piece: str, rows: pl.DataFrame) -> bool:
+        """Whether Polars may have filled out a short row, which it does without a word."""
+        if not rows.to_series(rows.width - 1).has_nulls():
+            return False
+        texts = (column for column in rows if '"' in piece and column.dtype == pl.String)
+        in_cells = sum(column.str.count_matches(self.sep, literal=True).sum() for column in texts)
+        return piece.count(self.sep) - int(in_cells) != rows.height * (self.layout.fields - 1)
 
-    def _look_for_doubts(
-        self, piece: str, index: int, spans_lines: bool, batch: pl.DataFrame
-    ) -> None:
-        """Warns of short rows, which Polars pads, and of rows that a pair of quotes has joined."""
-        width = len(self.layout.header)
-        if spans_lines and "joined" not in self.doubts:
-            rows = (row for row in records(piece, self.sep) if "\n" in row.text)
-            if row := next((row for row in rows if self._is_several_rows(row)), None):
-                self.doubts["joined"] = (
-                    f"{self._place(index, row.line)}: a quote opens a cell that runs over lines "
-                    "which look like rows of their own. If it is a stray quote, remove it."
-                )
-        if "short" not in self.doubts and self._separators(piece, batch) < batch.height * (
-            width - 1
-        ):
-            rows = (row for row in records(piece, self.sep) if row.extent)
-            if row := next((row for row in rows if len(row.cells) < width), None):
-                self.doubts["short"] = (
-                    f"{self._place(index, row.line)}: the row has {counted(len(row.cells), 'cell')}"
-                    f", but the header names {width}. In such rows, the last columns were read as "
-                    "missing. Check that no cell is out of place."
-                )
-
-    def _separators(self, piece: str, batch: pl.DataFrame) -> int:
-        """How many separators lie between cells, not within them."""
-        texts = (column for column in batch if '"' in piece and column.dtype == pl.String)
-        within = sum(column.str.count_matches(self.sep, literal=True).sum() for column in texts)
-        return piece.count(self.sep) - int(within)
-
-    def _is_several_rows(self, row: Record) -> bool:
-        return all(line.count(self.sep) == len(row.cells) - 1 > 0 for line in row.text.split("\n"))
+    def _placed(self, index: int | None, fault: BadLine) -> str:
+        return f"{self._place(index, fault.line)}: {fault.problem}"
 
     def _place(self, index: int | None, line: int) -> str:
         """The place of a line within a piece, or within the head if there is no index."""
@@ -209,7 +198,7 @@ class DelimitedFile:
         try:
             yield
         except BadLine as fault:
-            raise HatlineError(f"{self._place(index, fault.line)}: {fault.problem}") from None
+            raise HatlineError(self._placed(index, fault)) from None
 
 
 def _positions(header: Sequence[str]) -> dict[str, int]:

@@ -59,7 +59,7 @@ def _header_index(rows: Sequence[Record]) -> int:
     extents = Counter(row.extent for row in rows[len(rows) // 2 :])
     width = max(extents, key=lambda extent: (extents[extent], extent))
     index = next(i for i, row in enumerate(rows) if row.extent >= width)
-    while index + 2 < len(rows) and _is_title(*rows[index : index + 3], width):
+    while index + 2 < len(rows) and _is_title(rows[index : index + 3], width):
         index += 1
     if index and (values := _values(rows[index])):
         # Rows of data, unless they are names such as years under a title of one cell.
@@ -69,8 +69,9 @@ def _header_index(rows: Sequence[Record]) -> int:
     return index
 
 
-def _is_title(row: Record, below: Record, further: Record, width: int) -> bool:
-    """Whether a line that is wide enough to be the header is a title all the same."""
+def _is_title(rows: Sequence[Record], width: int) -> bool:
+    """Whether the first of three rows, though wide enough to be the header, is a title."""
+    row, below, further = rows
     if below.extent < width:
         return (row.text.startswith("#") and below.text.startswith("#")) or _is_prose(row, further)
     if _values(below) or not _values(further) or MISSING.intersection(filter(None, below.cells)):

@@ -33,14 +33,14 @@ def decide(shapes: Counter[str], role: Role, options: FileOptions, usual_mark: s
         return _dates(shapes, options)
     if not filled:
         return Reading("labels" if role == "text" else "empty")
-    if shapes["truth"] == filled - shapes["error"] > 0 or (role == "number" and shapes["truth"]):
+    if shapes["truth"] == filled - shapes["stray"] > 0 or (role == "number" and shapes["truth"]):
         return Reading("numbers" if numbers else "truth values")
     if role == "category" and numbers == filled and not shapes["long"]:
         reading = _numbers(shapes, options, usual_mark)
         if _fits_all(reading, shapes):
             return reading
     if role in ("any", "number"):
-        quantities = numbers + _count(shapes, "amount", "measure", "error")
+        quantities = numbers + _count(shapes, "amount", "measure", "stray")
         if 2 * dates >= filled and (dates > numbers or shapes[GIVEN_FORMAT] == filled):
             return _dates(shapes, options)
         if role == "number" or 2 * quantities >= filled:

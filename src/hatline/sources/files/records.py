@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 
 
 class Record(NamedTuple):
@@ -32,8 +30,8 @@ class BadLine(Exception):
 
 def records(text: str, sep: str) -> Iterator[Record]:
     """Every record, empty ones too. A quote that does not enclose a whole cell is a character."""
-    mark, pad = re.escape(sep), _padding(sep)
-    cell = re.compile(rf"{pad}({_QUOTED}){pad}(?![^{mark}\n])|([^{mark}\n]*)")
+    mark, pad = re.escape(sep), padding(sep)
+    cell = re.compile(rf"{pad}({QUOTED}){pad}(?![^{mark}\n])|([^{mark}\n]*)")
     start = line = 0
     while start < len(text):
         end = text.find("\n", start)
@@ -48,39 +46,5 @@ def records(text: str, sep: str) -> Iterator[Record]:
         start, line = end + 1, line + 1 + text.count("\n", start, end)
 
 
-def with_regular_quotes(text: str, sep: str) -> tuple[bytes, bool]:
-    """The text as Polars can be trusted to split it, and whether any cell spans lines."""
-    data = text.encode()
-    if '"' not in text:
-        return data, False
-    codes = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-    quotes = np.flatnonzero(codes == ord('"'))
-    outer = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
-    if len(quotes) % 2 or not np.isin(outer, list(f'{sep}\n"'.encode())).all():
-        data = _unpadded(text, sep).encode()
-    quotes_before_line_ends = np.searchsorted(quotes, np.flatnonzero(codes == ord("\n")))
-    return data, bool((quotes_before_line_ends % 2).any())
-
-
-def _unpadded(text: str, sep: str) -> str:
-    """Removes the spaces around quoted cells, and refuses stray quotes."""
-    edges = ("", sep, "\n")
-
-    def mended(match: re.Match[str]) -> str:
-        before, after = text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
-        if match[1] and before in edges and after in edges:
-            return match[1]
-        if match[1] and before not in edges and sep not in match[1] and "\n" not in match[1]:
-            return match[0]  # a phrase in quotes within a cell
-        raise BadLine(
-            text.count("\n", 0, match.start()),
-            'there is a stray quote ("), so the cells cannot be told apart. Remove it, or put the '
-            'cell in quotes and double those inside, as in "12"" pipe".',
-        )
-
-    pad = _padding(sep)
-    return re.sub(rf'(?:(?<! ){pad})?({_QUOTED}){pad}|"', mended, text)
-
-
-def _padding(sep: str) -> str:
+def padding(sep: str) -> str:
     return "" if sep == " " else " *+"

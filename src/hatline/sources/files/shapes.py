@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from hatline.options import FileOptions
@@ -11,30 +11,29 @@ from hatline.sources.files.dates import date_pattern, order_evidence
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "Null", "NaN", "nan"])
 GAPS = " \u00a0\u202f\u2009'’"  # group thousands, and are never a decimal mark
 
+# A cell's skeleton has one sign for all digits, and one each for gaps and currencies.
+_TO_SKELETON = str.maketrans(f"023456789{GAPS}€£¥₹", f"{'1' * 9}{' ' * len(GAPS)}$$$$")
+
 _EXPONENT = r"(?:[eE][-+]?1+)?"
-# Patterns for a cell whose digits have all been made 1. The first that matches is its shape.
-_NUMBERS = {
+_NUMBERS = {  # the first that matches a skeleton is its shape
     "long": "1{19,}",
-    "whole": rf"1+{_EXPONENT}|1{{1,3}}(?:[{GAPS}]111)+|(?i:inf|infinity|nan)",
+    "whole": rf"1+{_EXPONENT}|1{{1,3}}(?: 111)+",
     "point or thousands": r"1{1,3}\.111",
     "comma or thousands": r"1{1,3},111",
-    "point": rf"(?:1[1{GAPS}]*\.1*|\.1+){_EXPONENT}",
-    "comma": rf"(?:1[1{GAPS}]*)?,1+{_EXPONENT}",
+    "point": rf"(?:1[1 ]*\.1*|\.1+){_EXPONENT}",
+    "comma": rf"(?:1[1 ]*)?,1+{_EXPONENT}",
     "grouped point": r"1{1,3}(?:,11)*(?:,111)+(?:\.1*)?",
     "grouped comma": r"1{1,3}(?:\.111)+(?:,1*)?",
 }
 NUMBER_SHAPES = tuple(_NUMBERS)
 
-_AMOUNT = rf"[-+−]?[.,]?1[1.,{GAPS}]*"
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|(?:USD|EUR|GBP|CHF) )"
-_OTHERS = {
-    "truth": "(?i:true|false)",
-    "code": "[A-Z]{2}",
-    "error": r"#[A-Z/1]+[!?]|#{3,}",
-    "amount": rf"[-−(]?{_CURRENCY} ?{_AMOUNT}\)?|{_AMOUNT}[%$€£¥₹]|\({_AMOUNT}\)|{_AMOUNT}-",
-    "measure": rf"{_AMOUNT}(?!st$|nd$|rd$|th$)(?:°|[^\W\d])[^\W\d]{{0,7}}1?(?:/\w+)?",
+_NUMBER = r"[-+]?[.,]?1[1., ]*"
+_CURRENCY = r"(?:[A-Z]{0,2}\$|(?:USD|EUR|GBP|CHF) )"
+_QUANTITIES = {
+    "amount": rf"[-(]?{_CURRENCY} ?{_NUMBER}\)?|{_NUMBER}[%$-]|\({_NUMBER}\)",
+    "measure": rf"{_NUMBER}(?!st$|nd$|rd$|th$)(?:°|[^\W\d])[^\W\d]{{0,7}}1?(?:/\w+)?",
 }
-_DIGITS_TO_ONES = str.maketrans("023456789", "1" * 9)
+_WORDS = {"true": "truth", "false": "truth", "inf": "whole", "infinity": "whole", "nan": "whole"}
 _FEW_LEVELS = 12
 
 
@@ -52,14 +51,19 @@ def tally(cells: Iterable[str], missing: frozenset[str]) -> Counter[str]:
     if not filled:
         return Counter()
     # As one string, a column shrinks to its few distinct skeletons at the speed of C.
-    joined = "\0" + "\0".join(filled)
+    joined = "\0" + "\0".join(filled).replace("−", "-")
     # No group of thousands starts with a zero, and none has four digits.
-    unpadded = re.sub(r"\0[-+−]?0(?=[.,])", "\0" + "0000", joined)
+    unpadded = re.sub(r"\0[-+]?0(?=[.,])", "\0" + "0000", joined)
+    skeletons = Counter(unpadded.translate(_TO_SKELETON)[1:].split("\0"))
     shapes: Counter[str] = Counter()
-    for skeleton, count in Counter(unpadded.translate(_DIGITS_TO_ONES)[1:].split("\0")).items():
+    for skeleton, count in skeletons.items():
         shapes[_skeleton_shape(skeleton)] += count
     if shapes["measure"] and len(set(filled)) <= min(_FEW_LEVELS, len(filled) // 2):
         shapes["word"] += shapes.pop("measure")  # a few doses, such as 10mg, are categories
+    elif shapes["word"] and any(shapes[name] for name in NUMBER_SHAPES):
+        words = [skeleton for skeleton in skeletons if _skeleton_shape(skeleton) == "word"]
+        if "1" not in "".join(words) and len(set(filled)) > 3 * len(words):
+            shapes["stray"] += shapes.pop("word")  # however often "?" comes among varied numbers
     if any("%" in name for name in shapes):
         shapes.update(order_evidence(joined))
     return +shapes
@@ -71,13 +75,19 @@ def shape(cell: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _skeleton_shape(skeleton: str) -> str:
-    unsigned = skeleton[1:] if skeleton.startswith(("-", "+", "−")) else skeleton
-    if unsigned.isdigit() and unsigned.isascii() and len(unsigned) < 19:
-        return "whole"
-    if "1" in skeleton or len(skeleton) < 10:
-        for name, pattern in _NUMBERS.items():
-            if re.fullmatch(pattern, unsigned):
-                return name
-    if "1" in skeleton and (date := date_pattern(skeleton)):
-        return date
-    return next((name for name in _OTHERS if re.fullmatch(_OTHERS[name], skeleton)), "word")
+    unsigned = skeleton[1:] if skeleton.startswith(("-", "+")) else skeleton
+    if skeleton.startswith("#") and skeleton.endswith(("!", "?", "##")):
+        return "stray"  # a spreadsheet's error, such as #DIV/0!
+    if "1" not in skeleton:
+        is_code = len(skeleton) == 2 and skeleton.isalpha() and skeleton.isupper()
+        return "code" if is_code else _WORDS.get(unsigned.lower(), "word")
+    return (
+        _first_match(_NUMBERS, unsigned)
+        or (skeleton.count("1") > 2 and date_pattern(skeleton))
+        or _first_match(_QUANTITIES, skeleton)
+        or "word"
+    )
+
+
+def _first_match(patterns: Mapping[str, str], text: str) -> str | None:
+    return next((name for name in patterns if re.fullmatch(patterns[name], text)), None)

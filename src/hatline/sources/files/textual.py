@@ -106,7 +106,7 @@ class TextSource(FileSource):
         return list(dict.fromkeys(notes))
 
     def warnings(self) -> list[str]:
-        doubts = [doubt for file in self.files for doubt in file.doubts.values()]
+        doubts = [doubt for file in self.files for doubt in file.warnings()]
         numeric = {name for (name, _), r in self._readings.items() if r.kind == "numbers"}
         if self.files[0].sep == ";" and not self.options.decimal and not self._usual_mark:
             doubts += [
@@ -115,6 +115,9 @@ class TextSource(FileSource):
                 for name in sorted(numeric)
                 if self._shapes[name]["point or thousands"] and not decimal_mark(self._shapes[name])
             ]
+        pattern = self.options.date_format
+        if pattern and self._shapes and not any(s[GIVEN_FORMAT] for s in self._shapes.values()):
+            doubts.append(f"No column used from {self.title} has dates like {quoted(pattern)}.")
         return doubts
 
     def _uses(self, request: Request) -> dict[str, Use]:
