@@ -284,6 +284,10 @@ def test_frames_hold_the_cells_as_written(opened):
     assert frame.to_dict(as_series=False) == {"id": ["007", "NA"], "price": ["1,50", "2"]}
 
 
+def test_a_row_of_control_characters_is_empty(opened):
+    assert read(opened("x,y\n\x1c\n1,2\n")) == {"x": [1], "y": [2]}
+
+
 def test_a_header_alone_gives_one_empty_block(opened):
     assert [block.size for block in blocks(opened("x,y\n"))] == [0]
 

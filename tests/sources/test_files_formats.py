@@ -17,7 +17,7 @@ import xlsxwriter
 from hatline.errors import HatlineError
 from hatline.options import FileOptions
 from hatline.sources.columns import Labels
-from hatline.sources.files import open_files
+from hatline.sources.files import columnar, open_files
 
 DAYS = [dt.date(1970, 1, 2), dt.date(2024, 3, 4)]
 TABLE = pl.DataFrame({"x": [0.1234567890123, 1e-12], "g": ["a", " b"], "day": DAYS})
@@ -185,3 +185,9 @@ def test_the_sheet_is_the_one_given_or_the_first_that_holds_a_table(sheet, x):
     source = opened("t.xlsx", sheet=sheet)
     assert read(source)["x"] == x
     assert any("one of 3 sheets" in note for note in source.notes()) == (sheet is None)
+
+
+def test_an_arrow_file_read_in_several_scans_keeps_its_rows_in_order(monkeypatch):
+    monkeypatch.setattr(columnar, "_CELLS_A_SCAN", 4)
+    pl.DataFrame({"x": range(10)}).write_ipc("t.arrow")
+    assert read(opened("t.arrow")) == {"x": list(range(10))}

@@ -12,10 +12,11 @@ from hatline.sources.columns import Labels
 from hatline.sources.files.base import FileSource
 from hatline.sources.files.cells import tidied
 from hatline.sources.files.stored import StoredFile, damaged
-from hatline.sources.lazy import POLARS_ERRORS, batches, block_of, first_line
+from hatline.sources.lazy import BLOCK_CELLS, POLARS_ERRORS, batches, block_of, first_line
 from hatline.sources.source import Block, Request
 
 _BYTES_A_CELL = 9
+_CELLS_A_SCAN = 8 * BLOCK_CELLS
 
 
 class ColumnarFile:
@@ -35,10 +36,13 @@ class ColumnarFile:
 
     def batches(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         """The columns that the mapping's values name, under its keys."""
-        with self._scan() as frame:
-            yield from batches(
-                frame.select(pl.nth(self.names.index(own)).alias(n) for n, own in columns.items())
-            )
+        chosen = [pl.nth(self.names.index(own)).alias(name) for name, own in columns.items()]
+        # Polars maps an Arrow file, and the pages that it has read stay until the scan ends.
+        mapped = self.file.format == "Arrow" and not self.file.compressed
+        rows = max(_CELLS_A_SCAN // max(len(chosen), 1) if mapped else self._count, 1)
+        for start in range(0, max(self._count, 1), rows):
+            with self._scan() as frame:
+                yield from batches(frame.slice(start, rows).select(chosen))
 
     @contextmanager
     def _scan(self) -> Iterator[pl.LazyFrame]:

@@ -215,7 +215,8 @@ def _positions(header: Sequence[str]) -> dict[str, int]:
 def _blank(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_null()
-    return (column.str.strip_chars() == "").fill_null(True)
+    # Python strips four control characters that Polars does not, and line numbers rest on both.
+    return ~column.str.contains(r"[^\s\x1c-\x1f]").fill_null(False)
 
 
 def _empty_rows(batch: pl.DataFrame) -> pl.Series | None:
