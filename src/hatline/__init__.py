@@ -1,3 +1,7 @@
-from hatline.errors import HatlineError, HatlineWarning
+"""Linear regression that is right on any input, fast, and shows its working."""
 
-__all__ = ["HatlineError", "HatlineWarning"]
+from hatline.api import fit
+from hatline.errors import HatlineError, HatlineWarning
+from hatline.result import Fit
+
+__all__ = ["Fit", "HatlineError", "HatlineWarning", "fit"]

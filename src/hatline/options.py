@@ -1,18 +1,114 @@
-"""The options of a fit, checked once."""
+"""The options of a fit: declared once, for Python and the command line, and checked once."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from hatline.errors import HatlineError, listed, quoted, suggestion
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The values that an option takes."""
+
+    description: str
+    accepts: Callable[[Any], bool]
+    from_text: Callable[[str], Any] = str
+    repeats: bool = False  # whether its flag may be given more than once
+
+
+def one_of(*choices: str) -> Kind:
+    phrase = listed([quoted(choice) for choice in choices], word="or")
+    return Kind(phrase, lambda value: isinstance(value, str) and value in choices)
+
+
+TEXT = Kind("text", lambda value: isinstance(value, str))
+TEXTS = Kind(
+    "a list of texts",
+    lambda value: isinstance(value, str | list | tuple) and all(isinstance(v, str) for v in value),
+    repeats=True,
+)
+TRUTH = Kind("True or False", lambda value: isinstance(value, bool | np.bool_))
+COLUMN = Kind("a column's name, or an array", lambda value: hasattr(value, "__len__"))
+SHEET = Kind("a name or a number", lambda value: isinstance(value, str | int))
+
+
+def option(kind: Kind, meaning: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"kind": kind, "meaning": meaning})
 
 
 @dataclass(frozen=True, slots=True)
 class FileOptions:
     """How to read a file, where the file does not settle it."""
 
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    date_format: str | None = None
-    na_values: Sequence[str] | None = None
-    sheet: str | int | None = None
+    sep: str | None = option(TEXT, "the separator between cells")
+    decimal: str | None = option(one_of(".", ","), "the decimal mark")
+    encoding: str | None = option(TEXT, "the text encoding, if not UTF-8, such as cp1252")
+    date_format: str | None = option(TEXT, "how dates are written, such as %d/%m/%Y")
+    na_values: Sequence[str] | None = option(TEXTS, "the cells that mean a missing value")
+    sheet: str | int | None = option(SHEET, "the sheet of a workbook")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What to fit, and how."""
+
+    weights: Any = option(COLUMN, "the column of precision weights; 0 leaves a row out")
+    intercept: bool = option(TRUTH, "whether to fit an intercept, with X only", True)
+    missing: Literal["drop", "error"] = option(
+        one_of("drop", "error"), "what to do with rows that have missing values", "drop"
+    )
+
+
+_DEFAULTS = Options()
+DECLARED = fields(Options) + fields(FileOptions)
+_KINDS: dict[str, Kind] = {declared.name: declared.metadata["kind"] for declared in DECLARED}
+
+
+def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
+    """Keyword arguments as options. None stands for an option that was not given."""
+    if not given:
+        return _DEFAULTS, None
+    model, files = {}, {}
+    for name, value in given.items():
+        if name not in _KINDS:
+            raise HatlineError(f"There is no option {quoted(name)}. {suggestion(name, _KINDS)}")
+        if value is not None:
+            require(name, value, _KINDS[name])
+            (files if name in FileOptions.__slots__ else model)[name] = value
+    if isinstance(files.get("na_values"), str):
+        files["na_values"] = [files["na_values"]]
+    return Options(**model), FileOptions(**files) if files else None
+
+
+def described_options() -> str:
+    return "\n".join(f"    {o.name}: {o.metadata['meaning']}" for o in DECLARED)
+
+
+def file_options(given: Mapping[str, Any]) -> FileOptions | None:
+    """Keyword arguments that may only say how to read a file."""
+    for name in given:
+        if name not in FileOptions.__slots__:
+            raise HatlineError(
+                f"There is no option {quoted(name)} here. {suggestion(name, FileOptions.__slots__)}"
+            )
+    return checked(given)[1]
+
+
+def require(name: str, value: Any, kind: Kind) -> None:
+    if not kind.accepts(value):
+        shown = quoted(value) if isinstance(value, str) else repr(value)[:60]
+        raise HatlineError(f"{name} must be {kind.description}, not {shown}.")
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+FRACTION = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1, float)

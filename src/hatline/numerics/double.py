@@ -82,7 +82,11 @@ class Double:
             return (self[None] @ other)[0]
         if other.ndim == 1:
             return (self @ other[:, None])[:, 0]
-        return self * other if len(other) == 1 else _product(self, other)
+        if len(other) == 1:
+            return self * other
+        # Slices are cut relative to the largest entry of a row, so even out the columns' units.
+        units = exponent_above(np.abs(self.high).max(axis=0, initial=1e-300))
+        return _product(widened(scaled(self, -units)), widened(scaled(other, units[:, None])))
 
     def __sub__(self, other: Any) -> Double:
         return self + -widened(other)
@@ -127,6 +131,11 @@ def exponent_above(values: Any) -> Integers:
     """The least e with |value| < 2^e."""
     exponent: Integers = np.frexp(values)[1]
     return exponent
+
+
+def cross_products(matrix: Numbers) -> Numbers:
+    """matrixᵀ matrix."""
+    return _product(matrix.T, matrix) if isinstance(matrix, Double) else matrix.T @ matrix
 
 
 def lengths(matrix: Floats) -> Floats:

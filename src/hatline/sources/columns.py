@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,11 @@ class Labels:
 
     def __getitem__(self, rows: Any) -> Labels:
         return Labels(self.codes[rows], self.levels, self.ranks)
+
+    @property
+    def role(self) -> Literal["category", "text"]:
+        """How to read these labels from another file. Truth values have many spellings."""
+        return "category" if tuple(self.levels) == TRUTH_LEVELS else "text"
 
 
 # Numbers are float64 or float32 with NaN for missing, or Double where float64 would round them.
@@ -102,6 +107,34 @@ def relabelled(codes: Integers, texts: Sequence[str | None]) -> Labels:
     levels = {text: code for code, text in enumerate(dict.fromkeys(texts).keys() - {None})}
     recoded = np.array([*(levels.get(text, -1) for text in texts), -1], dtype=np.int32)
     return Labels(recoded[codes], [str(level) for level in levels])
+
+
+def as_labels(column: Column) -> Labels:
+    """Any column as categories. Numbers keep their order."""
+    if isinstance(column, Labels):
+        return column
+    # Complex numbers sort by one part and then the other, as double-doubles do.
+    keys = column.high + 1j * column.low if isinstance(column, Double) else column
+    distinct, codes = distinct_with_codes(keys)
+    values = [int(v.real) + int(v.imag) if 2**53 <= abs(v) < np.inf else v.real for v in distinct]
+    finite = np.isfinite(distinct)
+    if not finite.all():
+        codes = np.where(finite, np.cumsum(finite) - 1, -1)[codes]
+        values = [value for value, keep in zip(values, finite, strict=True) if keep]
+    return Labels(codes, [number_label(value) for value in values], values)
+
+
+def distinct_with_codes(values: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, Any], Integers]:
+    """np.unique with the inverse, but without sorting whole numbers of a narrow range."""
+    if values.dtype.kind != "c" and len(values) > 1000:
+        least = values.min()
+        if abs(least) < 2**23 and float(values.max()) - float(least) < 4 * len(values):
+            steps = values.astype(np.intp)
+            if (steps == values).all():
+                steps -= int(least)
+                present = np.bincount(steps) > 0
+                return np.flatnonzero(present) + int(least), (np.cumsum(present) - 1)[steps]
+    return np.unique(values, return_inverse=True)
 
 
 def number_label(value: float | Decimal) -> str:

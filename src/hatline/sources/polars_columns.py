@@ -1,5 +1,7 @@
 """Polars series as columns. Arrow tables and files are read through Polars, so they end here."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -49,3 +51,13 @@ def text_labels(series: pl.Series) -> Labels:
 
 def _codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
     return series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+
+def from_arrow(array: Any) -> pl.Series:
+    """A PyArrow array as a series. Only a dictionary that is marked as ordered has an order."""
+    series = pl.Series(array)
+    if not getattr(array.type, "ordered", False) or series.dtype != pl.Categorical:
+        return series
+    chunks = getattr(array, "chunks", [array])
+    levels = dict.fromkeys(level for chunk in chunks for level in chunk.dictionary.to_pylist())
+    return series.cast(pl.String).cast(pl.Enum([level for level in levels if level is not None]))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
 from unicodedata import normalize
 
@@ -71,7 +71,7 @@ class Source(ABC):
         self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
     ) -> T:
         """The results merged. `merge` is associative, and gets earlier rows on the left."""
-        return reduce(merge, self.map(function, request))
+        return merged_pairwise(self.map(function, request), merge)
 
     def resolve(self, name: str) -> str:
         """The table's own spelling of a name: exact, or else but for case, accents and spaces."""
@@ -88,6 +88,19 @@ class Source(ABC):
         raise HatlineError(
             f"There is no column {quoted(name)} in {self.title}. {suggestion(name, self.names)}"
         )
+
+
+def merged_pairwise(results: Iterable[T], merge: Callable[[T, T], T]) -> T:
+    """Merge as a binary tree, so that rounding grows only with the logarithm of the count."""
+    stack: list[T] = []
+    for count, result in enumerate(results, 1):
+        stack.append(result)
+        while count % 2 == 0:
+            stack[-2:] = [merge(*stack[-2:])]
+            count //= 2
+    while len(stack) > 1:
+        stack[-2:] = [merge(*stack[-2:])]
+    return stack[0]
 
 
 def plain_name(name: str) -> str:

@@ -1,0 +1,3 @@
+from hatline.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,95 @@
+"""The command line's grammar. Each Python option becomes a flag of the same name."""
+
+import argparse
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import Field, fields
+from typing import Any, NoReturn
+
+from hatline.cli import commands
+from hatline.errors import HatlineError
+from hatline.options import TRUTH, FileOptions, Options
+
+FIT_EXAMPLES = """
+  hatline fit houses.csv                       the last column on all the others
+  hatline fit houses.csv "price ~ size + city"
+  hatline fit houses.csv "log(price) ~ poly(size, 2) * city" --weights sales
+  hatline fit "sales/*.parquet" "units ~ ." --format json
+  gunzip -c houses.csv.gz | hatline fit - "price ~ size"
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise HatlineError(f"{message}. See {self.prog} --help.")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("hatline", version("hatline"))
+        parser.exit()
+
+
+def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser("Linear regression: the best line or plane, and why it is.", FIT_EXAMPLES)
+    top = _Parser(prog="hatline", **parser)
+    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    top.set_defaults(run=lambda _: top.print_help())
+    add = top.add_subparsers(title="commands", metavar="COMMAND").add_parser
+
+    def command(run: Callable[..., None], examples: str) -> argparse.ArgumentParser:
+        new = add(run.__name__, help=run.__doc__, **_parser(str(run.__doc__), examples))
+        new.set_defaults(run=run)
+        return new
+
+    fit = command(commands.fit, FIT_EXAMPLES)
+    _add_problem(fit)
+    fit.add_argument("--format", choices=["text", "json"], default="text", help="(default: text)")
+
+    result, extra = top.parse_known_args(arguments)
+    # argparse settles an optional positional before it meets one that follows a flag.
+    if len(extra) == 1 and getattr(result, "formula", "") is None and not extra[0].startswith("-"):
+        result.formula = extra.pop()
+    if extra:
+        top.error(f"unknown arguments: {' '.join(extra)}. Put a formula or a glob in quotes")
+    return result
+
+
+def _parser(description: str, examples: str) -> dict[str, Any]:
+    return {
+        "description": description,
+        "epilog": "examples:" + examples,
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+
+
+def _add_problem(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="a file, a folder, a glob, or - for standard input"
+    )
+    parser.add_argument(
+        "formula", metavar="FORMULA", nargs="?", help='such as "price ~ size + city", in quotes'
+    )
+    _add_options(parser, "the model", (o for o in fields(Options) if o.name != "intercept"))
+    _add_options(parser, "reading files", fields(FileOptions))
+
+
+def _add_options(
+    parser: argparse.ArgumentParser, title: str, options: Iterable[Field[Any]]
+) -> None:
+    group = parser.add_argument_group(title)
+    for option in options:
+        kind, meaning = option.metadata["kind"], option.metadata["meaning"]
+        flags = dict.fromkeys([f"--{option.name.replace('_', '-')}", f"--{option.name}"])
+        how: dict[str, Any] = {
+            "type": kind.from_text,
+            "action": "append" if kind.repeats else "store",
+        }
+        if kind is TRUTH:
+            how = {"action": argparse.BooleanOptionalAction}
+        if kind.description.startswith('"'):
+            meaning += f": {kind.description}"
+        for flag, text in zip(flags, [meaning.replace("%", "%%"), argparse.SUPPRESS], strict=False):
+            group.add_argument(flag, dest=option.name, help=text, **how)

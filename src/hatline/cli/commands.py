@@ -1,0 +1,28 @@
+"""What each command does. The docstrings are its help."""
+
+from argparse import Namespace
+
+from hatline.design.binding import formula_design
+from hatline.design.syntax import as_name
+from hatline.model.fitting import fitted_model
+from hatline.options import DECLARED, checked
+from hatline.present.exports import as_json
+from hatline.result import Fit
+from hatline.sources.tables import open_table
+
+
+def fit(command: Namespace) -> None:
+    """Fit a model to a table and print its summary."""
+    result = _fitted(command)
+    print(as_json(result._model) if command.format == "json" else result)
+
+
+def _fitted(command: Namespace) -> Fit:
+    options, files = checked({o.name: getattr(command, o.name, None) for o in DECLARED})
+    source = open_table(command.data, files)
+    formula = command.formula
+    if formula is None:
+        reserved = options.weights and source.resolve(options.weights)
+        response = [name for name in source.names if name != reserved][-1]
+        formula = f"{as_name(response)} ~ ."
+    return Fit(*fitted_model(source, formula_design(formula, source, options), options), False)

@@ -1,0 +1,108 @@
+"""The two ways to state a problem, a formula with a table or X with y, as a source and a design."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hatline.design.design import Design
+from hatline.design.formula import MOST_COLUMNS, formula_of, names_in
+from hatline.design.formula_design import FormulaDesign
+from hatline.design.matrix_design import MatrixDesign
+from hatline.design.syntax import as_name
+from hatline.errors import HatlineError, counted, quoted
+from hatline.options import FileOptions, Options
+from hatline.sources.conversion import one_column
+from hatline.sources.memory import MemorySource
+from hatline.sources.source import Source
+from hatline.sources.tables import (
+    check_same_index,
+    frame_source,
+    is_frame,
+    is_path,
+    matrix_source,
+    open_table,
+    refuse_file_options,
+)
+
+
+def formula_design(text: str, source: Source, options: Options) -> FormulaDesign:
+    """The "." stands for the columns that neither the response nor an option uses."""
+    if options.weights is not None and not isinstance(options.weights, str):
+        raise HatlineError("With a formula, weights is the name of a column of the table.")
+    reserved = [options.weights] if options.weights is not None else []
+    left, right, has_dot = names_in(text)
+    taken = {source.resolve(name) for name in (*left, *reserved)}
+    spelling = {source.resolve(name): name for name in right}
+    dot = (
+        [spelling.get(name, name) for name in source.names if name not in taken] if has_dot else []
+    )
+    return FormulaDesign(formula_of(text, tuple(dot)), options.weights)
+
+
+def array_problem(X: Any, y: Any, options: Options) -> tuple[Source, Design]:
+    given = {"y": y} if options.weights is None else {"y": y, "weights": options.weights}
+    check_same_index([X, *given.values()])
+    if is_frame(X):
+        return _frame_problem(X, given, options)
+    source = matrix_source(X, {key: one_column(value, key) for key, value in given.items()})
+    columns = source.table["X"].shape[1]
+    if columns + options.intercept > MOST_COLUMNS:
+        raise HatlineError(
+            f"X has {columns:,} columns, and a model can have at most {MOST_COLUMNS:,}. "
+            "Select fewer, or transpose X if its examples are in columns."
+        )
+    if not columns + options.intercept:
+        raise HatlineError("X has no columns and there is no intercept: nothing is left to fit.")
+    return source, MatrixDesign(
+        columns + 2, options.intercept, "weights" if "weights" in given else None
+    )
+
+
+def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Source:
+    """The source of rows to predict: a table, or an array with the fit's columns in order."""
+    is_table = is_path(new) or is_frame(new)
+    if isinstance(design, MatrixDesign):
+        if is_table:
+            return design.from_table(open_table(new, files))
+        names = design.column_names
+    elif is_table:
+        return open_table(new, files)
+    else:
+        names = list(design.request(new=True))
+        if len(names) > 1 and not (
+            isinstance(design, FormulaDesign) and design.formula.dot == tuple(names)
+        ):
+            raise HatlineError(
+                "The model matches columns by name. Give new rows as a frame or a dict, "
+                f"such as {{{quoted(names[0])}: [...], {quoted(names[1])}: [...]}}."
+            )
+    refuse_file_options(files)
+    source = matrix_source(new, {})
+    matrix = source.table["X"]
+    if matrix.shape[1] != len(names):
+        raise HatlineError(
+            f"The model takes {counted(len(names), 'column')}, but the new rows have "
+            f"{matrix.shape[1]:,}. Give a row for each example: [[...]] for a single one."
+        )
+    if isinstance(design, MatrixDesign):
+        return source
+    return MemorySource(matrix.T, {name: j for j, name in enumerate(names)}, len(matrix))
+
+
+def _frame_problem(X: Any, given: Mapping[str, Any], options: Options) -> tuple[Source, Design]:
+    """A frame as X is the formula y ~ . on that frame, with y beside it."""
+    names = frame_source(X).names
+    keys, more = {}, {}
+    for role, value in given.items():
+        if role != "y" and isinstance(value, str):
+            keys[role] = value
+            continue
+        key = getattr(value, "name", None) if role == "y" else None
+        key = key if isinstance(key, str) and key else role
+        while key in names or key in more:
+            key += "_"
+        keys[role], more[key] = key, one_column(value, role)
+    source = frame_source(X, more)
+    taken = {source.resolve(key) for key in keys.values()}
+    text = f"{as_name(keys['y'])} ~ {'' if options.intercept else '0 + '}."
+    formula = formula_of(text, tuple(name for name in names if name not in taken))
+    return source, FormulaDesign(formula, keys.get("weights"))

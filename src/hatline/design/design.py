@@ -1,0 +1,111 @@
+"""What every design does: name the columns of Z = [1, X, y], and make them from a block."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hatline.design.screening import Missing, Usable, screened
+from hatline.errors import HatlineError, counted, listed, quoted
+from hatline.numerics.double import Floats, Mask
+from hatline.numerics.rows import Rows
+from hatline.sources.source import Block, Request
+
+INTERCEPT = "Intercept"
+
+
+@dataclass(slots=True)
+class Batch:
+    """The usable rows of a block as numbers. The last column is the response less any offset."""
+
+    rows: Rows
+    usable: Usable
+    offset: Floats | float = 0.0
+    faults: Sequence[str] = ()  # why new rows, other than those with gaps, cannot be predicted
+
+
+class Design(ABC):
+    """Z always starts with a column of ones, which only a model with an intercept uses."""
+
+    intercept: bool
+    response: str
+    width: int  # of Z
+    weights: str | None  # the key of that column in a block
+    labels: tuple[str, ...]  # the keys of columns that mark clusters, folds or groups
+    is_plain: bool  # whether every number goes straight into Z, so that a gap shows in the sums
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """The formula."""
+
+    @property
+    @abstractmethod
+    def column_names(self) -> list[str]:
+        """The names of the columns of X."""
+
+    @property
+    @abstractmethod
+    def terms(self) -> Mapping[str, range]:
+        """The columns of Z that each term makes."""
+
+    @abstractmethod
+    def request(self, new: bool = False) -> Request:
+        """The columns needed for fitting, or for predicting `new` rows."""
+
+    @abstractmethod
+    def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
+        """If `exact`, computed columns are double-double. `new` rows have a response of 0."""
+
+    def name_of(self, key: str, place: int) -> str:
+        return key
+
+    def computed(self) -> tuple[Mask, Mask] | None:
+        """The columns of Z that arithmetic may round, and those that are powers or products."""
+        return None
+
+    def contains(self, term: str, other: str) -> bool:
+        """Whether `term` is `other`, or an interaction of it."""
+        return term == other
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the coefficients."""
+        return [INTERCEPT] * self.intercept + self.column_names
+
+    @property
+    def coefficients(self) -> slice:
+        """The columns of Z that have coefficients."""
+        return slice(0 if self.intercept else 1, self.width - 1)
+
+    def usable(self, block: Block, missing: Missing) -> Usable:
+        usable = screened(block, self.weights, missing, self.name_of)
+        return usable or self.usable(block, "drop")
+
+
+def no_response(size: int) -> Any:
+    return np.broadcast_to(0.0, size)
+
+
+def coefficient_vector(given: Any, design: Design, what: str, may_be_nan: Mask) -> Floats:
+    """A caller's coefficients, in order or by name, with 0 for the NaN of an aliased column."""
+    names = design.names
+    try:
+        if isinstance(given, Mapping) and len(given) == len(names):
+            given = [given[name] for name in names]
+        values = np.array(given, dtype=float)
+    except (KeyError, TypeError, ValueError):
+        values = np.empty(0)
+    if (
+        values.shape != (len(names),)
+        or not (np.isfinite(values) | np.isnan(values) & may_be_nan).all()
+    ):
+        raise HatlineError(
+            f"{what} must be {counted(len(names), 'finite number')}, "
+            f"for {listed([quoted(name) for name in names])}."
+        )
+    return np.nan_to_num(values)

@@ -1,0 +1,108 @@
+"""Which columns each term makes, given the levels of its factors, by R's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from hatline.design.formula import MOST_COLUMNS, Formula, Term
+from hatline.design.variables import Variable
+from hatline.errors import HatlineError, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One variable within a term."""
+
+    variable: Variable
+    levels: Sequence[str] | None  # None for numbers
+    contrasts: bool  # whether the first level, the base, goes without a column
+
+    @property
+    def size(self) -> int:
+        if self.levels is None:
+            return self.variable.degree or 1
+        return max(len(self.levels) - self.contrasts, 0)
+
+    @property
+    def choices(self) -> Sequence[str]:
+        """What tells its columns apart: levels, or degrees."""
+        if self.levels is None:
+            return [str(degree + 1) for degree in range(self.size)]
+        return self.levels[self.contrasts :]
+
+    @property
+    def names(self) -> list[str]:
+        if self.levels is None and not self.variable.degree:
+            return [self.variable.label]
+        mark = "T." if self.contrasts else ""
+        return [f"{self.variable.label}[{mark}{choice}]" for choice in self.choices]
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A term's columns: every combination of its parts' columns, the first varying fastest."""
+
+    parts: tuple[Part, ...]
+    first: int  # in Z = [1, X, y]
+    size: int
+
+    @property
+    def label(self) -> str:
+        return ":".join(part.variable.label for part in self.parts)
+
+    @property
+    def names(self) -> list[str]:
+        return [":".join(names) for names in _combinations([part.names for part in self.parts])]
+
+    @property
+    def keys(self) -> list[tuple[str, ...]]:
+        """What identifies each column, whichever levels are left out."""
+        term = tuple(part.variable.key for part in self.parts)
+        return [term + choice for choice in _combinations([part.choices for part in self.parts])]
+
+
+def spans_of(
+    formula: Formula, levels: Mapping[str, Sequence[str]], every_level: bool
+) -> list[Span]:
+    """With `every_level` there are no base levels, so any can be chosen afterwards."""
+    spans, first = [], 1
+    constant_spanned = formula.intercept
+    for position, term in enumerate(formula.terms):
+        parts = []
+        for variable in term:
+            contrasts = False
+            if variable.key in levels and not every_level:
+                contrasts = constant_spanned and _has_margin(term, variable, formula, position)
+                constant_spanned = True  # with no intercept, the first factor keeps every level
+            parts.append(Part(variable, levels.get(variable.key), contrasts))
+        spans.append(Span(tuple(parts), first, prod(part.size for part in parts)))
+        first += spans[-1].size
+    return spans
+
+
+def check_width(spans: Sequence[Span], intercept: bool) -> None:
+    if intercept + sum(span.size for span in spans) <= MOST_COLUMNS:
+        return
+    widest = max(spans, key=lambda span: span.size)
+    part = max(widest.parts, key=lambda part: part.size)
+    cause = f"The widest term is {quoted(widest.label)}. Use fewer terms."
+    if part.levels is not None:
+        cause = (
+            f"{quoted(part.variable.label)} has at least {len(part.levels):,} levels, each of "
+            "which needs a column. If it is an identifier, leave it out; or group its levels."
+        )
+    raise HatlineError(f"The model would have more than {MOST_COLUMNS:,} columns. {cause}")
+
+
+def _has_margin(term: Term, variable: Variable, formula: Formula, position: int) -> bool:
+    """Whether the term without this variable is empty, or lies within an earlier term."""
+    margin = {other.key for other in term if other is not variable}
+    earlier = formula.terms[:position]
+    return not margin or any(margin <= {other.key for other in before} for before in earlier)
+
+
+def _combinations(lists: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+    return [combination[::-1] for combination in product(*reversed(lists))]

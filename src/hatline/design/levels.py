@@ -1,0 +1,71 @@
+"""The levels of factors: which have rows, their order, and which look like mistakes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from hatline.design.formula import Formula
+from hatline.design.syntax import Node
+from hatline.errors import quoted, suggestion
+from hatline.sources.columns import Labels, number_label
+
+Levels: TypeAlias = dict[str, dict[str, float]]  # for each variable, each level's sorting rank
+
+
+def levels_in(labels: Labels) -> dict[str, float]:
+    present = np.zeros(len(labels.levels) + 1, dtype=bool)
+    present[labels.codes] = True
+    ranks = labels.ranks
+    codes = np.flatnonzero(present[:-1]).tolist()
+    return {labels.levels[code]: 0 if ranks is None else ranks[code] for code in codes}
+
+
+def united(first: Levels, second: Levels) -> Levels:
+    return {key: second[key] | first[key] for key in first}
+
+
+def in_order(levels: Levels, formula: Formula, rebased: bool = False) -> dict[str, tuple[str, ...]]:
+    """Levels by rank and then by text; if `rebased`, with any base= that was asked for first."""
+    ordered = {}
+    for variable in formula.predictors:
+        if (ranks := levels.get(variable.key)) is not None:
+            names = [name for _, name in sorted(zip(ranks.values(), ranks, strict=True))]
+            if rebased and variable.base:
+                names.insert(0, names.pop(names.index(_base(variable.base, names))))
+            ordered[variable.key] = tuple(names)
+    return ordered
+
+
+def doubts(formula: Formula, levels: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Warnings about levels that were probably not meant."""
+    for variable in formula.predictors:
+        names, label = levels.get(variable.key, ()), quoted(variable.label)
+        if len(names) == 1:
+            yield f"{label} is {quoted(names[0])} in every row used, so it explains nothing."
+        first_spelling: dict[str, str] = {}
+        for name in names:
+            if (twin := first_spelling.setdefault(name.strip().casefold(), name)) != name:
+                yield (
+                    f"{label} has the levels {quoted(twin)} and {quoted(name)}, which differ only "
+                    "in letter case or spaces. They are kept apart; spell them alike to join them."
+                )
+                break
+        numeric = sum(bool(re.fullmatch(r"\s*-?\d+([.,]\d+)?\s*", name)) for name in names)
+        if not variable.function and numeric >= max(10, 0.8 * len(names)):
+            yield (
+                f"{label} holds numbers as text, so each of its {len(names):,} values is a "
+                f"category. Convert it to numbers, or write C({variable.label}) if that is meant."
+            )
+
+
+def _base(node: Node, names: Sequence[str]) -> str:
+    spelled = node.value if node.kind in ("text", "name") else node.spelling.replace(" ", "")
+    candidates = [spelled, spelled.title()]  # R writes TRUE
+    if node.kind in ("number", "sign") and re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", spelled):
+        candidates.append(number_label(float(spelled)))
+    for candidate in candidates:
+        if candidate in names:
+            return candidate
+    raise node.error(f"No row used has the level {quoted(spelled)}. {suggestion(spelled, names)}")

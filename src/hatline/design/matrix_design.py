@@ -1,0 +1,83 @@
+"""The design of fit(X, y): the matrix as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from hatline.design.design import Batch, Design, no_response
+from hatline.design.evaluation import as_numbers
+from hatline.design.screening import Usable
+from hatline.numerics.double import Double, zeros
+from hatline.numerics.rows import Rows
+from hatline.sources.source import Block, Request, Role, Source
+
+
+@dataclass
+class MatrixDesign(Design):
+    width: int
+    intercept: bool
+    weights: str | None = None
+    labels: tuple[str, ...] = ()
+    response: str = field(default="y", init=False)
+    is_plain: bool = field(default=True, init=False)
+
+    @property
+    def description(self) -> str:
+        names = self.column_names
+        shown = names if len(names) <= 6 else [*names[:2], "...", names[-1]]
+        return "y ~ " + " + ".join(["0"] * (not self.intercept) + shown or ["1"])
+
+    @property
+    def column_names(self) -> list[str]:
+        return [f"x{number}" for number in range(1, self.width - 1)]
+
+    @property
+    def terms(self) -> Mapping[str, range]:
+        return {name: range(j, j + 1) for j, name in enumerate(self.column_names, 1)}
+
+    def name_of(self, key: str, place: int) -> str:
+        return f"x{place + 1}" if key == "X" else key
+
+    def request(self, new: bool = False) -> Request:
+        request: dict[str, Role] = {"X": "number"}
+        if not new:
+            request["y"] = "number"
+            if self.weights:
+                request[self.weights] = "number"
+            request |= dict.fromkeys(self.labels, "category")
+        return request
+
+    def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
+        X = as_numbers(usable.columns["X"], "X")
+        y = no_response(usable.size) if new else as_numbers(usable.columns["y"], "y")
+        dense = [X, y] if self.width > 2 else [y]
+        return Batch(
+            Rows(usable.size, self.width, dense, usable.weights, usable.block.large), usable
+        )
+
+    def from_table(self, table: Source) -> Source:
+        """New rows given by name, as the columns x1, x2, ... of a table."""
+        return _Stacked(table, self.column_names)
+
+
+class _Stacked(Source):
+    def __init__(self, table: Source, columns: list[str]) -> None:
+        self.table, self.columns = table, columns
+        self.names, self.title, self.index = table.names, table.title, table.index
+
+    def locate(self, row: int) -> str:
+        return self.table.locate(row)
+
+    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
+        wanted: Request = dict.fromkeys(self.columns, "number")
+        return (partial(self._stacked, read) for read in self.table.readers(wanted))
+
+    def _stacked(self, read: Callable[[], Block]) -> Block:
+        block = read()
+        parts = [as_numbers(block.columns[name], name) for name in self.columns]
+        X = zeros((block.size, len(parts)), any(isinstance(part, Double) for part in parts))
+        for j, part in enumerate(parts):
+            X[:, j] = part
+        return replace(block, columns={"X": X})

@@ -1,0 +1,132 @@
+"""Vectors of four floats and raw memory reads, for the kernels.
+
+LLVM will not by itself keep a tile of sums in vector registers, nor vectorise error-free
+arithmetic, so the kernels spell their vectors out. LLVM maps them onto whatever the processor has.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 4
+_FLOAT = ir.DoubleType()
+_VECTOR = ir.VectorType(_FLOAT, LANES)
+_INT = ir.IntType(32)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = _Lanes()
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Where array[row, column] lies, for the first three arguments."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, arguments[0])
+    item = cgutils.get_item_pointer(context, builder, kind, array, arguments[1:3])
+    return builder.bitcast(item, _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments), align=8)
+
+    return _lanes(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _pointer(context, builder, signature, arguments), align=8)
+
+    return types.none(array, types.intp, types.intp, value), emit
+
+
+@intrinsic
+def lanes(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.Constant(_VECTOR, ir.Undefined)
+        for index, value in enumerate(arguments):
+            vector = builder.insert_element(vector, value, _INT(index))
+        return vector
+
+    return _lanes(*[types.float64] * LANES), emit
+
+
+@intrinsic
+def lane(typing: Any, vector: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return types.float64(vector, types.intp), emit
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c with one rounding, on floats or on vectors."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        name = f"llvm.fma.v{LANES}f64" if a == _lanes else "llvm.fma.f64"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind, [kind] * 3), name
+        )
+        return builder.call(function, arguments)
+
+    return a(a, a, a), emit
+
+
+@intrinsic
+def read(typing: Any, address: Any, size: Any) -> Any:
+    """The float of `size` bytes (a constant, 4 or 8) at an address."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    stored = _FLOAT if size.literal_value == 8 else ir.FloatType()
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.load(builder.inttoptr(arguments[0], stored.as_pointer()), align=1)
+        return builder.fpext(value, _FLOAT)
+
+    return types.float64(types.intp, size), emit
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start fetching an address into the cache. Harmless if nothing is there."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        builder.call(function, [pointer, _INT(0), _INT(2), _INT(1)])
+
+    return types.none(types.intp), emit
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        return _lanes(a, b), lambda _, builder, __, pair: getattr(builder, instruction)(*pair)
+
+    @overload(symbol, strict=False)
+    def on_lanes(a: Any, b: Any) -> Any:
+        return (lambda a, b: apply(a, b)) if a == b == _lanes else None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

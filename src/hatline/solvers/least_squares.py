@@ -1,0 +1,130 @@
+"""Least squares to the promised digits, by the cheapest route that the error estimate allows.
+
+1. Plain moments: one pass, and enough for most data.
+2. Double-double moments, where the columns are close to dependent or of extreme size.
+3. A pass that makes the basis orthonormal again, where even those lose digits.
+4. Passes over the residuals, where the fit is so close that the moments cannot resolve them.
+"""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from hatline.design.data import Data
+from hatline.design.design import Batch, Design
+from hatline.errors import HatlineError
+from hatline.numerics.double import Floats, exponent_above, rounded, scaled, widened
+from hatline.numerics.elimination import orthogonalise
+from hatline.numerics.moments import Moments, in_range
+from hatline.solvers.basis import Basis
+from hatline.solvers.normal_equations import (
+    EXACT_ERROR,
+    FEW_ROUNDINGS,
+    PLAIN_ERROR,
+    LeastSquares,
+    solved,
+)
+from hatline.solvers.plane import Plane, unshifted
+
+PROMISED = 1e-10
+# A fit that is small, or has stepped up anyway, aims higher: the extra digits then cost little.
+AIM = 1e-13
+SMALL_CELLS = 2**14
+
+
+def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastSquares:
+    """Without `data` no further pass can be made, so the moments must be exact."""
+    with np.errstate(all="ignore"):
+        if not moments.exact and in_range(moments.bulk):
+            fit, error = solved(moments, design), PLAIN_ERROR * _roughness(moments, design)
+            is_small = moments.count * design.width < SMALL_CELLS
+            if error * fit.design_growth <= (10 * AIM if is_small else PROMISED):
+                if error * fit.response_growth <= PROMISED or data is None:
+                    return fit
+                return _finished(_refined(fit, data, error * fit.design_growth), design)
+        if data and not moments.exact:
+            moments = data.moments(exact=True)
+        fit = solved(moments, design)
+        error = EXACT_ERROR * fit.design_growth
+        if data and error > AIM:
+            fit, error = _whitened_again(fit, design, data), 0.0
+        benign = PLAIN_ERROR * _roughness(moments, design) * fit.design_growth <= PROMISED
+        if benign and in_range(np.ldexp(moments.bulk + (moments.bulk == 0), 2 * moments.units)):
+            fit.basis.whitener = rounded(fit.basis.whitener)
+            error = PLAIN_ERROR * fit.design_growth
+        if data and not (error and EXACT_ERROR * fit.response_growth <= AIM):
+            fit = _refined(fit, data, error)
+        return _finished(fit, design)
+
+
+def _roughness(moments: Moments, design: Design) -> float:
+    """A computed column is rounded relative to its size, which may far exceed its spread."""
+    if (computed := design.computed()) is None:
+        return 1.0
+    rough = computed[0] & (moments.bulk > 0)
+    return math.sqrt((moments.raw_squares()[rough] / moments.bulk[rough]).max(initial=1.0))
+
+
+def _whitened_again(fit: LeastSquares, design: Design, data: Data) -> LeastSquares:
+    """Q is nearly orthonormal, so its own moments are well conditioned, and correct it."""
+    basis = fit.basis
+    gram = data.reduce(lambda b: basis.view(b.rows).gram(b.rows.weights), np.add, exact=True)
+    result = orthogonalise(gram)
+    correction = rounded(result.recipes).T / np.sqrt(result.squares)
+    whitener = basis.whitener @ correction
+    to_coefficients = unshifted(whitener, basis.shift)[design.coefficients][basis.kept]
+    basis = Basis(basis.shift, whitener, basis.kept, to_coefficients)
+    return replace(fit, basis=basis, effects=correction.T @ gram @ fit.effects)
+
+
+def _refined(fit: LeastSquares, data: Data, basis_error: float) -> LeastSquares:
+    """Fit the residuals, computed in double-double, until what is left of them is orthogonal."""
+    unit = int(exponent_above(fit.cancelled_length))
+    direction, effects = widened(fit.plane.direction), fit.effects
+    for _ in range(4):
+        plane = Plane(fit.plane.shift, scaled(direction, -unit))
+        sums = data.reduce(partial(_residual_sums, fit.basis, plane), np.add, exact=True)
+        step, explained = np.ldexp(sums[1:], unit), sums[1:] @ sums[1:]
+        direction, effects = direction - fit.basis.whitener @ step, effects + step
+        left = max(sums[0] - explained, 0.0)
+        growth = max(explained, math.sqrt(explained * left * fit.moments.count))
+        if max(basis_error, PLAIN_ERROR) * growth <= 10 * AIM * left or sums[0] < 1e-58:
+            break
+    return replace(
+        fit,
+        plane=Plane(fit.plane.shift, direction),
+        effects=effects,
+        residual_length=float(np.ldexp(math.sqrt(left), unit)),
+        squares=float(np.ldexp(left, 2 * unit)),
+        refined=True,
+    )
+
+
+def _residual_sums(basis: Basis, plane: Plane, batch: Batch) -> Floats:
+    """rᵀWr, then QᵀWr."""
+    residuals, weights = plane.residuals(batch), batch.rows.weights
+    weighted = residuals if weights is None else weights * residuals
+    return np.hstack([weighted @ residuals, basis.view(batch.rows).transposed_times(weighted)])
+
+
+def _finished(fit: LeastSquares, design: Design) -> LeastSquares:
+    """Recognise a perfect fit, and drop the extra precision where residuals do not need it."""
+    moments, coefficients = fit.moments, fit.plane.coefficients(design)
+    if not (np.isfinite(coefficients).all() and np.isfinite(fit.residual_length)):
+        raise HatlineError(
+            "The coefficients are beyond the range of float64, because the columns' sizes are "
+            "too extreme. Rescale the response or the predictors."
+        )
+    squares = [moments.raw_squares()[-1], moments.centred_squares()[-1]]
+    size, spread = np.ldexp(np.sqrt(squares), moments.units[-1])
+    rounding = min(FEW_ROUNDINGS * (size + fit.cancelled_length), PROMISED * spread)
+    noise = 1e-27 * (size + fit.cancelled_length)
+    if fit.residual_length <= max(rounding, noise) or fit.basis.rank >= moments.count:
+        errors = fit.basis.everywhere(noise * np.abs(fit.basis.to_coefficients).sum(axis=1))
+        coefficients[abs(coefficients) <= errors] = 0.0
+        fit = replace(fit, residual_length=0.0, squares=0.0)
+    elif not fit.basis.exact and fit.cancelled_length <= 1e3 * fit.residual_length:
+        fit = replace(fit, plane=Plane(fit.plane.shift, rounded(fit.plane.direction)))
+    return replace(fit, coefficients=coefficients[fit.basis.kept])

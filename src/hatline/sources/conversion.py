@@ -1,0 +1,129 @@
+"""Whatever holds a caller's column, to numbers or labels."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from hatline.errors import HatlineError, quoted
+from hatline.numerics.double import rounded
+from hatline.sources.columns import Column, Labels, days, from_array, from_distinct, numbers
+
+_LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "dask", "scipy")
+
+
+def library_of(value: object) -> str:
+    """The package that a value's class, or its nearest foreign base class, comes from."""
+    for kind in type(value).__mro__:
+        if (library := kind.__module__.partition(".")[0]) in _LIBRARIES:
+            return library
+    return ""
+
+
+def sliceable(column: Any, name: str) -> Any:
+    """The column as an ndarray, a pandas extension array or a Polars series."""
+    library = library_of(column)
+    if library == "polars":
+        return column
+    if library == "pyarrow":
+        from hatline.sources.polars_columns import from_arrow
+
+        return from_arrow(column)
+    if library == "pandas" and not isinstance(getattr(column, "dtype", np.dtype(float)), np.dtype):
+        return getattr(column, "array", column)
+    if isinstance(column, np.ma.MaskedArray) and np.ma.is_masked(column):
+        filler = np.nan if column.dtype.kind in "fiub" else None
+        return np.where(column.mask, filler, column.data)  # type: ignore[arg-type]
+    try:
+        array = np.asarray(column)
+    except ValueError:
+        raise HatlineError(
+            f"The rows of {quoted(name)} differ in length. Make them equal."
+        ) from None
+    if array.ndim == 0:
+        raise HatlineError(
+            f"{quoted(name)} is a single {type(column).__name__}, where a column is needed. "
+            "Put its values in a list."
+        )
+    # NumPy would turn a list's numbers into text, to match one word among them.
+    return np.array(column, dtype=object) if array.dtype.kind == "U" and not library else array
+
+
+def one_column(values: Any, name: str) -> Any:
+    """A vector, from a vector or from a matrix or frame of one column."""
+    if isinstance(values, str):
+        raise HatlineError(f"With an array X, {name} is an array too, not a column's name.")
+    if type(values) is not np.ndarray:
+        if hasattr(type(values), "columns") and len(values.columns) == 1:
+            values = (
+                values.column(0) if library_of(values) == "pyarrow" else values[values.columns[0]]
+            )
+        values = sliceable(values, name)
+    return values[:, 0] if getattr(values, "ndim", 1) == 2 and values.shape[1] == 1 else values
+
+
+def as_column(values: Any, name: str, start: int) -> tuple[Column, bool]:
+    """A slice of a column as numbers or labels, and whether it holds dates."""
+    if not isinstance(values, np.ndarray):
+        if library_of(values) == "polars":
+            from hatline.sources.polars_columns import from_polars
+
+            return from_polars(values, name)
+        from hatline.sources.pandas_columns import from_extension_array
+
+        return from_extension_array(values, name, start)
+    kind = values.dtype.kind
+    if kind in "fiu" or (kind == "b" and values.ndim == 2):
+        return numbers(values), False
+    if kind in "bMm":
+        return from_array(values), kind == "M"
+    if kind not in "OUTS":
+        raise HatlineError(f"{quoted(name)} holds {values.dtype}. Convert it to real numbers.")
+    if values.ndim == 2:
+        return _matrix_of_objects(values, start), False
+    return from_distinct(
+        *_distinct(values.astype(str) if kind == "S" else values, name), name, start
+    )
+
+
+def _distinct(values: np.ndarray[Any, Any], name: str) -> tuple[Any, list[Any]]:
+    try:
+        if values.dtype == object and (pandas := sys.modules.get("pandas")):  # it hashes faster
+            codes, distinct = pandas.factorize(values)
+            return codes, distinct.tolist()
+        items = values.tolist()
+        code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    except TypeError:
+        raise HatlineError(
+            f"{quoted(name)} holds lists or the like. Give one value a row."
+        ) from None
+    return np.fromiter(map(code_of.__getitem__, items), np.int32, len(items)), list(code_of)
+
+
+def _matrix_of_objects(values: np.ndarray[Any, Any], start: int) -> Column:
+    matrix = np.empty(values.shape, order="F")
+    for j, cells in enumerate(values.T):
+        column = as_column(cells, f"x{j + 1}", start)[0]
+        if isinstance(column, Labels) and column.role == "text":
+            raise HatlineError(
+                f'Column "x{j + 1}" of X holds text. Convert it to numbers, or pass X as a frame '
+                "or a dict of columns, whose text columns become factors."
+            )
+        matrix[:, j] = (
+            np.where(column.codes < 0, np.nan, column.codes)
+            if isinstance(column, Labels)
+            else rounded(column)
+        )
+    return matrix
+
+
+def as_dates(column: Column, name: str) -> Column:
+    """New rows may give a date as text, such as 2024-03-31, or as a count of days."""
+    if not isinstance(column, Labels):
+        return column
+    try:
+        return days(np.array([*column.levels, "NaT"], dtype="M8[us]"))[column.codes]
+    except ValueError:
+        raise HatlineError(
+            f"The model takes {quoted(name)} as dates. Give dates, or text such as 2024-03-31."
+        ) from None

@@ -1,0 +1,69 @@
+"""Columns that are already in memory: arrays, lists, and the series of any frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hatline.errors import HatlineError, quoted
+from hatline.numerics.threads import thread_count
+from hatline.sources.conversion import as_column, as_dates, sliceable
+from hatline.sources.source import Block, Request, Source
+
+LARGE_CELLS = 2**18  # from here on, compiled code repays a process that fits more than once
+BLOCK_CELLS = 2**21
+FEWEST_BLOCK_ROWS = 4096  # so that a block's moments cost more to form than to merge
+
+
+class MemorySource(Source):
+    """Blocks are views of the caller's columns. Only what is not floating point is converted."""
+
+    matrix: str | None = None  # the one column that may have two dimensions
+
+    def __init__(self, table: Any, names: Mapping[str, Any], size: int, index: Any = None) -> None:
+        """`table[names[name]]` is a column of `size` rows."""
+        self.table, self.keys, self.size, self.index = table, names, size, index
+        self.names = list(names)
+
+    def resolve(self, name: str) -> str:
+        return name if name in self.keys else super().resolve(name)
+
+    def column(self, name: str) -> Any:
+        column = self.table[self.keys[self.resolve(name)]]
+        if type(column) is not np.ndarray:
+            column = sliceable(column, name)
+        if getattr(column, "ndim", 1) != 1 and name != self.matrix:
+            raise HatlineError(f"{quoted(name)} has the shape {column.shape}. Give one column.")
+        if len(column) != self.size:
+            raise HatlineError(
+                f"{quoted(name)} has {len(column):,} rows, but {quoted(self.names[0])} has "
+                f"{self.size:,}. Every column needs one value for each row."
+            )
+        return column
+
+    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
+        columns = {name: self.column(name) for name in request}
+        width = sum(c.shape[1] if getattr(c, "ndim", 1) == 2 else 1 for c in columns.values())
+        cells, step = self.size * max(width, 1), self.size or 1
+        if large := cells >= LARGE_CELLS:
+            threads = thread_count() if cells >= 2 * LARGE_CELLS else 1
+            blocks = min(cells / BLOCK_CELLS, self.size / FEWEST_BLOCK_ROWS)
+            step = -(-self.size // (threads * max(round(blocks / threads), 1)))
+        for start in range(0, self.size or 1, step):
+            yield partial(block_of, columns, request, start, min(step, self.size - start), large)
+
+
+def block_of(
+    columns: Mapping[str, Any], request: Request, start: int, size: int, large: bool
+) -> Block:
+    converted, dates = {}, []
+    for name, column in columns.items():
+        converted[name], is_dates = as_column(column[start : start + size], name, start)
+        if request[name] == "date" and not is_dates:
+            converted[name] = as_dates(converted[name], name)
+        if is_dates:
+            dates.append(name)
+    return Block(converted, start, size, large, frozenset(dates))

@@ -1,0 +1,56 @@
+"""pandas extension arrays as columns: nullable, Arrow-backed, categorical and zoned."""
+
+from typing import Any
+
+import numpy as np
+
+from hatline.sources.columns import (
+    Column,
+    Labels,
+    as_labels,
+    days,
+    from_distinct,
+    numbers,
+    relabelled,
+)
+
+
+def from_extension_array(values: Any, name: str, start: int) -> tuple[Column, bool]:
+    """The array as a column, and whether it holds dates."""
+    dtype = values.dtype
+    if dtype.name == "category":
+        return _categorical(values), False
+    if dtype.name.endswith("[pyarrow]") and not dtype.name.startswith(("string", "large_string")):
+        from hatline.sources.polars_columns import from_arrow, from_polars
+
+        return from_polars(from_arrow(values.__arrow_array__()), name)
+    if dtype.kind == "M":
+        return days(values.tz_convert(None).to_numpy()), True
+    if dtype.name.startswith("period"):
+        return days(values.to_timestamp().to_numpy()), True
+    if dtype.kind in "iu" and hasattr(dtype, "numpy_dtype"):
+        exact = numbers(values.to_numpy(dtype.numpy_dtype, na_value=0))
+        exact[values.isna()] = np.nan
+        return exact, False
+    if dtype.kind in "iuf":
+        return values.to_numpy(float, na_value=np.nan), False
+    codes, distinct = values.factorize()
+    return from_distinct(codes, distinct.tolist(), name, start)
+
+
+def _categorical(values: Any) -> Labels:
+    categories = values.categories
+    if categories.dtype.kind in "iuf":
+        named = as_labels(numbers(categories.to_numpy()))
+        texts = [named.levels[code] if code >= 0 else None for code in named.codes]
+    else:
+        texts = [str(category) for category in categories.tolist()]
+    if len(set(texts) - {None}) < len(texts):
+        return relabelled(values.codes, texts)
+    # Sorted categories are ranked by value, so that frames with different ones can be merged.
+    ranks: Any = range(len(texts))
+    if categories.is_monotonic_increasing and categories.dtype.kind in "iuf":
+        ranks = categories.tolist()
+    elif texts == sorted(map(str, texts)):
+        ranks = None
+    return Labels(values.codes, list(map(str, texts)), ranks)

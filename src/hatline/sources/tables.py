@@ -1,0 +1,121 @@
+"""The source for whatever a caller passes as a table, or as X."""
+
+import os
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hatline.errors import HatlineError, listed, quoted
+from hatline.options import FileOptions
+from hatline.sources.conversion import library_of, sliceable
+from hatline.sources.memory import MemorySource
+from hatline.sources.source import Source
+
+
+def open_table(table: Any, files: FileOptions | None = None) -> Source:
+    if is_path(table):
+        from hatline.sources.files import open_files
+
+        paths = table if isinstance(table, list | tuple) else [table]
+        return open_files(paths, files or FileOptions())
+    refuse_file_options(files)
+    if library_of(table) == "polars" and hasattr(table, "collect"):
+        from hatline.sources.lazy import LazySource
+
+        return LazySource(table)
+    if not is_frame(table):
+        raise HatlineError(
+            f"A table is a path, a frame or a dict of columns, not a {type(table).__name__}. "
+            "For arrays, write fit(X, y)."
+        )
+    return frame_source(table)
+
+
+def is_path(table: object) -> bool:
+    paths = table if isinstance(table, list | tuple) and table else [table]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+def is_frame(table: Any) -> bool:
+    if type(table) is np.ndarray:
+        return table.dtype.names is not None
+    return isinstance(table, Mapping) or hasattr(type(table), "columns") or _is_records(table)
+
+
+def _is_records(table: Any) -> bool:
+    return isinstance(table, list) and bool(table) and all(isinstance(r, Mapping) for r in table)
+
+
+def refuse_file_options(files: FileOptions | None) -> None:
+    if files:
+        given = [name for name in FileOptions.__slots__ if getattr(files, name) is not None]
+        raise HatlineError(f"{listed(given)} can only be given with a file. Leave it out.")
+
+
+def frame_source(table: Any, more: Mapping[str, Any] | None = None) -> MemorySource:
+    """The source for a frame or a dict, with `more` columns beside its own."""
+    library = library_of(table)
+    if library == "polars" and hasattr(table, "collect"):
+        raise HatlineError('With a lazy frame, give a formula: fit("y ~ a + b", frame).')
+    if _is_records(table):
+        keys = list(dict.fromkeys(key for record in table for key in record))
+        table = {key: [record.get(key) for record in table] for key in keys}
+    if isinstance(table, Mapping):
+        keys = list(table)
+        size = len(sliceable(table[keys[0]], str(keys[0]))) if keys else 0
+    else:
+        keys = (
+            table.dtype.names
+            if library == "numpy"
+            else getattr(table, "column_names", None)
+            if library == "pyarrow"
+            else list(table.columns)
+        )
+        size = len(table)
+    names = {str(key): key for key in keys}
+    if len(names) < len(keys):
+        texts = [str(key) for key in keys]
+        twice = next(name for name in names if texts.count(name) > 1)
+        raise HatlineError(f"The table has two columns named {quoted(twice)}. Rename one.")
+    index = table.index if library == "pandas" else None
+    if more:
+        names |= {name: name for name in more}
+        table = ChainMap(dict(more), table)
+    return MemorySource(table, names, size, index)
+
+
+def matrix_source(X: Any, more: Mapping[str, Any]) -> MemorySource:
+    """The source for an array X, under the key "X", with `more` columns beside it."""
+    matrix = X if type(X) is np.ndarray else np.asarray(sliceable(X, "X"))
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    if matrix.ndim != 2:
+        raise HatlineError(f"X has the shape {matrix.shape}. Give it one row for each example.")
+    columns = {"X": matrix, **more}
+    index = X.index if type(X) is not np.ndarray and library_of(X) == "pandas" else None
+    source = MemorySource(columns, {name: name for name in columns}, len(matrix), index)
+    source.matrix = "X"
+    return source
+
+
+def check_same_index(columns: Sequence[Any]) -> None:
+    """Rows are matched by position, which is a mistake where pandas labels say otherwise."""
+    indexes = [
+        column.index
+        for column in columns
+        if type(column) is not np.ndarray
+        and library_of(column) == "pandas"
+        and hasattr(column, "index")
+    ]
+    for index in indexes[1:]:
+        if (
+            len(index) == len(indexes[0])
+            and not index.equals(indexes[0])
+            and index.isin(indexes[0]).all()
+        ):
+            raise HatlineError(
+                "The pandas objects given have the same index in different orders, so their rows "
+                "do not line up. Sort them alike, or pass .to_numpy() to match them by position."
+            )
