@@ -217,6 +217,8 @@ HEADER = "size,price,city\n"
         (HEADER + ROWS + "15,55,\n", "line 7: .*totals row"),
         (HEADER + ROWS + "Total,55,\n", "line 7: .*totals row"),
         (HEADER + ROWS + "3,11,Mean\n", "line 7: .*mean of the rows"),
+        ("size,price\n2024-01-02,1\n2024-01-03,2\nTotal,3\n", "line 4: .*totals row"),
+        (CLEAN.replace("Paris", "Pa\0ris"), "line 5: .*NUL"),
         ("1,2\n3,4\n", "line 1: .*names"),
         ("size,price,size\n1,2,3\n", 'more than one column named "size"'),
         (CLEAN.encode("cp1252"), "line 3: .*encoding="),

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from hatline.design.syntax import COMPARISONS, Node, dots_in, parse
 from hatline.design.variables import FACTORS, Variable, variable_of, whole_number
-from hatline.errors import quoted
+from hatline.errors import HatlineError, quoted
 
 MOST_COLUMNS = 10_000
+_MOST_PAIRS = 50 * MOST_COLUMNS  # bounds the work where crossed terms mostly repeat
 
 Term: TypeAlias = tuple[Variable, ...]
 _Terms: TypeAlias = dict[frozenset[str], None]  # an ordered set of sets of variables' keys
@@ -90,7 +91,9 @@ class _Expansion:
         if node.kind == "dot":
             names = (Node("name", name, node.formula, node.start, node.end) for name in self.dot)
             return _limited((keys for name in names for keys in self.single(name)), node)
-        if node.kind == "number" and float(node.value) in (0, 1) and adding is not None:
+        if node.kind == "number" and float(node.value) in (0, 1):
+            if adding is None:
+                raise node.error('The intercept cannot be in an interaction. Write "0 + x:g".')
             self.intercept = (float(node.value) == 1) == adding
             return {}
         if node.kind == "sign" and node.value == "+":
@@ -123,7 +126,7 @@ class _Expansion:
                 for keys in self.terms(child, None if adding is None else not adding):
                     terms.pop(keys, None)
             if len(terms) > MOST_COLUMNS:
-                _limited(terms, node)
+                raise _too_many(node)
         return terms
 
     def product(self, node: Node) -> _Terms:
@@ -131,20 +134,30 @@ class _Expansion:
         for operator, child in zip(node.operators, node.children[1:], strict=True):
             right = self.terms(child, None)
             left = [frozenset[str]().union(*terms)] if operator == "/" else terms
-            crossed = _limited((a | b for a in left for b in right), node)
+            crossed = _crossed(left, right, node)
             kept = {":": {}, "*": terms | right, "/": terms}[operator]
             terms = _limited(kept | crossed, node)
         return terms
 
     def power(self, node: Node) -> _Terms:
         terms = base = self.terms(node.children[0], None)
-        if node.children[0].kind in ("name", "call"):
-            self.bare_powers.append((variable_of(node.children[0]), node))
+        crossed, exponent = node.children
+        if crossed.kind in ("name", "call"):
+            if not exponent.spelling.isdecimal():
+                raise node.error(f"A power is arithmetic. Write I({node.spelling}).")
+            self.bare_powers.append((variable_of(crossed), node))
             return base
-        order = whole_number(node.children[1], MOST_COLUMNS, "The order of interactions")
-        for _ in range(min(order, len(base)) - 1):
-            terms = _limited((a | b for a in base for b in terms), node)
+        for _ in range(whole_number(exponent, MOST_COLUMNS, "The order of interactions") - 1):
+            before, terms = terms, _crossed(base, terms, node)
+            if len(terms) == len(before):
+                break
         return terms
+
+
+def _crossed(left: Collection[frozenset[str]], right: _Terms, node: Node) -> _Terms:
+    if len(left) * len(right) > _MOST_PAIRS:
+        raise _too_many(node)
+    return _limited((a | b for a in left for b in right), node)
 
 
 def _limited(sets: Iterable[frozenset[str]], node: Node) -> _Terms:
@@ -152,5 +165,9 @@ def _limited(sets: Iterable[frozenset[str]], node: Node) -> _Terms:
     for keys in sets:
         terms[keys] = None
         if len(terms) > MOST_COLUMNS:
-            raise node.error(f"This makes more than {MOST_COLUMNS:,} terms, the limit. Use fewer.")
+            raise _too_many(node)
     return terms
+
+
+def _too_many(node: Node) -> HatlineError:
+    return node.error(f"This makes more than {MOST_COLUMNS:,} terms, the limit. Use fewer.")

@@ -70,16 +70,18 @@ def spans_of(
     """With `every_level` there are no base levels, so any can be chosen afterwards."""
     spans, first = [], 1
     constant_spanned = formula.intercept
-    for position, term in enumerate(formula.terms):
+    earlier: list[set[str]] = []
+    for term in formula.terms:
         parts = []
         for variable in term:
             contrasts = False
             if variable.key in levels and not every_level:
-                contrasts = constant_spanned and _has_margin(term, variable, formula, position)
+                contrasts = constant_spanned and _has_margin(term, variable, earlier)
                 constant_spanned = True  # with no intercept, the first factor keeps every level
             parts.append(Part(variable, levels.get(variable.key), contrasts))
         spans.append(Span(tuple(parts), first, prod(part.size for part in parts)))
         first += spans[-1].size
+        earlier.append({variable.key for variable in term})
     return spans
 
 
@@ -97,11 +99,10 @@ def check_width(spans: Sequence[Span], intercept: bool) -> None:
     raise HatlineError(f"The model would have more than {MOST_COLUMNS:,} columns. {cause}")
 
 
-def _has_margin(term: Term, variable: Variable, formula: Formula, position: int) -> bool:
+def _has_margin(term: Term, variable: Variable, earlier: Sequence[set[str]]) -> bool:
     """Whether the term without this variable is empty, or lies within an earlier term."""
     margin = {other.key for other in term if other is not variable}
-    earlier = formula.terms[:position]
-    return not margin or any(margin <= {other.key for other in before} for before in earlier)
+    return not margin or any(map(margin.issubset, earlier))
 
 
 def _combinations(lists: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:

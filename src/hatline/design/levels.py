@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 
@@ -46,10 +47,11 @@ def doubts(formula: Formula, levels: Mapping[str, Sequence[str]]) -> Iterator[st
             yield f"{label} is {quoted(names[0])} in every row used, so it explains nothing."
         first_spelling: dict[str, str] = {}
         for name in names:
-            if (twin := first_spelling.setdefault(name.strip().casefold(), name)) != name:
+            if (twin := first_spelling.setdefault(_loosely(name), name)) != name:
                 yield (
                     f"{label} has the levels {quoted(twin)} and {quoted(name)}, which differ only "
-                    "in letter case or spaces. They are kept apart; spell them alike to join them."
+                    "in letter case, spaces or the way they are typed. They are kept apart; "
+                    "spell them alike to join them."
                 )
                 break
         numeric = sum(bool(re.fullmatch(r"\s*-?\d+([.,]\d+)?\s*", name)) for name in names)
@@ -58,6 +60,11 @@ def doubts(formula: Formula, levels: Mapping[str, Sequence[str]]) -> Iterator[st
                 f"{label} holds numbers as text, so each of its {len(names):,} values is a "
                 f"category. Convert it to numbers, or write C({variable.label}) if that is meant."
             )
+
+
+def _loosely(level: str) -> str:
+    """The level without its case, extra spaces, final full stop or full-width letters."""
+    return " ".join(normalize("NFKC", level).casefold().split()).removesuffix(".")
 
 
 def _base(node: Node, names: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from hatline.design.syntax import Node
+from hatline.design.syntax import COMPARISONS, Node
 from hatline.errors import quoted, suggestion
 
 ELEMENTWISE = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
@@ -81,9 +81,11 @@ def variable_of(node: Node) -> Variable:
 
 
 def key_of(node: Node) -> str:
-    if node.kind == "name":
-        return f"`{node.value}`"
-    return f"{node.value}({','.join([key_of(child) for child in node.children])})"
+    """The tree in prefix notation, with each operator's count of operands."""
+    return " ".join(
+        f"`{part.value}`" if part.kind == "name" else f"{part.value}/{len(part.children)}"
+        for part in node.walk()
+    )
 
 
 def whole_number(node: Node, most: int, what: str) -> int:
@@ -108,6 +110,8 @@ def _check_arithmetic(node: Node) -> None:
         )
     elif node.kind == "dot" or ":" in node.operators:
         raise node.error('"." and ":" have no meaning in arithmetic. Multiply with "*".')
+    elif len(node.operators) > 1 and node.operators[0] in COMPARISONS:
+        raise node.error("Comparisons cannot be chained. Multiply them: (1 < x) * (x < 5).")
 
 
 def _arguments(call: Node) -> dict[str, Node]:

@@ -15,6 +15,7 @@ from hatline.errors import BadRow, quoted
 from hatline.numerics.double import Double, Integers, Numbers
 
 TRUTH_LEVELS = ("False", "True")
+_TICKS_A_NANOSECOND = {"ps": 1e3, "fs": 1e6, "as": 1e9}  # a day of these overflows NumPy's units
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +64,10 @@ def numbers(values: np.ndarray[Any, Any]) -> Numbers:
 def days(times: np.ndarray[Any, Any]) -> Numbers:
     """Dates as days since 1970-01-01, or durations as days."""
     unit = np.datetime_data(times.dtype)[0]
-    if unit in ("Y", "M", "W", "D", "generic"):
-        times, unit = times.astype(f"{times.dtype.kind}8[D]"), "D"
+    unit = "D" if unit in ("Y", "M", "W", "generic") else unit
+    times = times.astype(f"{times.dtype.kind}8[{unit}]", copy=False)  # single ticks, native bytes
+    if unit in _TICKS_A_NANOSECOND:
+        return days(times.view("m8[ns]")) / _TICKS_A_NANOSECOND[unit]
     ticks_a_day = int(np.timedelta64(1, "D") // np.timedelta64(1, unit))  # type: ignore[call-overload]
     absent = np.isnat(times)
     whole, ticks = np.divmod(np.where(absent, 0, times.view(np.int64)), ticks_a_day)
@@ -99,7 +102,23 @@ def from_distinct(
         return relabelled(codes, known), False
     if usual == "dates":
         return days(np.array([*map(_in_utc, known), None], dtype="M8[us]"))[codes], True
-    return np.array([*known, None], dtype=np.float64)[codes], False
+    if usual == "durations":
+        return days(np.array([*known, None], dtype="m8[us]"))[codes], False
+    return from_reals([*known, None])[codes], False
+
+
+def from_reals(values: Sequence[Any]) -> Numbers:
+    """Python numbers, with None for missing. Those too long for float64 keep 32 digits."""
+    try:
+        high = np.array(values, dtype=np.float64)
+    except OverflowError:  # a decimal overflows to infinity, which is then refused with its row
+        high = np.array([Decimal(v) if isinstance(v, int) else v for v in values], dtype=np.float64)
+    long = np.flatnonzero(np.isfinite(high) & (np.abs(high) >= 2.0**53))
+    if not len(long):
+        return high
+    low = np.zeros(len(high))
+    low[long] = [np.asarray(values[row]).item() - int(high[row]) for row in long]
+    return Double(high, low)
 
 
 def relabelled(codes: Integers, texts: Sequence[str | None]) -> Labels:
@@ -153,6 +172,8 @@ def _kind(value: object) -> str:
         return "truth values"
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return "missing"
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return "durations"
     if isinstance(value, Real | Decimal):
         return "numbers" if value == value else "missing"
     return "dates" if isinstance(value, dt.date | np.datetime64) else "other"

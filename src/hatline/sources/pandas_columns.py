@@ -9,6 +9,7 @@ from hatline.sources.columns import (
     Labels,
     as_labels,
     days,
+    from_array,
     from_distinct,
     numbers,
     relabelled,
@@ -20,6 +21,8 @@ def from_extension_array(values: Any, name: str, start: int) -> tuple[Column, bo
     dtype = values.dtype
     if dtype.name == "category":
         return _categorical(values), False
+    if dtype.name.startswith("Sparse") and (dense := np.asarray(values)).dtype != object:
+        return from_array(dense), dtype.kind == "M"
     if dtype.name.endswith("[pyarrow]") and not dtype.name.startswith(("string", "large_string")):
         from hatline.sources.polars_columns import from_arrow, from_polars
 

@@ -7,7 +7,15 @@ import polars as pl
 
 from hatline.errors import HatlineError, quoted
 from hatline.numerics.double import Double
-from hatline.sources.columns import TRUTH_LEVELS, Column, Labels, days, numbers
+from hatline.sources.columns import (
+    TRUTH_LEVELS,
+    Column,
+    Labels,
+    days,
+    from_reals,
+    number_label,
+    numbers,
+)
 
 
 def from_polars(series: pl.Series, name: str) -> tuple[Column, bool]:
@@ -19,8 +27,10 @@ def from_polars(series: pl.Series, name: str) -> tuple[Column, bool]:
         return (
             Double(exact.high + absent, exact.low) if isinstance(exact, Double) else exact + absent
         ), False
-    if dtype in (pl.Null, pl.Int128) or dtype.is_decimal():
-        return series.cast(pl.Float64).to_numpy(), False
+    if dtype in (pl.Null, pl.Int128, pl.UInt128) or dtype.is_decimal():
+        floats = series.cast(pl.Float64)
+        rounds = (floats.abs() >= 2.0**53).any()
+        return from_reals(series.to_list()) if rounds else floats.to_numpy(), False
     if dtype.is_numeric():
         return numbers(series.to_numpy()), False
     if dtype.is_temporal():
@@ -55,9 +65,23 @@ def _codes(series: pl.Series) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
 
 def from_arrow(array: Any) -> pl.Series:
     """A PyArrow array as a series. Only a dictionary that is marked as ordered has an order."""
-    series = pl.Series(array)
-    if not getattr(array.type, "ordered", False) or series.dtype != pl.Categorical:
+    try:
+        series = pl.Series(array.cast("float64") if "decimal256" in str(array.type) else array)
+    except pl.exceptions.PolarsError:
+        raise HatlineError(
+            f"A column holds the Arrow type {quoted(array.type)}. "
+            "Cast it to numbers, dates or text, or leave it out of the formula."
+        ) from None
+    is_text = series.dtype == pl.Categorical
+    if not hasattr(array.type, "ordered") or (is_text and not array.type.ordered):
         return series
     chunks = getattr(array, "chunks", [array])
-    levels = dict.fromkeys(level for chunk in chunks for level in chunk.dictionary.to_pylist())
-    return series.cast(pl.String).cast(pl.Enum([level for level in levels if level is not None]))
+    found = (level for chunk in chunks for level in chunk.dictionary.to_pylist())
+    levels = [level for level in dict.fromkeys(found) if level is not None and level == level]
+    if is_text:
+        return series.cast(pl.String).cast(pl.Enum(levels))
+    if not series.dtype.is_numeric():
+        return series
+    levels = levels if array.type.ordered else sorted(levels)
+    names = [number_label(level) for level in levels]
+    return series.replace_strict(levels, names, default=None, return_dtype=pl.Enum(names))

@@ -106,6 +106,8 @@ def _problem(cell: str, name: str, reading: Reading) -> str:
     form = shape(cell)
     as_categories = f"write C({printable(name if name.isidentifier() else f'`{name}`')})"
     as_categories += " to treat the column as categories"
+    if re.match(r"(?i)(grand |sub)?totals?\b|sum\b", cell):
+        return "so this looks like a totals row. Delete the row."
     if reading.kind == "dates" and needs_order(form) and not reading.patterns:
         return (
             "and no cell shows whether the day or the month comes first. Give "
@@ -129,8 +131,6 @@ def _problem(cell: str, name: str, reading: Reading) -> str:
         )
     if form in ("amount", "measure"):
         return f"which is not a plain number. Remove the unit or symbol, or {as_categories}."
-    if re.match(r"(?i)(grand |sub)?totals?\b|sum\b", cell):
-        return "so this looks like a totals row. Delete the row."
     return (
         f"but its other cells are {reading.kind}. Correct the cell, list it in na_values if it "
         f"means a missing value, or {as_categories}."

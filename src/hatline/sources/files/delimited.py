@@ -43,7 +43,11 @@ class DelimitedFile:
         self.text, self.title, self.size = text, text.title, text.size
         head = self._head()
         if "\0" in head:
-            raise text.undecodable()
+            line = head.count("\n", 0, head.index("\0")) + 1
+            raise HatlineError(
+                f"{text.place(line)}: there is a NUL character, which is not text. Remove it, "
+                'or if the file is in UTF-16, give encoding="utf-16".'
+            )
         with self._placing_faults(None):
             layout = find_layout(head, sep)
         if layout is None:
