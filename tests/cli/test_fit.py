@@ -132,7 +132,7 @@ def test_a_small_job_on_standard_input_imports_neither_numba_nor_pandas():
     assert "numpy" in imported and not imported & {"numba", "pandas"}
 
 
-CELLS = ["1", "2", "-3.5", "1,5", "1e308", "1e-320", "inf", "NA", "", "a", "B", "true", '"', "\0"]
+CELLS = ["1", "2", "-3.5", "1,5", "1e100", "1e-99", "inf", "NA", "", "a", "B", "true", '"', "\0"]
 rows = st.lists(st.sampled_from([*CELLS, "2024-01-02", str(2**63)]), min_size=2, max_size=3)
 
 

@@ -41,6 +41,7 @@ import hatline as hl
         ("y ~ poly(x, 0)", "0", "from 1 to 100"),
         ("y ~ poly(x, 2, raw=yes)", "yes", "True or False"),
         ("y ~ poly(k, 3)", "poly(k, 3)", "needs 4 distinct values.* have 3"),
+        ("y ~ poly(log(-x), 2)", "poly(log(-x), 2)", "no usable rows"),
         ("y ~ C(g, base='d')", "'d'", 'No row used has the level "d"'),
         ("y ~ x:offset(z)", "offset(z)", "cannot be in an interaction"),
         ("y ~ x + y", "y", "cannot predict itself"),

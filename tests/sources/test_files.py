@@ -205,6 +205,7 @@ HEADER = "size,price,city\n"
         (EUROPEAN.replace("-3", "3.5"), 'line 4: column "price" holds "3.5".*decimal'),
         ("size,price\n$5,1\n$6,2\n", 'line 2: column "size" holds "\\$5"'),
         ("size,price\n" + "?,1\n" * 9 + "1,1\n2,1\n3,1\n", 'line 2: column "size".*na_values'),
+        ("size,price\n" + "<0.5,1\n" * 9 + "1,1\n2,1\n3,1\n", 'line 2: column "size" holds "<0.5"'),
         ("size,price\n03/04/2024,1\n05/06/2024,2\n", 'line 2: .*date_format="%d/%m/%Y"'),
         ("size,price\n2024-01-02,1\n2024-02-30,2\n", "line 3: .*not a date"),
         ("size,price\nUS,1\nNA,2\n", "line 3: .*Namibia.*na_values"),

@@ -51,11 +51,16 @@ def taught(design: FormulaDesign, source: Source, missing: Missing) -> FormulaDe
         )
         for key, polynomials in learnt.items():
             lesson = waiting.pop(key)
+            if lesson.call.value == "poly" and not polynomials.count:
+                raise lesson.call.error(
+                    "There are no usable rows for this polynomial. "
+                    "A fit needs rows with every column of the model present and defined."
+                )
             if lesson.call.value == "poly" and len(polynomials.spreads) < lesson.degree:
                 raise lesson.call.error(
                     f"A polynomial of degree {lesson.degree} needs {lesson.degree + 1} distinct "
                     f"values, but the usable rows of {quoted(lesson.argument.spelling)} have "
-                    f"{len(polynomials.spreads) + bool(polynomials.count)}. Lower the degree."
+                    f"{len(polynomials.spreads) + 1}. Lower the degree."
                 )
         design = replace(design, learnt={**design.learnt, **learnt})
     return design

@@ -67,7 +67,8 @@ def days(times: np.ndarray[Any, Any]) -> Numbers:
     unit = "D" if unit in ("Y", "M", "W", "generic") else unit
     times = times.astype(f"{times.dtype.kind}8[{unit}]", copy=False)  # single ticks, native bytes
     if unit in _TICKS_A_NANOSECOND:
-        return days(times.view("m8[ns]")) / _TICKS_A_NANOSECOND[unit]
+        finer: Numbers = days(times.view("m8[ns]")) / _TICKS_A_NANOSECOND[unit]
+        return finer
     ticks_a_day = int(np.timedelta64(1, "D") // np.timedelta64(1, unit))  # type: ignore[call-overload]
     absent = np.isnat(times)
     whole, ticks = np.divmod(np.where(absent, 0, times.view(np.int64)), ticks_a_day)
@@ -117,7 +118,7 @@ def from_reals(values: Sequence[Any]) -> Numbers:
     if not len(long):
         return high
     low = np.zeros(len(high))
-    low[long] = [np.asarray(values[row]).item() - int(high[row]) for row in long]
+    low[long] = [np.asarray(values[row]).item() - int(high[row]) for row in long.tolist()]
     return Double(high, low)
 
 
@@ -158,7 +159,7 @@ def distinct_with_codes(values: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, A
 
 def number_label(value: float | Decimal) -> str:
     """A number as the name of a level, the same whatever type held it."""
-    return str(int(value)) if abs(value) < 1e21 and value == int(value) else str(value)
+    return str(int(value)) if -1e21 < value < 1e21 and value == int(value) else str(value)
 
 
 def _reaches(values: np.ndarray[Any, Any], size: float) -> bool:

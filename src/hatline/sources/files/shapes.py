@@ -35,6 +35,8 @@ _QUANTITIES = {
 }
 _WORDS = {"true": "truth", "false": "truth", "inf": "whole", "infinity": "whole", "nan": "whole"}
 _FEW_LEVELS = 12
+# A word without digits, or a limit of detection such as <0.5.
+_may_replace_a_number = re.compile(rf"[^1]*|[<>≤≥]=? ?{_NUMBER}").fullmatch
 
 
 def missing_words(options: FileOptions) -> frozenset[str]:
@@ -62,7 +64,7 @@ def tally(cells: Iterable[str], missing: frozenset[str]) -> Counter[str]:
         shapes["word"] += shapes.pop("measure")  # a few doses, such as 10mg, are categories
     elif shapes["word"] and any(shapes[name] for name in NUMBER_SHAPES):
         words = [skeleton for skeleton in skeletons if _skeleton_shape(skeleton) == "word"]
-        if "1" not in "".join(words) and len(set(filled)) > 3 * len(words):
+        if all(map(_may_replace_a_number, words)) and len(set(filled)) > 3 * len(words):
             shapes["stray"] += shapes.pop("word")  # however often "?" comes among varied numbers
     if any("%" in name for name in shapes):
         shapes.update(order_evidence(joined))
