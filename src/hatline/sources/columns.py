@@ -57,7 +57,8 @@ def numbers(values: np.ndarray[Any, Any]) -> Numbers:
             return Double(high, np.nan_to_num((values - high).astype(np.float64)))
     if values.dtype.kind in "iu" and values.itemsize == 8 and _reaches(high, 2.0**53):
         last_bits = values % 2048
-        return Double(values - last_bits) + last_bits
+        exact: Double = Double(values - last_bits) + last_bits
+        return exact
     return high
 
 
