@@ -75,7 +75,8 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
     """Keyword arguments as options. None stands for an option that was not given."""
     if not given:
         return _DEFAULTS, None
-    model, files = {}, {}
+    model: dict[str, Any] = {}
+    files: dict[str, Any] = {}
     for name, value in given.items():
         if name not in _KINDS:
             raise HatlineError(f"There is no option {quoted(name)}. {suggestion(name, _KINDS)}")

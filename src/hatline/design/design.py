@@ -108,4 +108,4 @@ def coefficient_vector(given: Any, design: Design, what: str, may_be_nan: Mask) 
             f"{what} must be {counted(len(names), 'finite number')}, "
             f"for {listed([quoted(name) for name in names])}."
         )
-    return np.nan_to_num(values)
+    return np.where(np.isnan(values), 0.0, values)

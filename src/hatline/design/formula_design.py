@@ -228,7 +228,7 @@ def _cell_columns(
     return columns
 
 
-def _sparse(entries: list[tuple[Integers, Numbers | None]]) -> Sparse:
+def _sparse(entries: Sequence[tuple[Integers, Any]]) -> Sparse:
     size, count = len(entries[0][0]), len(entries)
     indices = entries[0][0] if count == 1 else np.column_stack([i for i, _ in entries]).ravel()
     values: Numbers | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from hatline.design.design import Batch, Design, no_response
 from hatline.design.evaluation import as_numbers
@@ -77,7 +78,7 @@ class _Stacked(Source):
     def _stacked(self, read: Callable[[], Block]) -> Block:
         block = read()
         parts = [as_numbers(block.columns[name], name) for name in self.columns]
-        X = zeros((block.size, len(parts)), any(isinstance(part, Double) for part in parts))
+        X: Any = zeros((block.size, len(parts)), any(isinstance(part, Double) for part in parts))
         for j, part in enumerate(parts):
             X[:, j] = part
         return replace(block, columns={"X": X})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def orthogonalise(
     `is_negligible(j, square, recipe)` says whether to pass over column j.
     """
     size = len(gram)
-    work = zeros((size, 2 * size), not isinstance(gram, np.ndarray))
+    work: Any = zeros((size, 2 * size), not isinstance(gram, np.ndarray))
     work[:, :size] = gram
     high = rounded(work)
     high.reshape(-1)[size :: 2 * size + 1] = 1.0

@@ -12,14 +12,12 @@ from hatline.numerics.packing import (
     kernel,
     pack,
     share_of_chunk,
-    splat,
     step,
-    total,
     two_product,
     two_sum,
     weigh,
 )
-from hatline.numerics.simd import LANES, fma, lanes, load, prefetch, store
+from hatline.numerics.simd import LANES, fma, gather, load, prefetch, splat, store, total
 
 
 @kernel
@@ -176,7 +174,7 @@ def sparse_gram(
 
 @step
 def across(z: Floats, j: int, row: int) -> Any:
-    return lanes(z[j, row], z[j + 1, row], z[j + 2, row], z[j + 3, row])
+    return gather(z.ctypes.data + j * z.strides[0] + 8 * row, z.strides[0], 8)
 
 
 @step

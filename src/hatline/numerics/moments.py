@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,8 @@ class Moments:
     def centred_squares(self) -> Floats:
         """Σ w (zⱼ - its mean)²."""
         sums = self.gram[0]
-        return np.maximum(rounded(self.gram.diagonal() - sums * sums / sums[0]), 0.0)
+        squares = rounded(self.gram.diagonal() - sums * sums / sums[0])
+        return np.where(squares < 0, 0.0, squares)
 
     def raw_squares(self) -> Floats:
         """The sums of squares without the shift."""
@@ -78,7 +80,8 @@ class Moments:
 
     def spread(self, places: Integers, width: int) -> Moments:
         """The moments of a wider matrix, whose other columns are zero."""
-        shift, bulk, gram = np.zeros(width), np.zeros(width), zeros((width, width), self.exact)
+        shift, bulk = np.zeros(width), np.zeros(width)
+        gram: Any = zeros((width, width), self.exact)
         shift[places], bulk[places], gram[np.ix_(places, places)] = self.shift, self.bulk, self.gram
         exponents = None
         if self.exponents is not None:

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from hatline.numerics.double import Floats, Integers
-from hatline.numerics.simd import LANES, fma, lane, lanes, load, prefetch, read, store
+from hatline.numerics.simd import LANES, fma, gather, load, prefetch, read, splat, store
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,16 +30,6 @@ def kernel(function: F) -> F:
 def step(function: F) -> F:
     """A part of a kernel. It allocates nothing, so it is spared the counting of references."""
     return numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)  # type: ignore[no-any-return]
-
-
-@step
-def splat(value: float) -> Any:
-    return lanes(value, value, value, value)
-
-
-@step
-def total(vector: Any) -> Any:
-    return (lane(vector, 0) + lane(vector, 2)) + (lane(vector, 1) + lane(vector, 3))
 
 
 @step
@@ -69,15 +59,7 @@ def share_of_chunk(table: Integers, j: int, row: int) -> int:
     """Where column j's share begins of the memory that holds the chunk of rows from `row` on."""
     j = min(j, len(table) - 1)
     stride, size = table[j, 1], table[j, 2]
-    return table[j, 0] + row * stride + (j * size * CHUNK if stride > size else 0)
-
-
-@step
-def _read_lanes(address: int, stride: int, size: int) -> Any:
-    a, b, c, d = address, address + stride, address + 2 * stride, address + 3 * stride
-    if size == 4:
-        return lanes(read(a, 4), read(b, 4), read(c, 4), read(d, 4))
-    return lanes(read(a, 8), read(b, 8), read(c, 8), read(d, 8))
+    return int(table[j, 0] + row * stride + (j * size * CHUNK if stride > size else 0))
 
 
 @step
@@ -88,13 +70,16 @@ def _copy(table: Integers, j: int, row: int, count: int, by: float, out: Floats,
     upcoming = address + count * (stride + (j * size if stride > size else 0))
     if stride == 8 and size == 8:
         for i in range(0, whole, LANES):
-            store(out, j + 1, at + i, _read_lanes(address + 8 * i, 8, 8) - splat(by))
+            store(out, j + 1, at + i, gather(address + 8 * i, 8, 8) - splat(by))
     else:
         for i in range(0, whole, LANES):
             prefetch(upcoming + size * i)
-            store(out, j + 1, at + i, _read_lanes(address + stride * i, stride, size) - splat(by))
+            first = address + stride * i
+            values = gather(first, stride, 4) if size == 4 else gather(first, stride, 8)
+            store(out, j + 1, at + i, values - splat(by))
     for i in range(whole, count):
-        out[j + 1, at + i] = lane(_read_lanes(address + stride * i, 0, size), 0) - by
+        first = address + stride * i
+        out[j + 1, at + i] = (read(first, 4) if size == 4 else read(first, 8)) - by
 
 
 @kernel
@@ -152,4 +137,7 @@ def weigh(
 @kernel
 def buffer(columns: int, rows: int) -> Floats:
     """Zeros with room for tiles to overhang. The spare cache line keeps columns from colliding."""
-    return np.zeros((columns + 3, rows + 8))
+    size = (columns + LANES) * (rows + 8)
+    cells = np.zeros(size + 8)
+    aligned = -np.int64(cells.ctypes.data) % 64 // 8
+    return cells[aligned : aligned + size].reshape(columns + LANES, rows + 8)

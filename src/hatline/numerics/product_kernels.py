@@ -3,8 +3,8 @@
 import numpy as np
 
 from hatline.numerics.double import Floats, Integers
-from hatline.numerics.packing import CHUNK, buffer, kernel, pack, splat, total, two_product, two_sum
-from hatline.numerics.simd import LANES, fma, load, store
+from hatline.numerics.packing import CHUNK, buffer, kernel, pack, two_product, two_sum
+from hatline.numerics.simd import LANES, fma, load, splat, store, total
 
 
 @kernel

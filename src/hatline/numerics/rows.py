@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -72,18 +72,18 @@ class Rows:
     def matrix(self, shift: Floats, exact: bool = False) -> Numbers:
         """Z - shift, formed."""
         if self.places is not None:
-            full = zeros((self.size, self.width), exact)
+            full: Any = zeros((self.size, self.width), exact)
             full[:, self.places] = self._dense_part().matrix(shift[self.places], exact)
             if sparse := self.sparse:
                 used = sparse.indices >= 0
                 rows = np.repeat(np.arange(self.size), np.diff(sparse.starts))[used]
                 values: Any = 1.0 if sparse.values is None else sparse.values[used]
                 full[rows, sparse.indices[used]] = values if exact else rounded(values)
-            return full
+            return cast(Numbers, full)
         first = rounded(self.dense[0])
         by_rows = first.ndim == 2 and first.shape[1] > 16 and first.strides[1] == first.itemsize
         high = np.empty((self.size, self.width), order="C" if by_rows else "F")
-        out: Numbers = Double(high) if exact else high
+        out: Any = Double(high) if exact else high
         high[:, 0], at = 1.0, 1
         for piece in self.dense:
             span: Any = at if piece.ndim == 1 else slice(at, at + piece.shape[1])
@@ -93,7 +93,7 @@ class Rows:
                 out[:, span] = difference if exact else difference.high
             else:
                 np.subtract(piece, shift[span], out=high[:, span])
-        return out
+        return cast(Numbers, out)
 
     def gram(self, shift: Floats, weights: Floats | None, exact: bool = False) -> Numbers:
         """(Z - shift)ᵀ W (Z - shift), for weights that are not negative."""
@@ -167,9 +167,9 @@ class Rows:
         cross_high, cross_low, high, low = gram_kernels.sparse_gram(
             table, dense_shift, self.size, _plain(weights), sparse, self.width, exact
         )
-        cross = (Double(cross_high, cross_low) if exact else cross_high)[:, : len(places)]
+        cross: Any = (Double(cross_high, cross_low) if exact else cross_high)[:, : len(places)]
         cross[places] = self._dense_part().gram(dense_shift, weights, exact)
-        gram = Double(high, low) if exact else high
+        gram: Numbers = Double(high, low) if exact else high
         gram[:, places], gram[places] = cross, cross.T
         return gram
 
@@ -189,4 +189,4 @@ class Rows:
 
 def _plain(array: np.ndarray[Any, Any] | None, dtype: Any = np.float64) -> np.ndarray[Any, Any]:
     """The one type of array that the kernels are compiled for."""
-    return _NONE if array is None else np.require(array, dtype, "CAWE")
+    return _NONE if array is None else np.require(array, dtype, ("C", "A", "W"))

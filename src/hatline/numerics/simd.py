@@ -1,18 +1,21 @@
-"""Vectors of four floats and raw memory reads, for the kernels.
+"""Vectors of floats and raw memory reads, for the kernels.
 
 LLVM will not by itself keep a tile of sums in vector registers, nor vectorise error-free
 arithmetic, so the kernels spell their vectors out. LLVM maps them onto whatever the processor has.
 """
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 4
+# Numba files its cached code under these same features.
+LANES = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 4
 _FLOAT = ir.DoubleType()
 _VECTOR = ir.VectorType(_FLOAT, LANES)
 _INT = ir.IntType(32)
@@ -56,23 +59,29 @@ def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     return types.none(array, types.intp, types.intp, value), emit
 
 
-@intrinsic
-def lanes(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.Constant(_VECTOR, ir.Undefined)
-        for index, value in enumerate(arguments):
-            vector = builder.insert_element(vector, value, _INT(index))
-        return vector
-
-    return _lanes(*[types.float64] * LANES), emit
+def _vector(builder: Any, values: Iterable[Any]) -> Any:
+    vector = ir.Constant(_VECTOR, ir.Undefined)
+    for index, value in enumerate(values):
+        vector = builder.insert_element(vector, value, _INT(index))
+    return vector
 
 
 @intrinsic
-def lane(typing: Any, vector: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(*arguments)
+def splat(typing: Any, value: Any) -> Any:
+    return _lanes(types.float64), lambda _, builder, __, values: _vector(builder, [*values] * LANES)
 
-    return types.float64(vector, types.intp), emit
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        while half := sums.type.count // 2:
+            kind = ir.VectorType(_INT, half)
+            picks = (kind(list(range(first, first + half))) for first in (0, half))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, pick) for pick in picks))
+        return builder.extract_element(sums, _INT(0))
+
+    return types.float64(vector), emit
 
 
 @intrinsic
@@ -90,18 +99,32 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, a, a), emit
 
 
+def _read(builder: Any, address: Any, size: Any) -> Any:
+    stored = _FLOAT if size.literal_value == 8 else ir.FloatType()
+    value = builder.load(builder.inttoptr(address, stored.as_pointer()), align=1)
+    return builder.fpext(value, _FLOAT)
+
+
 @intrinsic
 def read(typing: Any, address: Any, size: Any) -> Any:
     """The float of `size` bytes (a constant, 4 or 8) at an address."""
     if not isinstance(size, types.IntegerLiteral):
         return None
-    stored = _FLOAT if size.literal_value == 8 else ir.FloatType()
+    return types.float64(types.intp, size), lambda _, builder, __, at: _read(builder, at[0], size)
+
+
+@intrinsic
+def gather(typing: Any, address: Any, stride: Any, size: Any) -> Any:
+    """A vector of such floats, `stride` bytes apart."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = builder.load(builder.inttoptr(arguments[0], stored.as_pointer()), align=1)
-        return builder.fpext(value, _FLOAT)
+        first, step, _ = arguments
+        addresses = (builder.add(first, builder.mul(step, step.type(k))) for k in range(LANES))
+        return _vector(builder, (_read(builder, at, size) for at in addresses))
 
-    return types.float64(types.intp, size), emit
+    return _lanes(types.intp, types.intp, size), emit
 
 
 @intrinsic

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def solved(moments: Moments, design: Design) -> LeastSquares:
         moments = moments.about(np.zeros(design.width))
     judge = _aliasing_rule(centred, design, moments.bulk) if exact else None
     result = orthogonalise(moments.gram[first:, first:], judge)
-    recipes = result.recipes.T
+    recipes: Any = result.recipes.T
     if first:
         recipes = zeros((design.width, design.width - 1), exact)
         recipes[1:] = result.recipes.T

@@ -66,13 +66,8 @@ def frame_source(table: Any, more: Mapping[str, Any] | None = None) -> MemorySou
         keys = list(table)
         size = len(sliceable(table[keys[0]], str(keys[0]))) if keys else 0
     else:
-        keys = (
-            table.dtype.names
-            if library == "numpy"
-            else getattr(table, "column_names", None)
-            if library == "pyarrow"
-            else list(table.columns)
-        )
+        heading = table.dtype.names if library == "numpy" else table.columns
+        keys = list(table.column_names if library == "pyarrow" else heading)
         size = len(table)
     names = {str(key): key for key in keys}
     if len(names) < len(keys):
