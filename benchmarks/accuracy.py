@@ -22,7 +22,7 @@ CERTIFIED_DIGITS = 15
 R_PROGRAM = """
 arguments <- commandArgs(TRUE)
 fit <- lm(as.formula(arguments[1]), read.csv(arguments[2]))
-cat(sprintf("%.17g", c(coef(fit), sqrt(diag(vcov(fit))))))
+cat(sprintf("%.17g", c(coef(fit), sqrt(diag(suppressWarnings(vcov(fit)))))))
 """
 
 

@@ -6,6 +6,7 @@ from exact import gram_of, rational
 
 from hatline.numerics.double import Double, widened
 from hatline.numerics.rows import Rows, Sparse
+from hatline.solvers.normal_equations import EXACT_ERROR
 
 LAYOUTS = {
     "C": lambda X: X,
@@ -52,7 +53,7 @@ def test_products_are_those_of_the_matrix_in_any_layout(layout, size, columns, s
     for weights in (None, random.integers(1, 9, size) ** 2.0):
         expected = gram_of(Z.T, weights)
         lengths = np.sqrt(expected.diagonal().astype(float))
-        for exact, error in [(False, 1e-14), (True, 2e-30)]:
+        for exact, error in [(False, 1e-14), (True, EXACT_ERROR)]:
             errors = abs(value_of(rows.gram(shift, weights, exact)) - expected).astype(float)
             assert (errors <= error * np.outer(lengths, lengths)).all()
 

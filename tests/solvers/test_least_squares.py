@@ -172,7 +172,7 @@ def test_the_same_input_gives_the_same_bits(problem):
 def test_ten_digits_where_repeated_rows_round_the_same_way_every_time(copies, arrange):
     """Thirty rows repeated, up to a million: the exact moments are a multiple of theirs."""
     random = np.random.default_rng(copies)
-    for closeness in np.geomspace(3e-2, 2e-3, 8 if copies > 10_000 else 40):
+    for closeness in np.geomspace(1e-1, 2e-3, 8 if copies > 10_000 else 40):
         a = np.resize(random.random(2), 30)
         b = 1.1 * a + closeness * a.std() * random.normal(size=30)
         y = a + b + closeness * a.std() * random.normal(size=30)

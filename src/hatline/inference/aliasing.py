@@ -20,7 +20,7 @@ def aliasing_warnings(fit: LeastSquares, design: Design) -> Iterator[str]:
     shares = abs(unshifted(shown, fit.basis.shift))[design.coefficients]
     measures = (spreads if design.intercept else sizes)[design.coefficients].copy()
     for j, share in zip(aliased, shares.T, strict=False):
-        involved = (share * measures > 100 * ALIASED * measures[j]) & fit.basis.kept
+        involved = (share * measures > 100 * ALIASED * share[j] * measures[j]) & fit.basis.kept
         size = (share * sizes[design.coefficients])[int(design.intercept) :].sum()
         if design.intercept:
             involved[0] = share[0] * sizes[0] > 100 * ALIASED * size
@@ -41,14 +41,15 @@ def undetermined(fit: LeastSquares, batch: Batch) -> Mask:
     relations, shift = fit.relations, fit.basis.shift
     # No fitted row departs from a relation by more than the length that the aliasing rule allows.
     # A row far from the data has, besides, rounding in proportion to its own size.
-    own = rounded(relations).shape[0] - 1 - np.argmax(rounded(relations)[::-1] != 0, axis=0)
-    allowed = (ALIASED * spreads[own] + FEW_ROUNDINGS * sizes @ abs(rounded(relations))) / sizes[0]
-    allowed *= np.sqrt(fit.moments.count)
+    shares = abs(rounded(relations))
+    own = len(shares) - 1 - np.argmax(shares[::-1] != 0, axis=0)
+    allowed = ALIASED * spreads[own] * shares[own].diagonal() + FEW_ROUNDINGS * sizes @ shares
+    allowed *= np.sqrt(fit.moments.count) / sizes[0]
     departures = abs(batch.rows.times(shift, relations))
     suspects = np.flatnonzero((departures > allowed).any(axis=1))
     result = np.zeros(batch.rows.size, dtype=bool)
     for part in np.array_split(suspects, len(suspects) * len(shift) // 2**20 + 1):
-        magnitudes = abs(rounded(batch.rows.take(part).matrix(shift))) @ abs(rounded(relations))
+        magnitudes = abs(rounded(batch.rows.take(part).matrix(shift))) @ shares
         result[part] = (departures[part] > allowed + 4 * FEW_ROUNDINGS * magnitudes).any(axis=1)
     return result
 

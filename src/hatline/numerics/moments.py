@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hatline.numerics.double import (
+    ROUNDING,
     Double,
     Floats,
     Integers,
@@ -18,7 +20,7 @@ from hatline.numerics.double import (
     widened,
     zeros,
 )
-from hatline.numerics.rows import Rows, Sparse
+from hatline.numerics.rows import BLAS_COLUMNS, Rows, Sparse
 
 SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all that follows
 
@@ -32,6 +34,7 @@ class Moments:
     gram: Numbers
     bulk: Floats  # for each column, the sum of squares that its rounding errors are relative to
     exponents: Integers | None = None  # None for zeros
+    plain_error: float = 1e-14  # of an entry summed in float64, relative to its columns' lengths
 
     @property
     def exact(self) -> bool:
@@ -76,7 +79,7 @@ class Moments:
             gram = pair.T @ pair[::-1]
         gram += self.gram
         bulk = np.maximum(self.bulk, rounded(gram).diagonal())
-        return Moments(self.count, shift, gram, bulk, self.exponents)
+        return Moments(self.count, shift, gram, bulk, self.exponents, self.plain_error)
 
     def spread(self, places: Integers, width: int) -> Moments:
         """The moments of a wider matrix, whose other columns are zero."""
@@ -87,12 +90,13 @@ class Moments:
         if self.exponents is not None:
             exponents = np.full(width, -1100, np.int32)
             exponents[places] = self.exponents
-        return Moments(self.count, shift, gram, bulk, exponents)
+        return Moments(self.count, shift, gram, bulk, exponents, self.plain_error)
 
     def select(self, columns: Integers) -> Moments:
         exponents = None if self.exponents is None else self.exponents[columns]
         gram = self.gram[np.ix_(columns, columns)]
-        return Moments(self.count, self.shift[columns], gram, self.bulk[columns], exponents)
+        shift, bulk = self.shift[columns], self.bulk[columns]
+        return Moments(self.count, shift, gram, bulk, exponents, self.plain_error)
 
     def agrees_with(self, other: Moments) -> bool:
         """Whether two passes saw the same numbers, though their blocks may have differed."""
@@ -115,25 +119,37 @@ class Moments:
             moved = other.about(self.shift)
             moved.gram += self.gram
             bulk = self.bulk + moved.bulk
-        return Moments(self.count + other.count, self.shift, moved.gram, bulk, self.exponents)
+        error = math.hypot(max(self.plain_error, other.plain_error), ROUNDING)
+        count = self.count + other.count
+        return Moments(count, self.shift, moved.gram, bulk, self.exponents, error)
 
     def _in_units(self, exponents: Integers) -> Moments:
         change = self.units - exponents
         gram = scaled(self.gram, change[:, None] + change)
-        return Moments(self.count, self.shift, gram, np.ldexp(self.bulk, 2 * change), exponents)
+        return replace(self, gram=gram, bulk=np.ldexp(self.bulk, 2 * change), exponents=exponents)
 
 
 def moments_of(rows: Rows, exact: bool) -> Moments:
     """The moments of a block. Missing values and overflow show as sums that are not finite."""
-    shift = typical_row(rows)
+    shift, error = typical_row(rows), _plain_error(rows)
     gram = rows.gram(shift, rows.weights, exact)
     bulk = rounded(gram).diagonal().copy()
     if not exact or not rows.size or in_range(bulk):
-        return Moments(rows.size, shift, gram, bulk)
+        return Moments(rows.size, shift, gram, bulk, None, error)
     shrunk, column_exponents, root_exponent = _shrunk(rows)
     gram = shrunk.gram(np.ldexp(shift, -column_exponents), shrunk.weights, exact)
     exponents = column_exponents + root_exponent
-    return Moments(rows.size, shift, gram, rounded(gram).diagonal().copy(), exponents)
+    return Moments(rows.size, shift, gram, rounded(gram).diagonal().copy(), exponents, error)
+
+
+def _plain_error(rows: Rows) -> float:
+    """Repeated values round the same way each time, so the error grows with a running sum's length.
+
+    The kernel keeps those short. BLAS lets them run to a few hundred rows.
+    """
+    dense_columns = rows.width if rows.places is None else len(rows.places)
+    longest_run = 64 if rows.compiled and dense_columns < BLAS_COLUMNS else 400
+    return max(min(rows.size, longest_run) / 5, 5) * ROUNDING
 
 
 def in_range(squares: Floats) -> bool:

@@ -15,17 +15,11 @@ import numpy as np
 from hatline.design.data import Data
 from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError
-from hatline.numerics.double import Floats, exponent_above, rounded, scaled, widened
+from hatline.numerics.double import Floats, exponent_above, lengths, rounded, scaled, widened
 from hatline.numerics.elimination import orthogonalise
 from hatline.numerics.moments import Moments, in_range
 from hatline.solvers.basis import Basis
-from hatline.solvers.normal_equations import (
-    EXACT_ERROR,
-    FEW_ROUNDINGS,
-    PLAIN_ERROR,
-    LeastSquares,
-    solved,
-)
+from hatline.solvers.normal_equations import EXACT_ERROR, FEW_ROUNDINGS, LeastSquares, solved
 from hatline.solvers.plane import Plane, unshifted
 
 PROMISED = 1e-10
@@ -38,7 +32,7 @@ def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastS
     """Without `data` no further pass can be made, so the moments must be exact."""
     with np.errstate(all="ignore"):
         if not moments.exact and in_range(moments.bulk):
-            fit, error = solved(moments, design), PLAIN_ERROR * _roughness(moments, design)
+            fit, error = solved(moments, design), _plain_error(moments, design)
             is_small = moments.count * design.width < SMALL_CELLS
             if error * fit.design_growth <= (10 * AIM if is_small else PROMISED):
                 if error * fit.response_growth <= PROMISED or data is None:
@@ -50,21 +44,22 @@ def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastS
         error = EXACT_ERROR * fit.design_growth
         if data and error > AIM:
             fit, error = _whitened_again(fit, design, data), 0.0
-        benign = PLAIN_ERROR * _roughness(moments, design) * fit.design_growth <= PROMISED
+        benign = _plain_error(moments, design) * fit.design_growth <= PROMISED
         if benign and in_range(np.ldexp(moments.bulk + (moments.bulk == 0), 2 * moments.units)):
             fit.basis.whitener = rounded(fit.basis.whitener)
-            error = PLAIN_ERROR * fit.design_growth
+            error = moments.plain_error * fit.design_growth
         if data and not (error and EXACT_ERROR * fit.response_growth <= AIM):
             fit = _refined(fit, data, error)
         return _finished(fit, design)
 
 
-def _roughness(moments: Moments, design: Design) -> float:
-    """A computed column is rounded relative to its size, which may far exceed its spread."""
+def _plain_error(moments: Moments, design: Design) -> float:
+    """A computed column adds rounding relative to its size, which may far exceed its spread."""
     if (computed := design.computed()) is None:
-        return 1.0
+        return moments.plain_error
     rough = computed[0] & (moments.bulk > 0)
-    return math.sqrt((moments.raw_squares()[rough] / moments.bulk[rough]).max(initial=1.0))
+    excess = (moments.raw_squares()[rough] / moments.bulk[rough]).max(initial=0.0)
+    return moments.plain_error + FEW_ROUNDINGS * math.sqrt(excess)
 
 
 def _whitened_again(fit: LeastSquares, design: Design, data: Data) -> LeastSquares:
@@ -90,7 +85,7 @@ def _refined(fit: LeastSquares, data: Data, basis_error: float) -> LeastSquares:
         direction, effects = direction - fit.basis.whitener @ step, effects + step
         left = max(sums[0] - explained, 0.0)
         growth = max(explained, math.sqrt(explained * left * fit.moments.count))
-        if max(basis_error, PLAIN_ERROR) * growth <= 10 * AIM * left or sums[0] < 1e-58:
+        if max(basis_error, FEW_ROUNDINGS) * growth <= 10 * AIM * left or sums[0] < 1e-58:
             break
     return replace(
         fit,
@@ -112,10 +107,10 @@ def _residual_sums(basis: Basis, plane: Plane, batch: Batch) -> Floats:
 def _finished(fit: LeastSquares, design: Design) -> LeastSquares:
     """Recognise a perfect fit, and drop the extra precision where residuals do not need it."""
     moments, coefficients = fit.moments, fit.plane.coefficients(design)
-    if not (np.isfinite(coefficients).all() and np.isfinite(fit.residual_length)):
+    if not _within_range(fit, coefficients):
         raise HatlineError(
-            "The coefficients are beyond the range of float64, because the columns' sizes are "
-            "too extreme. Rescale the response or the predictors."
+            "The results are beyond the range of float64, because the columns' sizes are "
+            "too extreme. Rescale the response, the predictors or the weights."
         )
     squares = [moments.raw_squares()[-1], moments.centred_squares()[-1]]
     size, spread = np.ldexp(np.sqrt(squares), moments.units[-1])
@@ -128,3 +123,13 @@ def _finished(fit: LeastSquares, design: Design) -> LeastSquares:
     elif not fit.basis.exact and fit.cancelled_length <= 1e3 * fit.residual_length:
         fit = replace(fit, plane=Plane(fit.plane.shift, rounded(fit.plane.direction)))
     return replace(fit, coefficients=coefficients[fit.basis.kept])
+
+
+def _within_range(fit: LeastSquares, coefficients: Floats) -> bool:
+    """Whether nothing has overflowed, or come so near to 0 that float64 holds few of its digits."""
+    columns = np.ldexp(np.sqrt(fit.moments.raw_squares()), fit.moments.units)
+    per_sigma = lengths(fit.basis.to_coefficients)  # the standard errors, if sigma were 1
+    natural = (columns[-1] or 1.0) * per_sigma  # coefficients that would explain all of y
+    sizes = np.hstack([columns[columns != 0], per_sigma, natural])
+    results = np.hstack([sizes, coefficients, fit.cancelled_length + columns[-1]])
+    return bool(sizes.min() > 1e-300 and np.isfinite(results).all())

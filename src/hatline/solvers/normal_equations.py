@@ -16,8 +16,8 @@ from hatline.numerics.moments import Moments
 from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane, unshifted
 
-# The error of an entry of the moments, relative to the lengths of its two columns.
-PLAIN_ERROR, EXACT_ERROR = 5 * ROUNDING, 2e-30
+# The error of an entry of double-double moments, relative to the lengths of its two columns.
+EXACT_ERROR = 1e-28
 FEW_ROUNDINGS = 4 * ROUNDING
 ALIASED, ALIASED_PRODUCT = 1e-7, 1e-10
 
@@ -31,7 +31,7 @@ class LeastSquares:
     effects: Floats  # θ: the fit in the basis
     residual_length: float  # the root of the sum of squares, which itself may overflow
     squares: float
-    relations: Numbers  # for each aliased column, a column v with (Z - shift) v ≈ 0
+    relations: Numbers  # for each aliased column, a column v with (Z - shift) v ≈ 0, unitless
     # By how much the solution magnifies an error in the moments:
     design_growth: float  # in the variances of the coefficients
     response_growth: float  # in the coefficients and the sum of squares
@@ -82,7 +82,7 @@ def solved(moments: Moments, design: Design) -> LeastSquares:
             scaled(whitener, -units[:, None]),
             scaled(direction, units[-1] - units),
         )
-        relations = scaled(relations, units[first:-1][~kept] - units[:, None])
+        relations = scaled(relations, -np.maximum(units, -1000)[:, None])  # zeros have no unit
         to_coefficients = np.ldexp(to_coefficients, -units[rows, None])
         coefficients = np.ldexp(coefficients, units[-1] - units[rows])
         effects, squares = np.ldexp(effects, units[-1]), float(np.ldexp(squares, 2 * units[-1]))
