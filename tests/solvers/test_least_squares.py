@@ -39,11 +39,13 @@ def problems(draw, extreme=False):
     n, p = one_of(24, 60, 300), one_of(1, 2, 4)
     X = random.normal(size=(n, p))
     X[:, 1:] = X[:, :1] + X[:, 1:] * one_of(1, 0.1, 1e-2, 1e-3, 1e-5)
-    match one_of("shuffled", "sorted", "odd start", "outlier", "discrete"):
+    match one_of("shuffled", "sorted", "odd start", "constant start", "outlier", "discrete"):
         case "sorted":
             X = X[np.argsort(X[:, 0])]
         case "odd start":
             X[: n // 8] += one_of(1e2, 1e5) * random.normal(size=p)
+        case "constant start":
+            X[: n // 2, 0] = one_of(0, 0.1)
         case "outlier":
             X[random.integers(n), -1] *= 1e7
         case "discrete":

@@ -76,8 +76,8 @@ class Double:
         first = self.high / other.high
         return Double(*_two_sum(first, (self - other * first).high / other.high))
 
-    def __matmul__(self, other: Any) -> Double:
-        other = widened(other)
+    def __matmul__(self, right: Any) -> Double:
+        other = widened(right)
         if self.ndim == 1:
             return (self[None] @ other)[0]
         if other.ndim == 1:
@@ -92,7 +92,7 @@ class Double:
         return self + -widened(other)
 
     def __rsub__(self, other: Any) -> Double:
-        return -self + other
+        return -self + widened(other)
 
     def __rtruediv__(self, other: Any) -> Double:
         return widened(other) / self
@@ -140,9 +140,8 @@ def cross_products(matrix: Numbers) -> Numbers:
 
 def lengths(matrix: Floats) -> Floats:
     """The length of each row, even where its square would overflow or vanish."""
-    result: Floats
     if matrix.size < 1000:
-        result = np.hypot.reduce(matrix, axis=-1, initial=0.0)
+        result: Floats = np.hypot.reduce(matrix, axis=-1, initial=0.0)
     else:
         largest = np.abs(matrix).max(axis=-1, initial=1e-300, keepdims=True)
         unit = matrix / largest

@@ -13,6 +13,7 @@ from hatline.numerics.double import (
     Double,
     Floats,
     Integers,
+    Mask,
     Numbers,
     exponent_above,
     rounded,
@@ -22,6 +23,7 @@ from hatline.numerics.double import (
 )
 from hatline.numerics.rows import BLAS_COLUMNS, Rows, Sparse
 
+TINIEST = np.finfo(float).smallest_subnormal
 SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all that follows
 
 
@@ -136,6 +138,11 @@ def moments_of(rows: Rows, exact: bool) -> Moments:
     bulk = rounded(gram).diagonal().copy()
     if not exact or not rows.size or in_range(bulk):
         return Moments(rows.size, shift, gram, bulk, None, error)
+    flat = bulk == 0
+    if not flat[0] and in_range(bulk[~flat]) and _are_constant(rows, shift, flat):
+        # Their sums are 0 in any unit. Take the one that leaves room for other blocks' sums.
+        sizes = exponent_above(abs(shift) * np.sqrt(bulk[0]) + TINIEST)
+        return Moments(rows.size, shift, gram, bulk, sizes * flat, error)
     shrunk, column_exponents, root_exponent = _shrunk(rows)
     gram = shrunk.gram(np.ldexp(shift, -column_exponents), shrunk.weights, exact)
     exponents = column_exponents + root_exponent
@@ -172,14 +179,29 @@ def typical_row(rows: Rows) -> Floats:
     return shift
 
 
+def _are_constant(rows: Rows, shift: Floats, columns: Mask) -> bool:
+    """Whether these columns equal their shifts. A sum of squares of 0 may also be an underflow."""
+    if (sparse := rows.sparse) and sparse.values is not None:
+        entries = (sparse.indices >= 0) & columns[np.maximum(sparse.indices, 0)]
+        if rounded(sparse.values)[entries].any():
+            return False
+    places = np.arange(1, rows.width) if rows.places is None else rows.places[1:]
+    matrices = [piece if piece.ndim == 2 else piece[:, None] for piece in rows.dense]
+    dense = [(matrix, j) for matrix in matrices for j in range(matrix.shape[1])]
+    return not any(
+        rounded(matrix[:, j] - shift[place]).any()
+        for (matrix, j), place in zip(dense, places, strict=True)
+        if columns[place]
+    )
+
+
 def _shrunk(rows: Rows) -> tuple[Rows, Integers, int]:
     """The rows with each column, and the roots of the weights, scaled below 1 by powers of two."""
-    tiniest = np.finfo(float).smallest_subnormal
-    peaks = [np.abs(rounded(p)).max(axis=0).astype(float) + tiniest for p in rows.dense]
+    peaks = [np.abs(rounded(p)).max(axis=0).astype(float) + TINIEST for p in rows.dense]
     dense = [
         scaled(widened(p), -exponent_above(peak)) for p, peak in zip(rows.dense, peaks, strict=True)
     ]
-    largest = np.full(rows.width, tiniest)
+    largest = np.full(rows.width, TINIEST)
     largest[slice(None) if rows.places is None else rows.places] = np.hstack([0.5, *peaks])
     if sparse := rows.sparse:
         used = sparse.indices >= 0
