@@ -51,8 +51,8 @@ class Moments:
         """The shift of each zⱼ, as a multiple of z₀."""
         if self.exponents is None:
             return self.shift
-        squares: Floats = rounded(self.gram.diagonal() - sums * sums / sums[0])
-        return np.maximum(squares, 0.0)
+        shift: Floats = np.ldexp(self.shift, self.exponents[0] - self.exponents)
+        return shift
 
     def centred_squares(self) -> Floats:
         """Σ w (zⱼ - its mean)²."""
