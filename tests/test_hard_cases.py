@@ -11,9 +11,7 @@ import hatline as hl
 from hatline.cli.main import main
 
 
-@pytest.mark.parametrize(
-    "case", cases("hard/cases.json", lambda case: "loss" not in case["options"])
-)
+@pytest.mark.parametrize("case", cases("hard/cases.json"))
 def test_kinds_of_fault_that_other_packages_have(case):
     expect = case["expect"]
     data = case["data"] | {

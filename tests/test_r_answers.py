@@ -28,3 +28,18 @@ def test_least_squares_agrees_with_r(case):
         assert_close(getattr(fit, name), expect[name], 1e-8)
     if "predict" in expect:
         assert_close(fit.predict(expect["predict"]["rows"]), expect["predict"]["fit"], 1e-8)
+
+
+def is_quantile(case):
+    return "unique" in case["expect"]
+
+
+@pytest.mark.parametrize("case", cases("r/cases.json", is_quantile))
+def test_quantile_fits_agree_with_r(case):
+    fit, expect = fitted(case), case["expect"]
+    assert_close(fit.objective, expect["objective"], 1e-10)
+    assert any("not unique" in note for note in fit.notes) != expect["unique"]
+    if expect["unique"]:
+        assert_named(dict(fit.coef), expect["coef"], 1e-8)
+    if expect["se_unique"]:
+        assert_named(dict(fit.se), expect["se"], 1e-5)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from numbers import Real
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
@@ -28,6 +28,25 @@ def one_of(*choices: str) -> Kind:
     return Kind(phrase, lambda value: isinstance(value, str) and value in choices)
 
 
+def whole_from(least: int) -> Kind:
+    return Kind(
+        f"a whole number from {least} up",
+        lambda value: isinstance(value, Integral) and is_number(value) and int(value) >= least,
+        int,
+    )
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
+FRACTION = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1, float)
+POSITIVE = Kind("a number above 0", lambda value: is_number(value) and value > 0, float)
+COEFFICIENTS = Kind("a number for each term", lambda value: hasattr(value, "__len__"), _numbers)
 TEXT = Kind("text", lambda value: isinstance(value, str))
 TEXTS = Kind(
     "a list of texts",
@@ -64,6 +83,34 @@ class Options:
     missing: Literal["drop", "error"] = option(
         one_of("drop", "error"), "what to do with rows that have missing values", "drop"
     )
+    loss: str = option(one_of("squared", "absolute"), "the error to minimise", "squared")
+    quantile: float | None = option(FRACTION, "fit this quantile, such as 0.9, not the mean")
+    solver: str = option(one_of("auto", "descent"), "how to find the least squares", "auto")
+    learning_rate: float | None = option(POSITIVE, "descend by plain steps of this rate")
+    steps: int | None = option(whole_from(0), "the most steps of descent")
+    batch_size: int | None = option(whole_from(1), "descend on so many random rows at a time")
+    start: Any = option(COEFFICIENTS, "the coefficients that descent starts from, such as 6,0.6")
+    seed: int | None = option(whole_from(0), "the seed that draws the batches")
+
+    @property
+    def method(self) -> str:
+        """Which kind of model these options ask for."""
+        if self.quantile is not None or self.loss == "absolute":
+            return "quantile"
+        return self.loss
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The options that are columns of the data, as names or as arrays, by their role."""
+        return {} if self.weights is None else {"weights": self.weights}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Those of them that sort the rows into groups."""
+        return tuple(key for role, key in self.columns.items() if role != "weights")
+
+    def with_columns(self, keys: Mapping[str, str]) -> Options:
+        return replace(self, weights=keys["weights"]) if keys else self
 
 
 _DEFAULTS = Options()
@@ -85,7 +132,29 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
             (files if name in FileOptions.__slots__ else model)[name] = value
     if isinstance(files.get("na_values"), str):
         files["na_values"] = [files["na_values"]]
+    _refuse_conflicts(model)
     return Options(**model), FileOptions(**files) if files else None
+
+
+def _refuse_conflicts(given: Mapping[str, Any]) -> None:
+    """No option may be given where it would have no effect."""
+    loss = given.get("loss", "absolute" if "quantile" in given else "squared")
+    descends = given.get("solver") == "descent"
+    needs = [
+        (["quantile"], loss == "absolute", 'loss="absolute"'),
+        (["learning_rate", "steps", "batch_size", "start", "seed"], descends, 'solver="descent"'),
+        (["seed"], "batch_size" in given, "batch_size, as nothing else is random"),
+        (["solver"] * descends, loss == "squared", "squared error; the others are solved exactly"),
+    ]
+    for names, is_met, companion in needs:
+        for name in () if is_met else filter(given.__contains__, names):
+            raise HatlineError(
+                f"{name}={_shown(given[name])} goes only with {companion}. Change or remove it."
+            )
+
+
+def _shown(value: Any) -> str:
+    return quoted(value) if isinstance(value, str) else " ".join(repr(value).split())[:60]
 
 
 def described_options() -> str:
@@ -104,12 +173,4 @@ def file_options(given: Mapping[str, Any]) -> FileOptions | None:
 
 def require(name: str, value: Any, kind: Kind) -> None:
     if not kind.accepts(value):
-        shown = quoted(value) if isinstance(value, str) else repr(value)[:60]
-        raise HatlineError(f"{name} must be {kind.description}, not {shown}.")
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-FRACTION = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1, float)
+        raise HatlineError(f"{name} must be {kind.description}, not {_shown(value)}.")

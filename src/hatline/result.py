@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from hatline.design.binding import new_rows
-from hatline.design.data import Data
 from hatline.design.design import coefficient_vector
 from hatline.errors import HatlineError
 from hatline.model.model import Model
@@ -17,6 +16,9 @@ from hatline.numerics.double import Floats
 from hatline.options import FRACTION, file_options, require
 from hatline.present.frames import frame
 from hatline.present.named import NamedVector
+
+if TYPE_CHECKING:
+    from hatline.present.document import Document
 
 T = TypeVar("T")
 
@@ -39,7 +41,6 @@ class Fit:
     """A fitted model. Print it for a summary."""
 
     _model: Model
-    _data: Data | None
     _pandas: bool  # whether tables go back as pandas frames
 
     nobs = _Figure[int]("The number of rows used.")
@@ -89,25 +90,31 @@ class Fit:
     @property
     def vcov(self) -> Floats:
         """The covariance matrix of the coefficients."""
-        return self._model.covariance.of_coefficients(self._model.least_squares.basis)
+        return self._model.covariance.of_coefficients(self._model.basis)
 
     @property
     def residuals(self) -> Floats:
         """One for each input row, and NaN where the row was left out."""
-        plane = self._model.least_squares.plane
-        return joined(self._rows().for_each_row(plane.residuals, plane.exact))
+        plane = self._model.solution.plane
+        return joined(self._model.rows().for_each_row(plane.residuals, plane.exact))
 
     @property
     def fitted(self) -> Floats:
         """One for each input row, and NaN where the row was left out."""
-        plane = self._model.least_squares.plane
-        return joined(self._rows().for_each_row(plane.fitted, plane.exact))
+        plane = self._model.solution.plane
+        return joined(self._model.rows().for_each_row(plane.fitted, plane.exact))
+
+    @property
+    def descent_path(self) -> Any:
+        """A table of the way down: the step, the objective and the coefficients."""
+        if self._model.options.solver != "descent":
+            raise HatlineError('Only a fit with solver="descent" has a descent_path.')
+        return self._table(self._model.solution.table)
 
     def loss_at(self, coef: Any) -> float:
         """The objective at any coefficients, given in the order of `terms` or by name."""
         model = self._model
-        kept = model.least_squares.basis.kept
-        return model.squares_at(coefficient_vector(coef, model.design, "coef", may_be_nan=~kept))
+        return model.loss_at(coefficient_vector(coef, model.design, "coef", ~model.basis.kept))
 
     def predict(self, new: Any, **options: Any) -> Floats:
         """One value for each row of a table or array. `options` say how to read a file."""
@@ -121,6 +128,12 @@ class Fit:
     def glance(self) -> Any:
         """The model's figures, as a table of one row."""
         return self._table({name: [value] for name, value in self._model.glance().items()})
+
+    def explain(self) -> Document:
+        """The worked solution. `str()` gives its text; it also has `markdown()` and `latex()`."""
+        from hatline.present.explanation import explanation
+
+        return explanation(self._model)
 
     def __repr__(self) -> str:
         from hatline.present.summary import summary_of
@@ -138,9 +151,3 @@ class Fit:
 
     def _table(self, columns: Mapping[str, Any], index: Any = None) -> Any:
         return frame(columns, self._pandas, index)
-
-    def _rows(self) -> Data:
-        if self._data is None:
-            raise HatlineError("This needs the rows, which this model no longer has. Fit again.")
-        self._data.check_unchanged(self._model.least_squares.moments)
-        return self._data

@@ -16,6 +16,12 @@ FIT_EXAMPLES = """
   hatline fit "sales/*.parquet" "units ~ ." --format json
   gunzip -c houses.csv.gz | hatline fit - "price ~ size"
 """
+EXPLAIN_EXAMPLES = """
+  hatline explain homework.csv "y ~ x"
+  hatline explain homework.csv "y ~ x" --loss absolute
+  hatline explain homework.csv --solver descent --learning-rate 0.002 --steps 3
+  hatline explain homework.csv --format latex
+"""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -45,7 +51,11 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     fit = command(commands.fit, FIT_EXAMPLES)
     _add_problem(fit)
-    fit.add_argument("--format", choices=["text", "json"], default="text", help="(default: text)")
+    _add_format(fit, "json")
+
+    explain = command(commands.explain, EXPLAIN_EXAMPLES)
+    _add_problem(explain)
+    _add_format(explain, "markdown", "latex")
 
     result, extra = top.parse_known_args(arguments)
     # argparse settles an optional positional before it meets one that follows a flag.
@@ -74,6 +84,10 @@ def _add_problem(parser: argparse.ArgumentParser) -> None:
     )
     _add_options(parser, "the model", (o for o in fields(Options) if o.name != "intercept"))
     _add_options(parser, "reading files", fields(FileOptions))
+
+
+def _add_format(parser: argparse.ArgumentParser, *others: str) -> None:
+    parser.add_argument("--format", choices=["text", *others], default="text", help="default: text")
 
 
 def _add_options(

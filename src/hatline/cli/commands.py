@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from hatline.design.binding import formula_design
+from hatline.design.binding import formula_problem
 from hatline.design.syntax import as_name
 from hatline.model.fitting import fitted_model
 from hatline.options import DECLARED, checked
@@ -17,12 +17,17 @@ def fit(command: Namespace) -> None:
     print(as_json(result._model) if command.format == "json" else result)
 
 
+def explain(command: Namespace) -> None:
+    """Work out the best line step by step, on your own numbers."""
+    print(getattr(_fitted(command).explain(), command.format)())
+
+
 def _fitted(command: Namespace) -> Fit:
     options, files = checked({o.name: getattr(command, o.name, None) for o in DECLARED})
     source = open_table(command.data, files)
     formula = command.formula
     if formula is None:
-        reserved = options.weights and source.resolve(options.weights)
-        response = [name for name in source.names if name != reserved][-1]
+        reserved = {source.resolve(name) for name in options.columns.values()}
+        response = ([name for name in source.names if name not in reserved] or source.names)[-1]
         formula = f"{as_name(response)} ~ ."
-    return Fit(*fitted_model(source, formula_design(formula, source, options), options), False)
+    return Fit(fitted_model(formula_problem(formula, source, options)), False)

@@ -1,6 +1,7 @@
 """The two ways to state a problem, a formula with a table or X with y, as a source and a design."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from hatline.design.design import Design
@@ -24,22 +25,29 @@ from hatline.sources.tables import (
 )
 
 
-def formula_design(text: str, source: Source, options: Options) -> FormulaDesign:
+@dataclass(slots=True)
+class Problem:
+    source: Source
+    design: Design
+    options: Options  # with the keys of columns in place of any arrays
+
+
+def formula_problem(text: str, source: Source, options: Options, by: Sequence[str] = ()) -> Problem:
     """The "." stands for the columns that neither the response nor an option uses."""
-    if options.weights is not None and not isinstance(options.weights, str):
-        raise HatlineError("With a formula, weights is the name of a column of the table.")
-    reserved = [options.weights] if options.weights is not None else []
+    columns = options.columns
+    for role, column in columns.items():
+        if not isinstance(column, str):
+            raise HatlineError(f"With a formula, {role} is the name of a column of the table.")
     left, right, has_dot = names_in(text)
-    taken = {source.resolve(name) for name in (*left, *reserved)}
+    taken = {source.resolve(name) for name in (*left, *columns.values(), *by)}
     spelling = {source.resolve(name): name for name in right}
-    dot = (
-        [spelling.get(name, name) for name in source.names if name not in taken] if has_dot else []
-    )
-    return FormulaDesign(formula_of(text, tuple(dot)), options.weights)
+    dot = [spelling.get(name, name) for name in source.names if name not in taken and has_dot]
+    design = FormulaDesign(formula_of(text, tuple(dot)), options.weights, (*options.labels, *by))
+    return Problem(source, design, options)
 
 
-def array_problem(X: Any, y: Any, options: Options) -> tuple[Source, Design]:
-    given = {"y": y} if options.weights is None else {"y": y, "weights": options.weights}
+def array_problem(X: Any, y: Any, options: Options) -> Problem:
+    given = {"y": y, **options.columns}
     check_same_index([X, *given.values()])
     if is_frame(X):
         return _frame_problem(X, given, options)
@@ -52,9 +60,9 @@ def array_problem(X: Any, y: Any, options: Options) -> tuple[Source, Design]:
         )
     if not columns + options.intercept:
         raise HatlineError("X has no columns and there is no intercept: nothing is left to fit.")
-    return source, MatrixDesign(
-        columns + 2, options.intercept, "weights" if "weights" in given else None
-    )
+    options = options.with_columns({role: role for role in given if role != "y"})
+    design = MatrixDesign(columns + 2, options.intercept, options.weights, options.labels)
+    return Problem(source, design, options)
 
 
 def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Source:
@@ -88,7 +96,7 @@ def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Sour
     return MemorySource(matrix.T, {name: j for j, name in enumerate(names)}, len(matrix))
 
 
-def _frame_problem(X: Any, given: Mapping[str, Any], options: Options) -> tuple[Source, Design]:
+def _frame_problem(X: Any, given: Mapping[str, Any], options: Options) -> Problem:
     """A frame as X is the formula y ~ . on that frame, with y beside it."""
     names = frame_source(X).names
     keys, more = {}, {}
@@ -103,6 +111,7 @@ def _frame_problem(X: Any, given: Mapping[str, Any], options: Options) -> tuple[
         keys[role], more[key] = key, one_column(value, role)
     source = frame_source(X, more)
     taken = {source.resolve(key) for key in keys.values()}
-    text = f"{as_name(keys['y'])} ~ {'' if options.intercept else '0 + '}."
+    text = f"{as_name(keys.pop('y'))} ~ {'' if options.intercept else '0 + '}."
     formula = formula_of(text, tuple(name for name in names if name not in taken))
-    return source, FormulaDesign(formula, keys.get("weights"))
+    options = options.with_columns(keys)
+    return Problem(source, FormulaDesign(formula, options.weights, options.labels), options)

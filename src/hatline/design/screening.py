@@ -34,6 +34,16 @@ class Usable:
     def positions(self) -> Integers:
         return np.arange(self.size) if self.kept is None else self.kept
 
+    def row_numbers(self, rows: Integers) -> Integers:
+        """The source's numbers for some of these rows."""
+        return self.block.start + (rows if self.kept is None else self.kept[rows])
+
+    def places_of(self, numbers: Integers) -> Integers:
+        """Which of these rows have one of the source's numbers."""
+        places = numbers - self.block.start
+        places = places[(places >= 0) & (places < self.block.size)]
+        return places if self.kept is None else np.searchsorted(self.kept, places)
+
     def row_number(self, fault: Mask) -> int:
         """The source's number for the first row at fault."""
         return self.block.start + int(self.positions[np.argmax(fault)])

@@ -1,26 +1,35 @@
-"""From a source, a design and options to a fitted model."""
+"""From a problem to a fitted model."""
 
-from hatline.design.data import Data, notes_on, prepared
-from hatline.design.design import Design
+from importlib import import_module
+
+from hatline.design.binding import Problem
+from hatline.design.data import notes_on, prepared
 from hatline.errors import warn
 from hatline.inference.aliasing import aliasing_warnings
-from hatline.inference.covariance import classical
 from hatline.model.model import Model
-from hatline.options import Options
+from hatline.model.squares import SquaresModel
 from hatline.solvers.least_squares import least_squares
-from hatline.sources.source import Source
 
 
-def fitted_model(source: Source, design: Design, options: Options) -> tuple[Model, Data]:
-    data, moments = prepared(source, design, options.missing)
+def model_class(method: str) -> type[Model]:
+    """Each method has a module of its name, which is imported only when it is wanted."""
+    if method == "squared":
+        return SquaresModel
+    found: type[Model] = getattr(import_module(f"hatline.model.{method}"), f"{method.title()}Model")
+    return found
+
+
+def fitted_model(problem: Problem) -> Model:
+    source, options, kind = problem.source, problem.options, model_class(problem.options.method)
+    data, moments = prepared(source, problem.design, options.missing)
     design = data.design
     fit = least_squares(design, moments, data)
+    solution = kind.solved(fit, data, options)
     notes, warnings = notes_on(design, data.tally)
     if fit.basis.rank < len(fit.basis.kept):
         warnings += aliasing_warnings(fit, design)
-    warnings = source.warnings() + warnings
+    warnings = [*source.warnings(), *warnings, *solution.warnings]
     for warning in warnings:
         warn(warning)
-    return Model(
-        design, data.tally, fit, classical(fit), (*source.notes(), *notes, *warnings)
-    ), data
+    remarks = (*source.notes(), *notes, *solution.notes, *warnings)
+    return kind(design, options, data.tally, fit, solution, remarks, data)

@@ -1,22 +1,27 @@
-"""A fitted model, and the figures that follow from it without the rows."""
+"""What every fitted model has, whatever its loss, and the figures that follow from that."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from hatline.design.data import Data
 from hatline.design.design import Design
 from hatline.design.survey import Tally
+from hatline.errors import HatlineError
 from hatline.inference.conditioning import condition_number
-from hatline.inference.covariance import Covariance, residual_deviation
+from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import f_p_value, t_multiplier, t_p_value
-from hatline.numerics.double import Floats, lengths, rounded, scaled
+from hatline.numerics.double import Floats, rounded, scaled, widened
+from hatline.options import Options
+from hatline.solvers.basis import Basis
 from hatline.solvers.normal_equations import LeastSquares
-from hatline.solvers.plane import plane_through
+from hatline.solvers.solution import Solution
 
 FIGURES = (
     *("nobs", "df_resid", "objective", "sigma", "r2", "adj_r2", "f", "f_p"),
@@ -25,21 +30,102 @@ FIGURES = (
 
 
 @dataclass
-class Model:
+class Model(ABC):
+    """A subclass for each loss. Every one starts from the least-squares fit, for its basis."""
+
     design: Design
+    options: Options  # with the keys of columns in place of any arrays
     tally: Tally
     least_squares: LeastSquares
-    covariance: Covariance
+    solution: Solution
     remarks: tuple[str, ...]  # on what was done to the data
+    data: Data | None = field(default=None, repr=False)  # the way back to the rows; never saved
+
+    # What may need the rows, and so is worked out on request, or before they are let go.
+    deferred: ClassVar[tuple[str, ...]] = ("covariance",)
+    r2_name: ClassVar[str] = "R²"
+    sigma_name: ClassVar[str] = "residual standard deviation"
+
+    @staticmethod
+    @abstractmethod
+    def solved(fit: LeastSquares, data: Data, options: Options) -> Solution:
+        """The coefficients with the least loss."""
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """Such as "least squares"."""
+
+    @property
+    @abstractmethod
+    def objective_name(self) -> str:
+        """Such as "sum of squared residuals"."""
+
+    @abstractmethod
+    def loss_at(self, coefficients: Floats) -> float:
+        """The objective at any coefficients."""
+
+    @cached_property
+    @abstractmethod
+    def covariance(self) -> Covariance:
+        """Of θ."""
+
+    # The figures that a loss does not define are NaN.
+
+    @property
+    def sigma(self) -> float:
+        return math.nan
+
+    @property
+    def r2(self) -> float:
+        return math.nan
+
+    @property
+    def adj_r2(self) -> float:
+        return math.nan
+
+    @property
+    def loglik(self) -> float:
+        return math.nan
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.basis.rank + 1) - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.nobs) * (self.basis.rank + 1) - 2 * self.loglik
+
+    def rows(self) -> Data:
+        if self.data is None:
+            raise HatlineError(
+                "This needs the rows, which a saved or pickled model does not have. Fit it again."
+            )
+        self.data.check_unchanged(self.least_squares.moments)
+        return self.data
+
+    @property
+    def basis(self) -> Basis:
+        return self.least_squares.basis
 
     @property
     def coef(self) -> Floats:
-        return self.least_squares.basis.everywhere(self.least_squares.coefficients)
+        return self.solution.coefficients
+
+    @property
+    def effects(self) -> Floats:
+        """θ: the solution in the basis."""
+        fit = self.least_squares
+        if self.solution.plane is fit.plane:
+            return fit.effects
+        moments = fit.moments.about(fit.plane.shift)
+        step = scaled(widened(fit.plane.direction) - self.solution.plane.direction, moments.units)
+        whitener = scaled(fit.basis.whitener, moments.units[:, None])
+        return fit.effects + rounded(step @ moments.gram @ whitener)
 
     @property
     def se(self) -> Floats:
-        basis = self.least_squares.basis
-        return basis.everywhere(self.covariance.standard_errors(basis.to_coefficients))
+        return self.basis.everywhere(self.covariance.standard_errors(self.basis.to_coefficients))
 
     @property
     def t(self) -> Floats:
@@ -57,69 +143,33 @@ class Model:
         return columns | {"ci_low": coef - margin, "ci_high": coef + margin}
 
     def glance(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FIGURES}
+        return {name: getattr(self, name) for name in FIGURES} | dict(self.solution.figures)
 
     @property
     def nobs(self) -> int:
         return self.tally.used
 
     @property
-    def rank(self) -> int:
-        return self.least_squares.basis.rank
-
-    @property
     def df_resid(self) -> int:
-        return self.nobs - self.rank
+        return self.nobs - self.basis.rank
 
     @property
     def df_model(self) -> int:
-        return self.rank - self.design.intercept
+        return self.basis.rank - self.design.intercept
 
     @property
     def objective(self) -> float:
-        return self.least_squares.squares
-
-    @property
-    def sigma(self) -> float:
-        return residual_deviation(self.least_squares)
-
-    @property
-    def r2(self) -> float:
-        """Explained over total squares: about the mean, or about zero without an intercept."""
-        explained = float(lengths(self.least_squares.effects[int(self.design.intercept) :]))
-        total = math.hypot(explained, self.least_squares.residual_length)
-        return (explained / total) ** 2 if total else math.nan
-
-    @property
-    def adj_r2(self) -> float:
-        if not self.df_resid:
-            return math.nan
-        return 1 - (1 - self.r2) * (self.nobs - self.design.intercept) / self.df_resid
+        return self.solution.objective
 
     @cached_property
     def f(self) -> float:
         """The basis is triangular, so all the slopes are 0 just when θ is, after its first."""
         slopes = slice(int(self.design.intercept), None)
-        return self.covariance.wald(np.eye(self.rank)[slopes], self.least_squares.effects[slopes])
+        return self.covariance.wald(np.eye(self.basis.rank)[slopes], self.effects[slopes])
 
     @property
     def f_p(self) -> float:
         return float(f_p_value(self.f, self.df_model, self.covariance.df))
-
-    @property
-    def loglik(self) -> float:
-        if not (length := self.least_squares.residual_length):
-            return math.nan
-        log_variance = 2 * math.log(length) - math.log(self.nobs)
-        return (self.tally.log_weights - self.nobs * (math.log(2 * math.pi) + 1 + log_variance)) / 2
-
-    @property
-    def aic(self) -> float:
-        return 2 * (self.rank + 1) - 2 * self.loglik
-
-    @property
-    def bic(self) -> float:
-        return math.log(self.nobs) * (self.rank + 1) - 2 * self.loglik
 
     @cached_property
     def condition(self) -> float:
@@ -132,26 +182,20 @@ class Model:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.remarks, *self._undefined())
+        known = vars(self).get("covariance")
+        return (*self.remarks, *(known.notes if known else ()), *self.undefined())
 
-    def squares_at(self, coefficients: Floats) -> float:
-        """The minimum plus δᵀAδ, where δ leads from the least-squares solution to these."""
+    def undefined(self) -> list[str]:
+        """Why some of the figures are NaN."""
         fit = self.least_squares
-        moments = fit.moments.about(fit.plane.shift)
-        with np.errstate(all="ignore"):
-            plane = plane_through(coefficients, self.design, fit.plane.shift)
-            step = scaled(plane.direction - fit.plane.direction, moments.units)
-            return fit.squares + max(float(rounded(step @ (moments.gram @ step))), 0.0)
-
-    def _undefined(self) -> list[str]:
         if not self.df_resid:
             return [
                 "There are only as many rows as coefficients, so the fit passes through every row "
                 "and standard errors and tests are undefined."
             ]
-        if math.isnan(self.r2):
+        if not (fit.residual_length or fit.effects[int(self.design.intercept) :].any()):
             return ["The response is constant, so R², F and p-values are undefined."]
-        if not self.least_squares.residual_length:
+        if not fit.residual_length:
             return [
                 "The fit is perfect: standard errors are 0, and t, F, p-values and the likelihood "
                 "are undefined."

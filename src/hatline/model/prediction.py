@@ -18,7 +18,7 @@ from hatline.sources.source import Block, Source
 
 
 def predictions(model: Model, source: Source) -> Floats:
-    return joined(for_new_rows(model, source, model.least_squares.plane.fitted))
+    return joined(for_new_rows(model, source, model.solution.plane.fitted))
 
 
 def for_new_rows(
@@ -47,7 +47,9 @@ def _on_block(
     if not design.is_plain or not fit.basis.kept.all():
         missing = "drop"
     with np.errstate(all="ignore"):
-        batch = design.batch(design.usable(block, missing), fit.plane.exact, new=True)
+        batch = design.batch(
+            design.usable(block, missing), model.solution.plane.exact or fit.basis.exact, new=True
+        )
         result = values(batch)
         if missing == "trust" and not np.isfinite(result.sum()):
             return _on_block(model, values, block, "drop")

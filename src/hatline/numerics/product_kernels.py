@@ -1,9 +1,11 @@
-"""Compiled products of rows with vectors: Z b and Zᵀ v."""
+"""Compiled products of rows with vectors: Z b, Zᵀ v, and each row's zᵀ M z."""
+
+from typing import Any
 
 import numpy as np
 
 from hatline.numerics.double import Floats, Integers
-from hatline.numerics.packing import CHUNK, buffer, kernel, pack, two_product, two_sum
+from hatline.numerics.packing import CHUNK, buffer, kernel, pack, step, two_product, two_sum
 from hatline.numerics.simd import LANES, fma, load, splat, store, total
 
 
@@ -88,3 +90,72 @@ def transposed_times(
                 if indices[entry] >= 0:
                     out[indices[entry]] += part[row] * (values[entry] if len(values) else 1.0)
     return out
+
+
+@kernel
+def quadratic(
+    table: Integers,
+    shift: Floats,
+    places: Integers,
+    sparse: tuple[Integers, Integers, Floats, Floats],
+    form: Floats,
+    out: Floats,
+) -> None:
+    """out[i] = zᵢᵀ form zᵢ, for a symmetric form."""
+    starts, indices, values, _ = sparse
+    columns = len(shift)
+    z, spare, sums = buffer(columns, CHUNK), buffer(columns, CHUNK), buffer(0, CHUNK)
+    lower = np.zeros((columns + 1, columns + 1))
+    for j in range(columns):
+        for k in range(j + 1):
+            lower[j, k] = form[places[j], places[k]] * (1 if j == k else 2)
+    for start in range(0, len(out), CHUNK):
+        count = min(CHUNK, len(out) - start)
+        pack(table, shift, start, count, z, spare, False)
+        for row in range(0, count, 4 * LANES):
+            _dense_quadratic(z, lower, columns, row, sums)
+        for row in range(count if len(starts) else 0):
+            first, last = starts[start + row], starts[start + row + 1]
+            for entry in range(first, last):
+                i = indices[entry]
+                if i < 0:
+                    continue
+                partner = 0.0
+                for j in range(columns):
+                    partner += 2 * form[i, places[j]] * z[j, row]
+                for other in range(first, last):
+                    if indices[other] >= 0:
+                        partner += form[i, indices[other]] * (values[other] if len(values) else 1.0)
+                sums[0, row] += partner * (values[entry] if len(values) else 1.0)
+        result = out[start : start + count]
+        for row in range(count):
+            result[row] = sums[0, row]
+
+
+@step
+def _dense_quadratic(z: Floats, lower: Floats, columns: int, row: int, out: Floats) -> None:
+    """Four vectors of rows and two lines of the form at a time, so that sums stay in registers."""
+    zero = splat(0.0)
+    sums = (zero, zero, zero, zero)
+    for j in range(0, columns, 2):
+        first = second = (zero, zero, zero, zero)
+        for k in range(j + 2):
+            a, b, column = splat(lower[j, k]), splat(lower[j + 1, k]), _four(z, k, row)
+            first = _add_products(first, column, (a, a, a, a))
+            second = _add_products(second, column, (b, b, b, b))
+        sums = _add_products(sums, first, _four(z, j, row))
+        sums = _add_products(sums, second, _four(z, j + 1, row))
+    for k in range(4):
+        store(out, 0, row + k * LANES, sums[k])
+
+
+@step
+def _four(z: Floats, j: int, row: int) -> Any:
+    a, b = load(z, j, row), load(z, j, row + LANES)
+    return a, b, load(z, j, row + 2 * LANES), load(z, j, row + 3 * LANES)
+
+
+@step
+def _add_products(sums: Any, a: Any, b: Any) -> Any:
+    first, second = fma(a[0], b[0], sums[0]), fma(a[1], b[1], sums[1])
+    return first, second, fma(a[2], b[2], sums[2]), fma(a[3], b[3], sums[3])

@@ -1,4 +1,4 @@
-"""A block of the matrix Z = [1, X, y], as views of the caller's columns, and its three products.
+"""A block of the matrix Z = [1, X, y], as views of the caller's columns, and its products.
 
 Each product subtracts a `shift` from the columns as it reads them, so nothing is copied whole.
 A large job runs compiled kernels. A small one forms the matrix and calls BLAS, and so never
@@ -140,6 +140,18 @@ class Rows:
 
         arguments = self.for_kernels(shift)
         return product_kernels.transposed_times(*arguments, _plain(vector), self.width)
+
+    def quadratic(self, shift: Floats, form: Floats) -> Floats:
+        """zᵀ form z for each row z of Z - shift. The form is symmetric."""
+        if not self.compiled or (self.width >= BLAS_COLUMNS and self.sparse is None):
+            chunks = self.chunks(max(1024, 2**19 // self.width)) if self.compiled else [self]
+            parts = (rounded(chunk.matrix(shift)) for chunk in chunks)
+            return np.concatenate([np.einsum("ij,ij->i", part @ form, part) for part in parts])
+        from hatline.numerics import product_kernels
+
+        out = np.empty(self.size)
+        product_kernels.quadratic(*self.for_kernels(shift), _plain(form), out)
+        return out
 
     def for_kernels(self, shift: Floats) -> tuple[Integers, Floats, Integers, Any]:
         """The table of dense columns, their shifts and places, and the sparse entries."""

@@ -54,6 +54,14 @@ def _controller() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+@cache
+def _pool(threads: int, process: int) -> Any:
+    """Threads are kept between passes. A forked child has none, so it gets a pool of its own."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(threads, "hatline")
+
+
 def _blas_threads() -> int:
     counts = (library.num_threads for library in _controller().lib_controllers)
     return min(counts, default=os.cpu_count() or 1)
@@ -61,6 +69,8 @@ def _blas_threads() -> int:
 
 _blas = _Blas()
 thread_count = _blas.count
+# For many small products between passes: idle BLAS threads spin, and would slow the next pass.
+one_blas_thread = _blas.borrowed
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas.after_fork)
 
@@ -72,12 +82,12 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     if len(first) < 2:
         yield from (task() for task in first)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import Future, wait
 
     waiting = chain(iter(first), waiting)
     del first
     with _blas.borrowed() as threads:
-        pool = ThreadPoolExecutor(threads)
+        pool = _pool(threads, os.getpid())
         running: deque[Future[T]] = deque()
         try:
             for task in waiting:
@@ -87,4 +97,4 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
             while running:
                 yield running.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            wait([future for future in running if not future.cancel()])

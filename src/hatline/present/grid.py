@@ -1,11 +1,11 @@
 """A table of text cells, drawn for a terminal or a page. Cells are always shown as text."""
 
-import html
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hatline.errors import printable
+from hatline.present.markup import html_text, latex_text, markdown_text
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Grid:
             return (
                 "<tr>"
                 + "".join(
-                    f'<{tag} style="text-align:{side}">{escaped(cell)}</{tag}>'
+                    f'<{tag} style="text-align:{side}">{html_text(cell)}</{tag}>'
                     for side, cell in zip(sides, cells, strict=True)
                 )
                 + "</tr>"
@@ -41,9 +41,17 @@ class Grid:
         body = "".join(line(row, "td") for row in self.rows)
         return f"<table><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
 
+    def markdown(self) -> str:
+        header, *rows = (map(markdown_text, row) for row in (self.header, *self.rows))
+        rule = [":---", *["---:"] * (len(self.header) - 1)]
+        return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
-def escaped(text: str) -> str:
-    return html.escape(printable(text))
+    def latex(self) -> str:
+        """A table for the package booktabs."""
+        header, *rows = (" & ".join(map(latex_text, r)) + r" \\" for r in (self.header, *self.rows))
+        opening = rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
+        lines = [opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+        return "\n".join(lines)
 
 
 def display_width(text: str) -> int:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from hatline.design.formula_design import FormulaDesign
 from hatline.errors import counted, printable, quoted
 from hatline.model.model import Model
-from hatline.present.grid import Grid, escaped
+from hatline.present.grid import Grid
+from hatline.present.markup import html_text
 from hatline.present.numbers import figure, p_phrase, p_value, share
 
 WIDTH = 88
@@ -35,13 +36,13 @@ class Summary:
         return "\n".join(lines)
 
     def html(self) -> str:
-        facts = "<br>".join(f"<b>{label}:</b> {escaped(fact)}" for label, fact in self.facts)
-        notes = "".join(f"<li>{escaped(note)}</li>" for note in self.notes)
+        facts = "<br>".join(f"<b>{label}:</b> {html_text(fact)}" for label, fact in self.facts)
+        notes = "".join(f"<li>{html_text(note)}</li>" for note in self.notes)
         # The classes keep a notebook from typesetting a name that has dollar signs in it.
         return (
             '<div class="hatline tex2jax_ignore mathjax_ignore">'
-            f'<p class="equation"><b>{escaped(" ".join(self.equation))}</b></p>{self.table.html()}'
-            f"<p>{facts}</p>{notes and f'<ul>{notes}</ul>'}</div>"
+            f'<p class="equation"><b>{html_text(" ".join(self.equation))}</b></p>'
+            f"{self.table.html()}<p>{facts}</p>{notes and f'<ul>{notes}</ul>'}</div>"
         )
 
 
@@ -78,15 +79,16 @@ def _facts(model: Model) -> list[tuple[str, str]]:
     weighted = f", weighted by {quoted(design.weights)}" if design.weights else ""
     freedom = counted(int(covariance.df), "degree") + " of freedom"
     errors = f"{covariance.name} standard errors on {freedom}"
+    quality = [
+        f"{model.r2_name} {share(model.r2)}"
+        + f" (adjusted {share(model.adj_r2)})" * (not math.isnan(model.adj_r2)),
+        f"{model.sigma_name} {figure(model.sigma)}" * (not math.isnan(model.sigma)),
+    ]
     facts = [
         ("Formula", textwrap.shorten(design.description, 10 * WIDTH, placeholder=" ...")),
-        ("Method", f"least squares on {counted(model.nobs, 'row')}{weighted}; {errors}"),
-        (
-            "Quality",
-            f"R² {share(model.r2)} (adjusted {share(model.adj_r2)}), "
-            f"residual standard deviation {figure(model.sigma)}",
-        ),
-        ("Minimum", f"sum of squared residuals {figure(model.objective, 6)}"),
+        ("Method", f"{model.method} on {counted(model.nobs, 'row')}{weighted}; {errors}"),
+        ("Quality", ", ".join(filter(None, quality))),
+        ("Objective", f"{model.objective_name} {figure(model.objective, 6)}"),
     ]
     if not math.isnan(model.f):
         test = f"F({model.df_model}, {covariance.df:.0f}) = {figure(model.f)}"

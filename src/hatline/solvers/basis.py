@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from hatline.numerics.double import Double, Floats, Mask, Numbers, rounded
 from hatline.numerics.rows import Rows
 
 
-@dataclass(slots=True)
+@dataclass
 class Basis:
     """Q = (Z - shift) whitener has QᵀWQ = I, and its first k columns span the first k kept."""
 
@@ -27,12 +28,27 @@ class Basis:
     def exact(self) -> bool:
         return isinstance(self.whitener, Double)
 
+    @property
+    def viewed_whitener(self) -> Floats:
+        """What makes Q from the rows of a view."""
+        return np.eye(self.rank + 1)[:, 1:] if self.exact else rounded(self.whitener)
+
+    @cached_property
+    def length_form(self) -> Floats:
+        """The quadratic form that gives ‖q‖² from a row of a view."""
+        return self.viewed_whitener @ self.viewed_whitener.T
+
+    def leading(self, rank: int) -> Basis:
+        """The basis of the model that has only the first columns."""
+        kept = self.kept & (np.cumsum(self.kept) <= rank)
+        return Basis(self.shift, self.whitener[:, :rank], kept, self.to_coefficients[:rank, :rank])
+
     def view(self, rows: Rows) -> View:
         if not self.exact:
-            return View(rows, self.shift, rounded(self.whitener))
+            return View(rows, self.shift, self.viewed_whitener)
         Q = rows.times(self.shift, self.whitener)
         whitened = Rows(rows.size, self.rank + 1, [Q], rows.weights, rows.compiled)
-        return View(whitened, np.zeros(self.rank + 1), np.eye(self.rank + 1)[:, 1:])
+        return View(whitened, np.zeros(self.rank + 1), self.viewed_whitener)
 
     def everywhere(self, values: Floats) -> Floats:
         """Values for the kept coefficients, placed among NaN for the aliased ones."""
@@ -50,6 +66,12 @@ class View:
     rows: Rows
     shift: Floats
     whitener: Floats
+
+    def matrix(self) -> Floats:
+        return self.rows.times(self.shift, self.whitener)
+
+    def quadratic(self, form: Floats) -> Floats:
+        return self.rows.quadratic(self.shift, form)
 
     def transposed_times(self, vector: Floats) -> Floats:
         return self.rows.transposed_times(self.shift, vector) @ self.whitener

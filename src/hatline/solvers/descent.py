@@ -1,0 +1,214 @@
+"""Gradient descent on the sum of squared errors, over all the rows or over random batches.
+
+With residuals r - D u, the sum is rᵀr - 2 bᵀu + uᵀH u, where H = DᵀD and b = Dᵀr come from the
+moments. So a step over all the rows never reads them. The methods differ in the columns D.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from hatline.design.data import Data
+from hatline.design.design import Design, coefficient_vector
+from hatline.errors import HatlineError, counted
+from hatline.numerics.double import Floats, Numbers, rounded, scaled, widened, zeros
+from hatline.options import Options
+from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.plane import Plane, plane_through, unshifted
+from hatline.solvers.solution import Solution, squares_at
+from hatline.sources.memory import MemorySource
+
+CLOSE = 1e-12  # the distance to the minimum at which descent stops, relative to the whole way
+MOST_STEPS = 100_000
+PATH_ROWS = 1000
+
+
+@dataclass(slots=True)
+class Bowl:
+    """D = (Z - shift) columns. Half the downhill gradient at u is b - H u."""
+
+    columns: Numbers
+    H: Numbers
+    b: Numbers
+
+
+def descent(fit: LeastSquares, data: Data, options: Options) -> Solution:
+    design, kept, rate = data.design, fit.basis.kept, options.learning_rate
+    given = np.zeros(len(kept)) if options.start is None else options.start
+    first = coefficient_vector(given, design, "start", may_be_nan=~kept) * kept
+    start = plane_through(first, design, fit.plane.shift)
+    with np.errstate(all="ignore"):
+        bowl = _bowl(fit, design, start, standardised=rate is None)
+        if options.batch_size:
+            columns = bowl.columns if rate else fit.basis.whitener
+            walk = _batches(data, start, columns, options)
+        else:
+            columns, walk = bowl.columns, _plain(bowl, rate) if rate else _conjugate(bowl, fit)
+        steps, points, arrived = _thinned(walk, _most_steps(options, fit.moments.count))
+        last = widened(start.direction) - widened(columns) @ points[-1]
+        moves = np.array([rounded(point) for point in points]) @ rounded(columns).T
+        directions = widened(start.direction)[:, None] - moves.T
+        directions[:, -1] = last
+        objectives = squares_at(fit, directions)
+        path = 0.0 - unshifted(directions, start.shift)[design.coefficients]
+    path[~kept] = np.nan
+    if options.batch_size and not objectives[-1] <= 1e3 * max(objectives[0], fit.squares):
+        raise _divergence(rate, _batch_limit(fit, data, bowl, options.batch_size), "about ")
+    table = {"step": np.array(steps), "objective": objectives}
+    table |= {n + "_" * (n in table): row for n, row in zip(design.names, path, strict=True)}
+    notes, warnings = _verdict(options, steps[-1], arrived, objectives[-1], fit.squares)
+    figures = {"steps": steps[-1], "arrived": arrived}
+    plane = Plane(start.shift, last)
+    return Solution(plane, path[:, -1], float(objectives[-1]), notes, warnings, figures, table)
+
+
+def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -> Bowl:
+    """For the columns as given, or centred and scaled to unit length."""
+    moments, exact = fit.moments.about(start.shift), fit.moments.exact
+    used = np.flatnonzero(fit.basis.kept) + design.coefficients.start
+    gram, units, places = moments.gram, moments.units, np.arange(len(used))
+    columns: Any = zeros((design.width, len(used)), exact)
+    columns[used, places] = 1.0 if standardised else np.ldexp(1.0, units[used])
+    if design.intercept:
+        offsets = (
+            -gram[0, used] / gram[0, 0] if standardised else np.ldexp(start.shift[used], units[0])
+        )
+        columns[0, 1:] = offsets[1:]
+    H = columns.T @ gram @ columns
+    if standardised:
+        roots = np.sqrt(rounded(H).diagonal())
+        columns, H = columns / roots, H / roots / roots[:, None]
+    b = columns.T @ (widened(gram) @ scaled(start.direction, units))
+    return Bowl(scaled(columns, -units[:, None]), H, b if exact else rounded(b))
+
+
+def _plain(bowl: Bowl, rate: float) -> Iterator[Numbers]:
+    """The textbook's w ← w - rate × gradient. It ends when gradient / least curvature is small."""
+    H, b = rounded(bowl.H), rounded(bowl.b)
+    curvatures = np.linalg.eigvalsh(H) if np.isfinite(H).all() else np.array([math.inf])
+    if rate * curvatures.max(initial=0.0) >= 1:
+        raise _divergence(rate, 1 / curvatures[-1])
+    u, flattest = np.zeros(len(b)), max(curvatures.min(initial=math.inf), 0.0)
+    while True:
+        yield u
+        downhill = b - H @ u
+        if downhill @ downhill <= (1e3 * CLOSE * flattest) ** 2 * (u @ u):
+            return
+        u = u + 2 * rate * downhill
+
+
+def _conjugate(bowl: Bowl, fit: LeastSquares) -> Iterator[Numbers]:
+    """Each step goes to the bottom of its line, with the momentum that keeps earlier gains."""
+    scale = float(np.abs(rounded(bowl.b)).max(initial=0.0)) or 1.0
+    H, b, exact = bowl.H, bowl.b / scale, fit.moments.exact
+    # The trace of H⁻¹ bounds its norm, and so the distance to the minimum by the gradient.
+    spans = np.ldexp(np.sqrt(fit.moments.bulk), fit.moments.units)[:, None]
+    flatness = float(np.sum((rounded(fit.basis.whitener) * spans) ** 2))
+    u: Any = zeros(len(b), exact)
+    downhill, direction = b, b
+    yield u
+    size = downhill @ downhill
+    while flatness * math.sqrt(rounded(size)) > CLOSE * math.sqrt(rounded(u @ u)) * _finer(u):
+        bend = H @ direction
+        length = size / (direction @ bend)
+        u, downhill = u + direction * length, downhill - bend * length
+        size, before = downhill @ downhill, size
+        direction = downhill + direction * (size / before)
+        yield u * scale
+
+
+def _finer(u: Numbers) -> float:
+    """The smallest coefficient must be right too, though the intercept may dwarf it."""
+    sizes = np.abs(rounded(u))
+    return max(float(sizes.min(initial=1.0) / sizes.max(initial=1e-300)), 1e-8)
+
+
+def _batches(data: Data, start: Plane, columns: Numbers, options: Options) -> Iterator[Numbers]:
+    """Each epoch shuffles the rows. Without a rate, the step is steady and then shrinks as 1/t."""
+    D, residuals = _formed(data, start, columns)
+    size, batch_size = len(D), min(options.batch_size or 1, len(D))
+    largest = size / batch_size * np.einsum("ij,ij->i", D, D).max()
+    steady, halfway = 1 / (1 + largest), _most_steps(options, size) // 2
+    random, u, step = np.random.default_rng(options.seed or 0), np.zeros(D.shape[1]), count(1)
+    yield u
+    while True:
+        order = random.permutation(size)
+        for first in range(0, size, batch_size):
+            rows = order[first : first + batch_size]
+            gain = size / batch_size / (1 / steady + max(next(step) - halfway, 0))
+            gain = 2 * options.learning_rate if options.learning_rate else gain
+            u = u + gain * ((residuals[rows] - D[rows] @ u) @ D[rows])
+            yield u
+
+
+def _formed(data: Data, start: Plane, columns: Numbers) -> tuple[Floats, Floats]:
+    """D and the first residuals, each row times the root of its weight."""
+    if not isinstance(data.source, MemorySource):
+        raise HatlineError(
+            "batch_size draws rows at random, so it needs an array or a frame in memory. "
+            "Leave it out: descent on all the rows reads them only once."
+        )
+    parts = []
+    for batch in data.map(lambda batch: batch, exact=True):
+        rows = batch.rows
+        part = np.column_stack([rows.times(start.shift, columns), start.residuals(batch)])
+        parts.append(part if rows.weights is None else part * np.sqrt(rows.weights)[:, None])
+    whole = np.concatenate(parts)
+    return whole[:, :-1], whole[:, -1]
+
+
+def _batch_limit(fit: LeastSquares, data: Data, bowl: Bowl, batch_size: int) -> float:
+    """A batch has its share of the whole curvature, and at worst the longest row besides."""
+    D, _ = _formed(data, fit.plane, bowl.columns)
+    share = min(batch_size / len(D), 1.0)
+    longest = np.einsum("ij,ij->i", D, D).max()
+    return float(1 / (share * np.linalg.eigvalsh(rounded(bowl.H))[-1] + (1 - share) * longest))
+
+
+def _most_steps(options: Options, rows: int) -> int:
+    if options.steps is not None:
+        return options.steps
+    if options.batch_size:  # ten epochs
+        return min(max(2000, 10 * -(-rows // options.batch_size)), MOST_STEPS)
+    return MOST_STEPS
+
+
+def _thinned(walk: Iterable[Numbers], most: int) -> tuple[list[int], list[Numbers], bool]:
+    """The first hundred steps, the last, and evenly spaced ones between; and if the walk ended."""
+    kept: dict[int, Numbers] = {}
+    points, stride = iter(walk), 1
+    for step, point in enumerate(islice(points, most + 1)):
+        if step % stride == 0:
+            kept[step] = point
+        if len(kept) == PATH_ROWS:
+            stride *= 2
+            kept = {at: u for at, u in kept.items() if at < 100 or at % stride == 0}
+    kept[step] = point
+    return list(kept), list(kept.values()), next(points, None) is None
+
+
+def _divergence(rate: float | None, limit: float, about: str = "") -> HatlineError:
+    return HatlineError(
+        f"Descent diverges at learning_rate={rate:g}: each step overshoots by more than the last. "
+        f"The largest stable rate on these data is {about}{limit:.6g}. Use a smaller rate, or "
+        "leave it out to have the steps chosen for you."
+    )
+
+
+def _verdict(
+    options: Options, steps: int, arrived: bool, objective: float, least: float
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A note, or else a warning."""
+    taken = counted(steps, "step")
+    if arrived:
+        return (f"Gradient descent reached the minimum in {taken}.",), ()
+    excess = f"{100 * (objective / least - 1):.3g}%" if least else f"{objective:.3g}"
+    ending = f"ended {excess} above the minimum of {least:.6g}, after {taken}."
+    if options.batch_size and objective <= 1.01 * least:
+        return (f"Mini-batch descent {ending}",), ()
+    remedy = "Allow more steps" + ", or leave out learning_rate" * bool(options.learning_rate)
+    return (), (f"Gradient descent stopped short: it {ending} {remedy}.",)

@@ -1,0 +1,200 @@
+"""The search for the best plane, as passes that each end in a small linear program.
+
+A row's loss is linear until the plane crosses it. So a pass sums the exact slope of the loss, and
+samples the rows that the next move may cross, weighting each by its chance. The minimum of that
+model is far nearer than the last. Soon every row within reach is in the sample, and the model is
+exact. The search ends at a pass that finds the vertex already balanced by all the rows.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from hatline.design.data import Data
+from hatline.design.design import Batch
+from hatline.errors import HatlineError
+from hatline.numerics.double import Floats, Integers, Mask, Numbers, rounded, widened
+from hatline.numerics.threads import one_blas_thread
+from hatline.solvers.basis import Basis
+from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.plane import Plane
+from hatline.solvers.quantile.interior import likely_vertex
+from hatline.solvers.quantile.program import INFINITESIMAL, Program, check_loss, slopes, untied
+from hatline.solvers.quantile.sampling import BINS, Sample, Sampler, chances_by_bin
+from hatline.solvers.quantile.simplex import Vertex, descended
+
+MOST_PASSES = 100
+TIED = 1e4 * INFINITESIMAL
+MOST_LENGTHS_KEPT = 2**24
+
+
+@dataclass(slots=True)
+class Minimum:
+    plane: Plane
+    objective: float
+    is_unique: bool
+    numbers: Integers  # of the rows that it passes through
+    balance: Floats  # their slopes
+
+
+def minimum(data: Data, fit: LeastSquares, basis: Basis, quantile: float) -> Minimum:
+    """The plane in the span of the basis with the least check loss."""
+    if not basis.rank:
+        plane, none = Plane(fit.plane.shift, _projected(fit, 0)), np.empty(0, int)
+        return Minimum(plane, loss_of(data, plane, quantile), True, none, np.empty(0))
+    with one_blas_thread(), np.errstate(all="ignore"):
+        return _Search(data, fit, basis, quantile).run()
+
+
+def loss_of(data: Data, plane: Plane, quantile: float) -> float:
+    return data.reduce(partial(_loss, plane, quantile), float.__add__, plane.exact)
+
+
+def _loss(plane: Plane, quantile: float, batch: Batch) -> float:
+    return check_loss(plane.residuals(batch), batch.rows.weights, quantile)
+
+
+def _projected(fit: LeastSquares, rank: int) -> Numbers:
+    """The direction of the least-squares plane on the first columns only."""
+    if rank == fit.basis.rank:
+        return fit.plane.direction
+    return fit.plane.direction + fit.basis.whitener[:, rank:] @ fit.effects[rank:]
+
+
+class _Search:
+    def __init__(self, data: Data, fit: LeastSquares, basis: Basis, quantile: float) -> None:
+        self.data, self.basis, self.quantile = data, basis, quantile
+        self.count, rank = fit.moments.count, basis.rank
+        self.budget = math.sqrt(6 * self.count * rank) + 30 * rank + 100
+        self.coarseness = 1.0  # grows if rounding keeps the search from settling
+        total_weight = float(np.ldexp(rounded(fit.moments.gram)[0, 0], 2 * fit.moments.units[0]))
+        # Of several best planes, a slight tilt picks the same one however the rows are ordered.
+        self.tilt = 1e-11 * math.sqrt(total_weight / self.count) * np.cos(np.arange(rank) + 0.5)
+        unit = math.hypot(fit.residual_length, *fit.effects[rank:]) or fit.cancelled_length or 1.0
+        self.sampler = Sampler(
+            basis,
+            quantile,
+            Plane(fit.plane.shift, _projected(fit, rank)),
+            unit / math.sqrt(total_weight),
+            0.0,
+            np.zeros(rank),
+            np.zeros(BINS, np.float32),
+            0.0,
+            total_weight / self.count,
+            lengths={} if self.count <= MOST_LENGTHS_KEPT else None,
+        )
+        self.is_near = False  # whether the plane is close enough for its exact slope to guide
+        self.distances, self.counts = np.zeros(1), np.array([float(self.count)])
+        self.reach = float(self.count)  # how many of the nearest rows the next move may cross
+        self.exact_plane = self.sampler.plane
+
+    def run(self) -> Minimum:
+        lowest = math.inf
+        for seed in range(MOST_PASSES):
+            sample = self._sample(seed)
+            program = self._program(sample)
+            if len(self.sampler.through):
+                if found := self._verified(sample, program):
+                    return found
+                if sample.objective > lowest * (1 + 1e-14):
+                    self.budget *= 1.5
+                is_level = abs(sample.objective / lowest - 1) < 1e-12 if lowest else True
+                if is_level and (sample.objective > lowest or sample.chances.min() == 1):
+                    self.coarseness *= 8
+                lowest = min(lowest, sample.objective)
+            elif not self.is_near and self._starts_near(sample, program):
+                continue
+            rows = likely_vertex(program)
+            vertex = None if rows is None else descended(program, rows, 100 + 20 * len(rows))
+            if vertex:
+                self._move_to(vertex, sample, program)
+            else:
+                self.budget, self.reach = 2 * self.budget, min(8 * self.reach, self.count)
+        raise HatlineError(
+            "The minimum could not be verified, because rounding hides which side of the plane "
+            "some rows are on. Look for extreme values or weights, or nearly dependent columns."
+        )
+
+    def _sample(self, seed: int) -> Sample:
+        sampler, budget = self.sampler, self.budget
+        sampler.chances = chances_by_bin(self.distances, self.counts, self.reach, budget)
+        if self.count <= 2 * budget:
+            sampler.chances[:] = 1.0
+        sampler.least_chance, sampler.seed = budget / (8 * self.basis.rank), seed
+        return self.data.reduce(sampler, Sample.__add__, sampler.plane.exact or self.basis.exact)
+
+    def _program(self, sample: Sample) -> Program:
+        Q, weights = rounded(sample.Z @ self.basis.whitener), sample.weights / sample.chances
+        pull = self.coarseness * self.tilt
+        if self.is_near and sample.chances.min() < 1:
+            above = untied(sample.residuals, sample.noise) > 0
+            pull = pull + sample.pull - (weights * slopes(above, self.quantile)) @ Q
+        slack = self.coarseness * abs(self.tilt[0]) / 300
+        tolerance = self.sampler.tolerance
+        return Program(
+            self.quantile, Q, sample.residuals, sample.noise, weights, pull, tolerance, slack
+        )
+
+    def _starts_near(self, sample: Sample, program: Program) -> bool:
+        """Whether least squares is already nearer than a plain sample would lead."""
+        imbalance = float(sample.pull @ sample.pull) * self.count / self.sampler.mean_weight
+        if imbalance >= self._imbalance(sample, self.quantile * (1 - self.quantile)):
+            return False
+        self._look_around(untied(sample.residuals, sample.noise), sample, program, imbalance)
+        return True
+
+    def _verified(self, sample: Sample, program: Program) -> Minimum | None:
+        through = self.sampler.through
+        rows = np.searchsorted(sample.numbers, through)
+        vertex = descended(program, rows, 0)
+        if not (vertex and vertex.is_minimum):
+            return None
+        opposite = replace(program, pull=program.pull - 2 * self.coarseness * self.tilt)
+        other = descended(opposite, rows, 100 + 20 * len(rows))
+        is_unique = other is not None and not program.residuals[other.rows].any()
+        return Minimum(self.exact_plane, sample.objective, is_unique, through, vertex.balance)
+
+    def _move_to(self, vertex: Vertex, sample: Sample, program: Program) -> None:
+        sampler, rows, unit = self.sampler, vertex.rows, self.sampler.unit
+        sampler.noise_plane = sampler.noise_plane + vertex.inverse @ sample.noise[rows]
+        if not len(sampler.through) or program.residuals[rows].any():
+            self._pass_through(vertex, sample)
+        sampler.through = sample.numbers[rows]
+        crossed = (untied(sample.residuals, sample.noise) > 0) != (vertex.residuals > 0)
+        shares = crossed if self.is_near else self.quantile * (1 - self.quantile)
+        rescaled = np.where(abs(vertex.residuals) < TIED, 1.0, unit / sampler.unit)
+        imbalance = self._imbalance(sample, shares)
+        self._look_around(vertex.residuals * rescaled, sample, program, imbalance)
+        self.counts[rows] = 1.0
+
+    def _imbalance(self, sample: Sample, shares: Mask | float) -> float:
+        """The squared pull, in rows, to expect of a sample in which these shares changed side."""
+        counts = 1 / sample.chances
+        return self.basis.rank * float(np.sum(shares * counts * (counts - 1)))
+
+    def _look_around(
+        self, residuals: Floats, sample: Sample, program: Program, imbalance: float
+    ) -> None:
+        """To balance a pull of k rows, the plane must cross about k of them."""
+        reach = max(5 * math.sqrt(imbalance) + 20 * self.basis.rank, self.budget / 4)
+        lengths = np.sqrt(np.einsum("ij,ij->i", program.Q, program.Q) * self.sampler.mean_weight)
+        self.distances, self.counts = abs(residuals) / lengths, 1 / sample.chances
+        self.reach, self.is_near = min(reach, self.count), True
+
+    def _pass_through(self, vertex: Vertex, sample: Sample) -> None:
+        """Put the plane through the vertex's rows, and take the sizes of its residuals."""
+        sampler, direction = self.sampler, widened(self.sampler.plane.direction)
+        own = sample.Z[vertex.rows]
+        for _ in range(2):
+            direction -= self.basis.whitener @ (vertex.inverse @ rounded(own @ direction))
+        few = slice(None, None, len(sample.Z) // 256 + 1)
+        terms = np.abs(rounded(sample.Z)[few]) @ np.abs(direction.high)
+        if len(apart := np.abs(vertex.residuals[np.abs(vertex.residuals) > TIED])):
+            sampler.unit *= float(np.median(apart))
+        size = max(float(np.median(terms)), sampler.unit)
+        exact = self.basis.exact or size > 1e3 * sampler.unit
+        self.exact_plane = Plane(sampler.plane.shift, direction)
+        sampler.plane = self.exact_plane if exact else Plane(sampler.plane.shift, direction.high)
+        sampler.tolerance = self.coarseness * (2e-16 if exact else 1e-14) * size / sampler.unit

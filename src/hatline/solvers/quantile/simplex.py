@@ -1,0 +1,60 @@
+"""The exact finish: from vertex to vertex along the steepest edge, until none leads down.
+
+A vertex is a plane through as many rows as it has coefficients. Every other row pulls on it with
+the slope of its loss. The vertex is the minimum just when its own rows can balance that pull with
+slopes between τ - 1 and τ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hatline.numerics.double import ROUNDING, Floats, Integers
+from hatline.solvers.quantile.program import Program, slopes, untied
+
+
+@dataclass(slots=True)
+class Vertex:
+    rows: Integers
+    inverse: Floats  # of those rows of Q
+    residuals: Floats  # of all the program's rows, with ties broken
+    balance: Floats  # the slopes that its own rows need
+    is_minimum: bool
+
+
+def descended(program: Program, rows: Integers, most_steps: int) -> Vertex | None:
+    """The vertex reached from these rows. None if an edge leads down without end."""
+    Q, weights, quantile = program.Q, program.weights, program.quantile
+    rows, inverse = rows.copy(), np.linalg.inv(Q[rows])
+    given = np.array([program.residuals, program.noise])
+    rounding = 16 * ROUNDING * np.sqrt(np.einsum("ij,ij->i", Q, Q))
+    for steps in range(most_steps + 1):
+        residuals, noise = given - (given[:, rows] @ inverse.T) @ Q.T
+        moved = np.linalg.norm(np.abs(inverse) @ np.abs(given[0, rows]))
+        residuals[np.abs(residuals) <= program.tolerance + moved * rounding] = 0.0
+        residuals = untied(residuals, noise)
+        pulls = weights * slopes(residuals > 0, quantile)
+        pulls[rows] = residuals[rows] = 0.0
+        balance = -(program.pull + pulls @ Q) @ inverse / weights[rows]
+        excess = np.maximum(balance - quantile, quantile - 1 - balance) * weights[rows]
+        steepness = excess / np.sqrt(np.einsum("ij,ij->j", inverse, inverse))
+        leaving = int(np.argmax(steepness))
+        is_minimum = bool(steepness[leaving] <= program.slack)
+        if is_minimum or steps == most_steps:
+            break
+        # Along the edge the loss falls, ever more slowly as the plane crosses rows.
+        edge = inverse[:, leaving].copy()
+        rates = Q @ edge * (-1 if balance[leaving] > quantile else 1)
+        rates[np.abs(rates) <= 1e3 * rounding * np.linalg.norm(edge)] = 0.0
+        ahead = np.flatnonzero(rates * residuals > 0)
+        ahead = ahead[np.argsort(residuals[ahead] / rates[ahead])]
+        stop = np.searchsorted(np.cumsum(weights[ahead] * np.abs(rates[ahead])), excess[leaving])
+        if stop == len(ahead):
+            return None
+        rows[leaving] = ahead[stop]
+        change = Q[ahead[stop]] @ inverse
+        pivot, change[leaving] = change[leaving], change[leaving] - 1
+        inverse = inverse - np.outer(edge / pivot, change)
+        if steps % len(rows) == len(rows) - 1:  # before the updates' rounding builds up
+            inverse = np.linalg.inv(Q[rows])
+    return Vertex(rows, inverse, residuals, balance, is_minimum)

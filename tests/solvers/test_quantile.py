@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+import hatline as hl
+from hatline.sources import memory
+
+KINDS = [
+    "plain",
+    "ties",
+    "zeros",
+    "decimals",
+    "duplicates",
+    "rare",
+    "sorted",
+    "leverage",
+    "outlier",
+]
+
+
+def problem(kind, size, seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(size, 4))
+    y = X @ [1, -2, 0, 0.5] + random.standard_t(2, size) * (1 + abs(X[:, 0]))
+    if kind in ("ties", "zeros", "decimals"):
+        X[:, 1:] = X[:, 1:] > 0.3
+        X[:, 0] = X[:, 0] if kind == "zeros" else X[:, 0].round()
+        y = random.poisson(np.exp(0.3 * X.sum(axis=1) + (1 if kind == "ties" else -1.2))) * 1.0
+        y = y / 10 + 100.1 + 0.3 * X[:, 0] if kind == "decimals" else y
+    if kind == "duplicates":
+        rows = random.integers(15, size=size)
+        X, y = X[rows], y[rows]
+    if kind == "rare":
+        X[:, 2], X[:, 3] = np.arange(size) < 3, np.arange(size) == 5
+    if kind == "sorted":
+        X, y = X[np.argsort(y)], np.sort(y)
+    if kind == "leverage":
+        X[:3] *= 1e5
+    if kind == "outlier":
+        y[:2] = 1e7, -1e5
+    return X, y, random.lognormal(0, 2, size) if seed % 2 else np.ones(size)
+
+
+def highs(X, y, weights, quantile):
+    """The loss of the coefficients that HiGHS finds through the dual program."""
+    Z = np.column_stack([np.ones(len(y)), X])
+    bounds = np.outer(weights, [quantile - 1, quantile])
+    result = linprog(-y, A_eq=Z.T, b_eq=np.zeros(Z.shape[1]), bounds=bounds)
+    return loss(y + Z @ result.eqlin.marginals, weights, quantile)
+
+
+def loss(residuals, weights, quantile):
+    return weights @ np.maximum(quantile * residuals, (quantile - 1) * residuals)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("size", [40, 3000])
+def test_the_minimum_is_no_worse_than_that_of_highs(kind, size):
+    for seed, quantile in enumerate([0.5, 0.5, 0.002, 0.25, 0.99, 0.9]):
+        X, y, weights = problem(kind, size, seed)
+        fit = hl.fit(X, y, quantile=quantile, weights=weights)
+        reached = loss(y - fit.coef[0] - X @ fit.coef[1:], weights, quantile)
+        assert reached == pytest.approx(fit.objective, rel=1e-9)
+        assert reached <= highs(X, y, weights, quantile) * (1 + 1e-10)
+        assert (abs(fit.residuals) < 1e-9).sum() >= len(fit.terms)
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "rare"])
+def test_units_order_and_blocks_change_nothing_even_among_equal_minima(kind, monkeypatch):
+    X, y, _ = problem(kind, 2000, 0)
+    X, y = (X * 1024).round(), (y * 1024).round()
+    expected = hl.fit(X, y, loss="absolute").fitted
+    monkeypatch.setattr(memory, "LARGE_CELLS", 100)
+    monkeypatch.setattr(memory, "BLOCK_CELLS", 1000)
+    monkeypatch.setattr(memory, "FEWEST_BLOCK_ROWS", 100)
+    order, units = np.random.default_rng(1).permutation(2000), 2.0 ** np.array([-300, 0, 40, 300])
+    fit = hl.fit((X[order] + 2**31) * units, y[order] * 2.0**-200, loss="absolute")
+    np.testing.assert_allclose(fit.fitted * 2.0**200, expected[order], atol=1e-6)
+
+
+def test_the_houses_have_a_minimum_of_8_that_is_not_unique():
+    fit = hl.fit(range(1, 9), [4, 8, 10, 10, 12, 16, 18, 18], loss="absolute")
+    assert fit.objective == 8 == fit.loss_at([3, 2])
+    assert "not unique" in fit.notes[0]
+    assert fit.r2 == pytest.approx(1 - 8 / 32)
+
+
+def test_a_quantile_of_the_response_alone_is_its_order_statistic():
+    y = np.random.default_rng(0).normal(size=5001)
+    assert hl.fit("y ~ 1", {"y": y}, quantile=0.3).coef[0] == pytest.approx(np.sort(y)[1500], 1e-15)
+
+
+def test_factors_gaps_and_aliased_columns_are_as_in_least_squares():
+    table = {"g": list("aaabbbccc"), "y": [1, 2, 9, 4, None, 4, 0, 7, 8]}
+    table["c"] = [g == "c" for g in table["g"]]
+    with pytest.warns(hl.HatlineWarning, match="cannot be estimated"):
+        fit = hl.fit("y ~ g + c", table, loss="absolute")
+    np.testing.assert_allclose(fit.coef, [2, 2, 5, np.nan])
+    assert fit.predict({"g": ["c"], "c": [True]}) == pytest.approx([7])
+
+
+def test_standard_errors_match_the_theory_for_normal_noise():
+    X, y = np.random.default_rng(0).normal(size=(2, 20_000))
+    fit = hl.fit(X, y, loss="absolute")
+    np.testing.assert_allclose(fit.se, np.sqrt(np.pi / 2 / len(y)), rtol=0.1)
+
+
+def test_standard_errors_are_refused_once_the_data_have_changed():
+    X, y, _ = problem("plain", 50, 0)
+    fit = hl.fit(X, y, loss="absolute")
+    y[0] += 1
+    with pytest.raises(hl.HatlineError, match="changed"):
+        _ = fit.se
