@@ -96,3 +96,20 @@ def test_mini_batches_end_near_the_minimum_and_say_how_near(countries):
 def test_an_option_without_effect_is_refused(options):
     with pytest.raises(hl.HatlineError):
         hl.fit(X, Y, **options)
+
+
+@pytest.mark.parametrize("start", [None, [1e9, -1e9]])
+def test_a_long_way_down_still_ends_at_the_minimum(start):
+    fit = hl.fit(X + 2**30, Y + 2**44, solver="descent", start=start)
+    assert list(fit.coef) == pytest.approx([2**44 - 2**31 + 3, 2], rel=1e-10)
+
+
+def test_mini_batches_that_reach_a_perfect_fit_do_not_warn():
+    fit = hl.fit(X, 2 * X + 1, solver="descent", batch_size=3)
+    assert list(fit.coef) == pytest.approx([1, 2])
+    assert "stopped short" not in fit.notes[-1]
+
+
+def test_a_start_too_far_for_the_digits_is_not_called_an_arrival(countries):
+    with pytest.warns(hl.HatlineWarning, match="start that is nearer"):
+        hl.fit("y ~ people + year", countries, solver="descent", start=[1e60, 1e60, 1e60])

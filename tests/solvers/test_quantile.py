@@ -73,7 +73,7 @@ def test_units_order_and_blocks_change_nothing_even_among_equal_minima(kind, mon
     monkeypatch.setattr(memory, "LARGE_CELLS", 100)
     monkeypatch.setattr(memory, "BLOCK_CELLS", 1000)
     monkeypatch.setattr(memory, "FEWEST_BLOCK_ROWS", 100)
-    order, units = np.random.default_rng(1).permutation(2000), 2.0 ** np.array([-300, 0, 40, 300])
+    order, units = np.random.default_rng(1).permutation(2000), 2.0 ** np.array([-600, 0, 40, 600])
     fit = hl.fit((X[order] + 2**31) * units, y[order] * 2.0**-200, loss="absolute")
     np.testing.assert_allclose(fit.fitted * 2.0**200, expected[order], atol=1e-6)
 
@@ -111,3 +111,22 @@ def test_standard_errors_are_refused_once_the_data_have_changed():
     y[0] += 1
     with pytest.raises(hl.HatlineError, match="changed"):
         _ = fit.se
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_noise_of_a_few_roundings_does_not_keep_the_search_from_ending(seed):
+    random = np.random.default_rng(seed)
+    X, slopes = (random.random((400, 25)) < 0.3) * 1.0, random.normal(size=25)
+    fit = hl.fit(X, X @ slopes + 1e-14 * random.normal(size=400), quantile=0.99)
+    np.testing.assert_allclose(fit.coef, [0, *slopes], atol=1e-12)
+    assert fit.objective >= 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_copies_of_a_row_are_ties_even_where_its_level_dwarfs_the_noise(seed):
+    random = np.random.default_rng(seed)
+    levels = np.array([0] * 9 + [1, 2])
+    y = random.normal(size=3)[levels] * (levels > 0) + 1e-10 * random.normal(size=11)
+    rows = random.integers(11, size=400)
+    fit = hl.fit("y ~ C(g)", {"g": levels[rows], "y": y[rows]}, quantile=1e-6)
+    assert fit.coef[0] == pytest.approx(y[:9].min(), abs=1e-15)

@@ -10,7 +10,7 @@ from hatline.errors import printable
 from hatline.present.grid import Grid, display_width
 from hatline.present.markup import latex_math, latex_text, markdown_text
 
-WIDTH = 88
+WIDTH, TYPESET_WIDTH = 88, 64
 
 
 @dataclass(frozen=True)
@@ -30,19 +30,22 @@ class Equation:
     pieces: Sequence[str | Matrix]
 
     def text(self) -> str:
-        """The pieces side by side, and on a new line before an "=" that would not fit."""
-        lines: list[list[list[str]]] = [[]]
-        for piece in self.pieces:
-            block = _drawn(piece) if isinstance(piece, Matrix) else [piece]
-            used = sum(display_width(part[0]) + 1 for part in [*lines[-1], block])
-            if used > WIDTH - 4 and len(lines[-1]) > 2:
-                label = lines[-1].pop()
-                lines.append([label])
-            lines[-1].append(block)
-        return "\n\n".join(map(_side_by_side, lines))
+        return "\n\n".join(_side_by_side([*map(_drawn, line)]) for line in self._lines(WIDTH - 4))
 
     def latex(self) -> str:
-        return " ".join(map(_typeset, self.pieces))
+        lines = [" ".join(map(_typeset, line)) for line in self._lines(TYPESET_WIDTH)]
+        whole = r" \\[1ex] ".join(lines)
+        return rf"\begin{{gathered}} {whole} \end{{gathered}}" if len(lines) > 1 else whole
+
+    def _lines(self, width: int) -> list[list[str | Matrix]]:
+        """A piece that would not fit starts a new line, with the one that leads up to it."""
+        lines: list[list[str | Matrix]] = [[]]
+        for piece in self.pieces:
+            used = sum(display_width(_drawn(part)[0]) + 1 for part in [*lines[-1], piece])
+            if used > width and len(lines[-1]) > 2:
+                lines.append([lines[-1].pop()])
+            lines[-1].append(piece)
+        return lines
 
 
 Block: TypeAlias = Heading | Equation | Grid | str
@@ -90,7 +93,9 @@ def _as_latex(block: Block) -> str:
     return latex_text(block) if isinstance(block, str) else block.latex()
 
 
-def _drawn(matrix: Matrix) -> list[str]:
+def _drawn(matrix: str | Matrix) -> list[str]:
+    if isinstance(matrix, str):
+        return [matrix]
     widths = [max(map(display_width, column)) for column in zip(*matrix.rows, strict=True)]
     sides = ["[]"] if len(matrix.rows) == 1 else ["⎡⎤", *["⎢⎥"] * (len(matrix.rows) - 2), "⎣⎦"]
     return [

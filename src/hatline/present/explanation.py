@@ -48,7 +48,8 @@ class _Lesson:
     def statement(self) -> Iterator[Block]:
         model, design = self.model, self.model.design
         yield Heading("The model")
-        symbols = [f"{x} is {quoted(n)}" for x, n in zip(self.xs, self.names, strict=True) if x]
+        named = (j for j in self.columns if j is not None and self.xs[j])
+        symbols = [f"{self.xs[j]} is {quoted(self.names[j])}" for j in named]
         symbols += [f"v is the weight {quoted(design.weights)}"] * bool(design.weights)
         less = " less its offset" * ("offset(" in design.description)
         yield (
@@ -103,9 +104,10 @@ class _Lesson:
         yield f"The best coefficients make the {model.objective_name} as small as it can be."
         yield Equation([f"E = Σ {v}ρ(y - ŷ)" if quantile else f"E = Σ {v}|y - ŷ|"])
         yield (
-            f"An example's loss has the slope s = {high} if it is above the fit, and s = {low} if "
-            "it is below. E is flat between corners, where a residual is zero. So there is no "
-            "derivative to set to zero, and the lowest point is at a corner."
+            f"An example's loss{' ρ' * bool(quantile)} is its residual times a slope: s = {high} "
+            f"if it is above the fit, and s = {low} if it is below. So E is made of straight "
+            "pieces, which meet in corners where residuals are zero. A corner has no derivative "
+            "to set to zero, but the lowest point is at one."
         )
         if "row" in model.solution.table:
             yield from self._corner(low, high)
@@ -177,6 +179,8 @@ class _Lesson:
             sums = " Each step sums A and b over its own batch." if options.batch_size else ""
             yield f"The derivatives above are 2 (A w - b). Each step moves against them.{sums}"
             yield Equation([f"w ← w - η · 2 (A w - b),   η = {shown(options.learning_rate)}"])
+        elif options.batch_size:
+            yield "Each step goes downhill on a random batch of examples, ever less far at the end."
         else:
             yield "Each step goes downhill on standardised columns, as far as the bowl falls."
         steps, objectives, *columns = path.values()

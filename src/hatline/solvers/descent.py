@@ -15,14 +15,14 @@ import numpy as np
 from hatline.design.data import Data
 from hatline.design.design import Design, coefficient_vector
 from hatline.errors import HatlineError, counted
-from hatline.numerics.double import Floats, Numbers, rounded, scaled, widened, zeros
+from hatline.numerics.double import Double, Floats, Numbers, rounded, scaled, widened, zeros
 from hatline.options import Options
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane, plane_through, unshifted
 from hatline.solvers.solution import Solution, squares_at
 from hatline.sources.memory import MemorySource
 
-CLOSE = 1e-12  # the distance to the minimum at which descent stops, relative to the whole way
+CLOSE = 1e-10  # the relative distance to the minimum at which descent stops
 MOST_STEPS = 100_000
 PATH_ROWS = 1000
 
@@ -48,27 +48,31 @@ def descent(fit: LeastSquares, data: Data, options: Options) -> Solution:
             walk = _batches(data, start, columns, options)
         else:
             columns, walk = bowl.columns, _plain(bowl, rate) if rate else _conjugate(bowl, fit)
-        steps, points, arrived = _thinned(walk, _most_steps(options, fit.moments.count))
-        last = widened(start.direction) - widened(columns) @ points[-1]
+        steps, points, ended = _thinned(walk, _most_steps(options, fit.moments.count))
+        last = widened(start.direction) - points[-1] @ widened(columns).T
         moves = np.array([rounded(point) for point in points]) @ rounded(columns).T
         directions = widened(start.direction)[:, None] - moves.T
         directions[:, -1] = last
         objectives = squares_at(fit, directions)
         path = 0.0 - unshifted(directions, start.shift)[design.coefficients]
     path[~kept] = np.nan
-    if options.batch_size and not objectives[-1] <= 1e3 * max(objectives[0], fit.squares):
+    grew = objectives[-1] > 1e3 * objectives[0]
+    if rate and options.batch_size and (grew or not np.isfinite(path[kept, -1]).all()):
         raise _divergence(rate, _batch_limit(fit, data, bowl, options.batch_size), "about ")
     table = {"step": np.array(steps), "objective": objectives}
     table |= {n + "_" * (n in table): row for n, row in zip(design.names, path, strict=True)}
-    notes, warnings = _verdict(options, steps[-1], arrived, objectives[-1], fit.squares)
-    figures = {"steps": steps[-1], "arrived": arrived}
+    notes, warnings = _verdict(options, steps[-1], ended, objectives, fit.squares)
+    figures = {"steps": steps[-1], "arrived": ended and not warnings}
     plane = Plane(start.shift, last)
     return Solution(plane, path[:, -1], float(objectives[-1]), notes, warnings, figures, table)
 
 
 def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -> Bowl:
     """For the columns as given, or centred and scaled to unit length."""
-    moments, exact = fit.moments.about(start.shift), fit.moments.exact
+    moments = fit.moments.about(start.shift)
+    # After a long way down, float64 has no digits left for the arrival.
+    is_far = not squares_at(fit, start.direction[:, None])[0] < 1e12 * fit.squares / moments.count
+    exact = moments.exact or (standardised and is_far)
     used = np.flatnonzero(fit.basis.kept) + design.coefficients.start
     gram, units, places = moments.gram, moments.units, np.arange(len(used))
     columns: Any = zeros((design.width, len(used)), exact)
@@ -89,42 +93,43 @@ def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -
 def _plain(bowl: Bowl, rate: float) -> Iterator[Numbers]:
     """The textbook's w ← w - rate × gradient. It ends when gradient / least curvature is small."""
     H, b = rounded(bowl.H), rounded(bowl.b)
-    curvatures = np.linalg.eigvalsh(H) if np.isfinite(H).all() else np.array([math.inf])
+    curvatures = _curvatures(bowl)
     if rate * curvatures.max(initial=0.0) >= 1:
         raise _divergence(rate, 1 / curvatures[-1])
     u, flattest = np.zeros(len(b)), max(curvatures.min(initial=math.inf), 0.0)
     while True:
         yield u
         downhill = b - H @ u
-        if downhill @ downhill <= (1e3 * CLOSE * flattest) ** 2 * (u @ u):
+        if not len(u) or math.hypot(*downhill) <= CLOSE * flattest * math.hypot(*u):
             return
         u = u + 2 * rate * downhill
+
+
+def _curvatures(bowl: Bowl) -> Floats:
+    H = rounded(bowl.H)
+    return np.linalg.eigvalsh(H) if np.isfinite(H).all() else np.array([math.inf])
 
 
 def _conjugate(bowl: Bowl, fit: LeastSquares) -> Iterator[Numbers]:
     """Each step goes to the bottom of its line, with the momentum that keeps earlier gains."""
     scale = float(np.abs(rounded(bowl.b)).max(initial=0.0)) or 1.0
-    H, b, exact = bowl.H, bowl.b / scale, fit.moments.exact
+    H, b, exact = bowl.H, bowl.b / scale, isinstance(bowl.H, Double)
     # The trace of H⁻¹ bounds its norm, and so the distance to the minimum by the gradient.
     spans = np.ldexp(np.sqrt(fit.moments.bulk), fit.moments.units)[:, None]
     flatness = float(np.sum((rounded(fit.basis.whitener) * spans) ** 2))
+    # On columns of unit length, no coefficient has a standard error below the residuals' size.
+    near = max(CLOSE * fit.residual_length / math.sqrt(fit.moments.count) / scale, 1e-28)
     u: Any = zeros(len(b), exact)
     downhill, direction = b, b
     yield u
     size = downhill @ downhill
-    while flatness * math.sqrt(rounded(size)) > CLOSE * math.sqrt(rounded(u @ u)) * _finer(u):
+    while flatness * math.sqrt(rounded(size)) > near:
         bend = H @ direction
         length = size / (direction @ bend)
         u, downhill = u + direction * length, downhill - bend * length
         size, before = downhill @ downhill, size
         direction = downhill + direction * (size / before)
         yield u * scale
-
-
-def _finer(u: Numbers) -> float:
-    """The smallest coefficient must be right too, though the intercept may dwarf it."""
-    sizes = np.abs(rounded(u))
-    return max(float(sizes.min(initial=1.0) / sizes.max(initial=1e-300)), 1e-8)
 
 
 def _batches(data: Data, start: Plane, columns: Numbers, options: Options) -> Iterator[Numbers]:
@@ -166,7 +171,7 @@ def _batch_limit(fit: LeastSquares, data: Data, bowl: Bowl, batch_size: int) -> 
     D, _ = _formed(data, fit.plane, bowl.columns)
     share = min(batch_size / len(D), 1.0)
     longest = np.einsum("ij,ij->i", D, D).max()
-    return float(1 / (share * np.linalg.eigvalsh(rounded(bowl.H))[-1] + (1 - share) * longest))
+    return float(1 / (share * _curvatures(bowl)[-1] + (1 - share) * longest))
 
 
 def _most_steps(options: Options, rows: int) -> int:
@@ -191,7 +196,7 @@ def _thinned(walk: Iterable[Numbers], most: int) -> tuple[list[int], list[Number
     return list(kept), list(kept.values()), next(points, None) is None
 
 
-def _divergence(rate: float | None, limit: float, about: str = "") -> HatlineError:
+def _divergence(rate: float, limit: float, about: str = "") -> HatlineError:
     return HatlineError(
         f"Descent diverges at learning_rate={rate:g}: each step overshoots by more than the last. "
         f"The largest stable rate on these data is {about}{limit:.6g}. Use a smaller rate, or "
@@ -200,15 +205,16 @@ def _divergence(rate: float | None, limit: float, about: str = "") -> HatlineErr
 
 
 def _verdict(
-    options: Options, steps: int, arrived: bool, objective: float, least: float
+    options: Options, steps: int, ended: bool, objectives: Floats, least: float
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A note, or else a warning."""
-    taken = counted(steps, "step")
-    if arrived:
+    taken, first, objective = counted(steps, "step"), float(objectives[0]), float(objectives[-1])
+    if ended and objective <= (least * (1 + 1e-6) or CLOSE * first):
         return (f"Gradient descent reached the minimum in {taken}.",), ()
     excess = f"{100 * (objective / least - 1):.3g}%" if least else f"{objective:.3g}"
     ending = f"ended {excess} above the minimum of {least:.6g}, after {taken}."
-    if options.batch_size and objective <= 1.01 * least:
+    if options.batch_size and objective <= (1.01 * least or CLOSE**2 * first):
         return (f"Mini-batch descent {ending}",), ()
-    remedy = "Allow more steps" + ", or leave out learning_rate" * bool(options.learning_rate)
+    remedy = "Give a start that is nearer" if ended else "Allow more steps"
+    remedy += ", or leave out learning_rate" * bool(options.learning_rate)
     return (), (f"Gradient descent stopped short: it {ending} {remedy}.",)

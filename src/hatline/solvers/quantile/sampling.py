@@ -63,16 +63,16 @@ class Sampler:
         pulls = slopes(above, self.quantile)
         if weights is not None:
             pulls *= weights
-        objective, pull = float(pulls @ residuals), view.transposed_times(pulls)
         residuals[tied] = 0.0
+        objective, pull = float(pulls @ residuals), view.transposed_times(pulls)
 
         chances = self._chances(batch, view, sizes)
         chances[own] = 1.0
         random = np.random.default_rng([self.seed, batch.usable.block.start])
         rows = np.flatnonzero(random.random(len(sizes), np.float32) < chances)
         numbers = batch.usable.row_numbers(rows)
-        Z = batch.rows.take(rows).matrix(self.basis.shift, self.basis.exact)
-        noise = _hashed(numbers) - rounded(Z @ (self.basis.whitener @ self.noise_plane))
+        Z = batch.rows.take(rows).matrix(self.basis.shift, self.basis.exact or self.plane.exact)
+        noise = _hashed(numbers) - rounded(Z @ (self.noise_plane @ self.basis.whitener.T))
         return Sample(
             objective,
             pull,
@@ -119,7 +119,9 @@ def _joined(first: Any, second: Any) -> Any:
 
 def bins(distances: Floats) -> Integers:
     """The leading bits of a float grow with its logarithm."""
-    return (distances.astype(np.float32, copy=False).view(np.int32) >> 20) & (BINS - 1)
+    bits = distances.astype(np.float32, copy=False).view(np.uint32) >> 20
+    bits &= BINS - 1
+    return bits
 
 
 def chances_by_bin(distances: Floats, counts: Floats, reach: float, budget: float) -> Floats:

@@ -60,7 +60,7 @@ def _projected(fit: LeastSquares, rank: int) -> Numbers:
     """The direction of the least-squares plane on the first columns only."""
     if rank == fit.basis.rank:
         return fit.plane.direction
-    return fit.plane.direction + fit.basis.whitener[:, rank:] @ fit.effects[rank:]
+    return fit.plane.direction + fit.effects[rank:] @ fit.basis.whitener[:, rank:].T
 
 
 class _Search:
@@ -100,7 +100,7 @@ class _Search:
                     return found
                 if sample.objective > lowest * (1 + 1e-14):
                     self.budget *= 1.5
-                is_level = abs(sample.objective / lowest - 1) < 1e-12 if lowest else True
+                is_level = abs(sample.objective - lowest) <= self._blur(sample)
                 if is_level and (sample.objective > lowest or sample.chances.min() == 1):
                     self.coarseness *= 8
                 lowest = min(lowest, sample.objective)
@@ -136,6 +136,12 @@ class _Search:
         return Program(
             self.quantile, Q, sample.residuals, sample.noise, weights, pull, tolerance, slack
         )
+
+    def _blur(self, sample: Sample) -> float:
+        """How far rounding and ties may have moved the objective."""
+        sampler = self.sampler
+        ties = sampler.tolerance * sampler.unit * sampler.mean_weight * self.count
+        return 1e-12 * sample.objective + ties
 
     def _starts_near(self, sample: Sample, program: Program) -> bool:
         """Whether least squares is already nearer than a plain sample would lead."""
@@ -188,13 +194,16 @@ class _Search:
         sampler, direction = self.sampler, widened(self.sampler.plane.direction)
         own = sample.Z[vertex.rows]
         for _ in range(2):
-            direction -= self.basis.whitener @ (vertex.inverse @ rounded(own @ direction))
+            # With the vector on the left, a product keeps its digits whatever the columns' units.
+            direction -= vertex.inverse @ rounded(own @ direction) @ self.basis.whitener.T
         few = slice(None, None, len(sample.Z) // 256 + 1)
         terms = np.abs(rounded(sample.Z)[few]) @ np.abs(direction.high)
         if len(apart := np.abs(vertex.residuals[np.abs(vertex.residuals) > TIED])):
             sampler.unit *= float(np.median(apart))
         size = max(float(np.median(terms)), sampler.unit)
-        exact = self.basis.exact or size > 1e3 * sampler.unit
+        # The copies of a row on the plane must be found on it too, however its terms cancel.
+        largest = max(size, float((np.abs(rounded(own)) @ np.abs(direction.high)).max()) / 30)
+        exact = self.basis.exact or largest > 1e3 * sampler.unit
         self.exact_plane = Plane(sampler.plane.shift, direction)
         sampler.plane = self.exact_plane if exact else Plane(sampler.plane.shift, direction.high)
         sampler.tolerance = self.coarseness * (2e-16 if exact else 1e-14) * size / sampler.unit
