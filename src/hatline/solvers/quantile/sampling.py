@@ -46,6 +46,7 @@ class Sampler:
     least_chance: float  # for a row of leverage 1, so that no rare level is missed
     mean_weight: float
     seed: int = 0
+    takes_tail: bool = False  # whether to take every row on the side that has few
     through: Integers = field(default_factory=lambda: np.empty(0, int))  # rows on the plane
     lengths: dict[int, Floats] | None = field(default=None, repr=False)  # by block, if kept
 
@@ -68,11 +69,13 @@ class Sampler:
 
         chances = self._chances(batch, view, sizes)
         chances[own] = 1.0
+        if self.takes_tail:
+            chances[(residuals > 0) if self.quantile > 0.5 else (residuals < 0)] = 1.0
         random = np.random.default_rng([self.seed, batch.usable.block.start])
         rows = np.flatnonzero(random.random(len(sizes), np.float32) < chances)
         numbers = batch.usable.row_numbers(rows)
         Z = batch.rows.take(rows).matrix(self.basis.shift, self.basis.exact or self.plane.exact)
-        noise = _hashed(numbers) - rounded(Z @ (self.noise_plane @ self.basis.whitener.T))
+        noise = _hashed(numbers) - times(Z, self.noise_plane @ self.basis.whitener.T)
         return Sample(
             objective,
             pull,
@@ -108,6 +111,11 @@ class Sampler:
             chances, least = chances * np.maximum(heavy, 1.0), least * heavy
         result: Floats = np.maximum(chances, least)
         return result
+
+
+def times(Z: Numbers, factor: Numbers) -> Floats:
+    """The product, in the precision of the factor."""
+    return rounded((Z if isinstance(factor, Double) else rounded(Z)) @ factor)
 
 
 def _joined(first: Any, second: Any) -> Any:

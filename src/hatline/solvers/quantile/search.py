@@ -22,7 +22,7 @@ from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane
 from hatline.solvers.quantile.interior import likely_vertex
 from hatline.solvers.quantile.program import INFINITESIMAL, Program, check_loss, slopes, untied
-from hatline.solvers.quantile.sampling import BINS, Sample, Sampler, chances_by_bin
+from hatline.solvers.quantile.sampling import BINS, Sample, Sampler, chances_by_bin, times
 from hatline.solvers.quantile.simplex import Vertex, descended
 
 MOST_PASSES = 100
@@ -123,10 +123,14 @@ class _Search:
         if self.count <= 2 * budget:
             sampler.chances[:] = 1.0
         sampler.least_chance, sampler.seed = budget / (8 * self.basis.rank), seed
+        # Beyond an extreme quantile, the rows that stop the plane are few but may be far from it.
+        # Only an intercept makes their share that of the quantile.
+        share = min(self.quantile, 1 - self.quantile) if self.data.design.intercept else 1.0
+        sampler.takes_tail = len(sampler.through) > 0 and share * self.count < budget / 2
         return self.data.reduce(sampler, Sample.__add__, sampler.plane.exact or self.basis.exact)
 
     def _program(self, sample: Sample) -> Program:
-        Q, weights = rounded(sample.Z @ self.basis.whitener), sample.weights / sample.chances
+        Q, weights = times(sample.Z, self.basis.whitener), sample.weights / sample.chances
         pull = self.coarseness * self.tilt
         if self.is_near and sample.chances.min() < 1:
             above = untied(sample.residuals, sample.noise) > 0
