@@ -19,6 +19,8 @@ from hatline.present.named import NamedVector
 
 if TYPE_CHECKING:
     from hatline.present.document import Document
+    from hatline.present.explorer.page import Page
+    from hatline.writing import Path
 
 T = TypeVar("T")
 
@@ -134,6 +136,12 @@ class Fit:
         from hatline.present.explanation import explanation
 
         return explanation(self._model)
+
+    def explore(self, path: Path | None = None) -> Page:
+        """The interactive page: shown in the notebook or a browser, or only written to `path`."""
+        from hatline.present.explorer.page import explorer
+
+        return explorer(self._model, path)
 
     def __repr__(self) -> str:
         from hatline.present.summary import summary_of

@@ -22,6 +22,12 @@ EXPLAIN_EXAMPLES = """
   hatline explain homework.csv --solver descent --learning-rate 0.002 --steps 3
   hatline explain homework.csv --format latex
 """
+EXPLORE_EXAMPLES = """
+  hatline explore                              a guided lesson on eight houses
+  hatline explore houses.csv "price ~ size"
+  hatline explore houses.csv "price ~ size + age" -o plane.html
+"""
+DATA_HELP = "a file, a folder, a glob, or - for standard input"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -57,6 +63,10 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     _add_problem(explain)
     _add_format(explain, "markdown", "latex")
 
+    explore = command(commands.explore, EXPLORE_EXAMPLES)
+    _add_problem(explore, data_count="?")
+    explore.add_argument("-o", "--output", metavar="PAGE", help="only write the page, to this file")
+
     result, extra = top.parse_known_args(arguments)
     # argparse settles an optional positional before it meets one that follows a flag.
     if len(extra) == 1 and getattr(result, "formula", "") is None and not extra[0].startswith("-"):
@@ -75,10 +85,8 @@ def _parser(description: str, examples: str) -> dict[str, Any]:
     }
 
 
-def _add_problem(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", metavar="DATA", help="a file, a folder, a glob, or - for standard input"
-    )
+def _add_problem(parser: argparse.ArgumentParser, data_count: str | None = None) -> None:
+    parser.add_argument("data", metavar="DATA", nargs=data_count, help=DATA_HELP)
     parser.add_argument(
         "formula", metavar="FORMULA", nargs="?", help='such as "price ~ size + city", in quotes'
     )

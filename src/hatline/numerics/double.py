@@ -181,7 +181,8 @@ def _slices(matrix: Double, bits: int, axis: int) -> tuple[list[Floats], list[Fl
     """Three slices of the matrix scaled below 1, what is left before and after each, and scale."""
     exponent = exponent_above(np.abs(matrix.high).max(axis=axis, keepdims=True, initial=0.0))
     rest, low = np.ldexp(matrix.high, -exponent), np.ldexp(matrix.low, -exponent)
-    slices, rests = [], [rest]
+    slices: list[Floats] = []
+    rests = [rest]
     for depth in (1, 2, 3):
         grid = 1.5 * 2.0 ** (52 - depth * bits)  # adding this rounds to a multiple of 2^-depth·bits
         slices.append((rest + grid) - grid)

@@ -70,7 +70,7 @@ class Moments:
 
     def about(self, shift: Floats) -> Moments:
         """The same moments about another point: each zⱼ gains a multiple δⱼ of z₀."""
-        delta = widened(self.shift) - shift if self.exact else self.shift - shift
+        delta: Numbers = widened(self.shift) - shift if self.exact else self.shift - shift
         if self.exponents is not None:
             delta = scaled(delta, self.exponents[0] - self.exponents)
         half = self.gram[0] + delta * (self.gram[0, 0] * 0.5)

@@ -1,0 +1,76 @@
+// Sliders that can land exactly on the best value, and the meter of total error.
+
+import { byId, input, onArrows, say, set } from "./dom.js";
+import { figure, onGrid, precise } from "./format.js";
+
+/**
+ * A step along the grid, which stops at the best value if it would reach or pass it.
+ * @type {(value: number, steps: number, step: number, best: number) => number}
+ */
+export function stepped(value, steps, step, best) {
+  const next = onGrid(value + steps * step, step);
+  const isThere = Math.abs(value - best) < 1e-6 * step;
+  return !isThere && (best - value) * (next - best) >= 0 ? best : next;
+}
+
+/** @typedef {{value: number, range: number[], step: number, best: number}} Setting */
+
+/**
+ * Returns the function that shows a setting.
+ * @type {(id: string, change: (value: number) => void) => (setting: Setting) => void}
+ */
+export function slider(id, change) {
+  const element = input(id);
+  let [now, isHeld] = [{ value: 0, range: [0, 1], step: 1, best: 0 }, false];
+  element.addEventListener("pointerdown", () => {
+    isHeld = true;
+  });
+  element.addEventListener("change", () => {
+    isHeld = false;
+  });
+  element.addEventListener("input", () => {
+    const [value, reach] = [element.valueAsNumber, now.range[1] - now.range[0]];
+    const isBest = Math.abs(value - now.best) <= reach * (isHeld ? 0.008 : 1e-9);
+    change(isBest ? now.best : isHeld ? onGrid(value, now.step) : value);
+  });
+  onArrows(element, (across, up) => {
+    const next = stepped(now.value, across + up, now.step, now.best);
+    if (Number(element.min) <= next && next <= Number(element.max)) change(next);
+  });
+  return (setting) => {
+    now = setting;
+    const { value, range, step } = setting;
+    const text = precise(value, step);
+    set(element, { min: Math.min(range[0], value), max: Math.max(range[1], value), "aria-valuetext": text });
+    element.value = String(value);
+    say(`${id}-value`, text);
+  };
+}
+
+/**
+ * The bar grows with the root of the error, so that the floor stays in sight.
+ * @type {(id: string, total: number, floor: number, full: number) => void}
+ */
+export function showMeter(id, total, floor, full) {
+  const isBest = total - floor <= 1e-10 * floor + 1e-18 * full;
+  /** @type {(value: number) => string} */
+  const share = (value) => `${100 * Math.min(Math.sqrt(value / full), 1)}%`;
+  /** @type {(value: number) => string} */
+  const shown = (value) => (value < 1e-18 * full ? "0" : figure(value, digits));
+  const digits = isBest ? 4 : Math.min(Math.max(4, Math.ceil(Math.log10(total / (total - floor))) + 1), 11);
+  const meter = set(byId(id), {
+    "aria-valuenow": Number(total.toPrecision(12)),
+    "aria-valuemin": 0,
+    "aria-valuemax": Math.max(full, total) * (1 + 1e-9),
+    "aria-valuetext": `${shown(total)}; the floor is ${shown(floor)}`,
+  });
+  meter.style.setProperty("--total", share(total));
+  meter.style.setProperty("--floor", share(floor));
+  meter.closest(".card")?.classList.toggle("solved", isBest);
+  say(`${id}-total`, shown(total));
+  say(`${id}-floor`, `floor ${shown(floor)}`);
+  say(`${id}-verdict`, isBest ? "You are on the floor. Nothing does better." : "");
+}
+
+/** @type {(terms: string[]) => string} */
+export const equation = (terms) => `ŷ = ${terms.join(" + ").replaceAll("+ −", "− ")}`;
