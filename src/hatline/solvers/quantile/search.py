@@ -103,6 +103,7 @@ class _Search:
                 is_level = abs(sample.objective - lowest) <= self._blur(sample)
                 if is_level and (sample.objective > lowest or sample.chances.min() == 1):
                     self.coarseness *= 8
+                    self.sampler.tolerance *= 8
                 lowest = min(lowest, sample.objective)
             elif not self.is_near and self._starts_near(sample, program):
                 continue
