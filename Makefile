@@ -8,14 +8,17 @@ demo: .venv/has-hatline
 	$(BIN)/python examples/houses.py build/houses.csv
 	$(BIN)/hatline fit build/houses.csv "price ~ size + age + city"
 
-test: .venv/has-test
+# Where there is npm, the tests also audit the explorer with axe-core.
+test: .venv/has-test $(if $(shell command -v npm),node_modules/has-tools)
 	$(BIN)/pytest -n 2
 
-lint: .venv/has-test
+lint: .venv/has-test node_modules/has-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome check --error-on-warnings
+	node_modules/.bin/tsc
 
 # make bench ONLY="arrays frames" runs just those sections.
 bench: .venv/has-test .venv/has-bench
@@ -24,6 +27,10 @@ bench: .venv/has-test .venv/has-bench
 .venv/has-hatline: pyproject.toml requirements/pins.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable . --constraint requirements/pins.txt
+	touch $@
+
+node_modules/has-tools: package.json
+	npm install --no-package-lock --no-audit --no-fund
 	touch $@
 
 .venv/has-%: requirements/%.txt .venv/has-hatline

@@ -83,9 +83,12 @@ export function error(problem, loss, line) {
 function pulled(problem, line, term) {
   const { points, count } = problem;
   const anchor = count > points.length ? best(problem, "absolute").line : null;
-  /** @type {(point: Point) => number} */
-  const pull = (p) => Math.sign(residual(line, p)) - (anchor ? Math.sign(residual(anchor, p)) : 0);
-  return (sum(points, (p) => p.weight * pull(p) * term(p)) * count) / points.length;
+  let total = 0;
+  for (const p of points) {
+    const pull = Math.sign(residual(line, p)) - (anchor ? Math.sign(residual(anchor, p)) : 0);
+    total += p.weight * pull * term(p);
+  }
+  return (total * count) / points.length;
 }
 
 /**
@@ -185,9 +188,9 @@ export function contours(problem, loss, reach, levels) {
   const { weight, centre, spread } = problem.sums;
   const tilt = Math.sqrt(weight / spread[0][0]);
   const power = loss === "squared" ? 0.5 : 1; // makes the excess close to linear along a ray
-  const radii = [0, ...Array.from({ length: 20 }, (_, k) => reach * 1.4 ** (k - 14))];
-  const rays = Array.from({ length: 120 }, (_, k) => {
-    const [across, up] = [Math.cos((k * Math.PI) / 60) * tilt, Math.sin((k * Math.PI) / 60)];
+  const radii = [0, ...Array.from({ length: 12 }, (_, k) => reach * 1.7 ** (k - 9))];
+  const rays = Array.from({ length: 72 }, (_, k) => {
+    const [across, up] = [Math.cos((k * Math.PI) / 36) * tilt, Math.sin((k * Math.PI) / 36)];
     /** @type {(radius: number) => Line} */
     const at = (r) => lineThrough(line.w + r * across, centre[0], height(line, centre[0]) + r * up);
     const excess = radii.map((r) => Math.max(error(problem, loss, at(r)) - floor, 0) ** power);

@@ -75,6 +75,7 @@ export const span = ([low, high]) => high - low;
  */
 export function rangeOf(values, margin) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const size = high - low || Math.abs(high) || 1;
+  const isConstant = high - low <= 1e-14 * Math.abs(high);
+  const size = isConstant ? Math.abs(high) || 1 : high - low;
   return [low > 0 && low < 0.4 * size ? 0 : low - margin * size, high + margin * size];
 }

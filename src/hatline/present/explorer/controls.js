@@ -22,12 +22,11 @@ export function stepped(value, steps, step, best) {
 export function slider(id, change) {
   const element = input(id);
   let [now, isHeld] = [{ value: 0, range: [0, 1], step: 1, best: 0 }, false];
-  element.addEventListener("pointerdown", () => {
-    isHeld = true;
-  });
-  element.addEventListener("change", () => {
-    isHeld = false;
-  });
+  for (const name of ["pointerdown", "change", "keydown", "blur"]) {
+    element.addEventListener(name, () => {
+      isHeld = name === "pointerdown";
+    });
+  }
   element.addEventListener("input", () => {
     const [value, reach] = [element.valueAsNumber, now.range[1] - now.range[0]];
     const isBest = Math.abs(value - now.best) <= reach * (isHeld ? 0.008 : 1e-9);
@@ -49,14 +48,16 @@ export function slider(id, change) {
 
 /**
  * The bar grows with the root of the error, so that the floor stays in sight.
- * @type {(id: string, total: number, floor: number, full: number) => void}
+ * `full` fills it. `power` is 2 for squares and 1 for lengths.
+ * @type {(id: string, total: number, floor: number, full: number, power: number) => void}
  */
-export function showMeter(id, total, floor, full) {
-  const isBest = total - floor <= 1e-10 * floor + 1e-18 * full;
+export function showMeter(id, total, floor, full, power) {
+  const noise = full * 1e-7 ** power; // the error of a line that is off by rounding alone
+  const isBest = total - floor <= 1e-10 * floor + noise;
   /** @type {(value: number) => string} */
   const share = (value) => `${100 * Math.min(Math.sqrt(value / full), 1)}%`;
   /** @type {(value: number) => string} */
-  const shown = (value) => (value < 1e-18 * full ? "0" : figure(value, digits));
+  const shown = (value) => (value < noise ? "0" : figure(value, digits));
   const digits = isBest ? 4 : Math.min(Math.max(4, Math.ceil(Math.log10(total / (total - floor))) + 1), 11);
   const meter = set(byId(id), {
     "aria-valuenow": Number(total.toPrecision(12)),
@@ -69,8 +70,17 @@ export function showMeter(id, total, floor, full) {
   meter.closest(".card")?.classList.toggle("solved", isBest);
   say(`${id}-total`, shown(total));
   say(`${id}-floor`, `floor ${shown(floor)}`);
-  say(`${id}-verdict`, isBest ? "You are on the floor. Nothing does better." : "");
+  say(`${id}-verdict`, isBest ? "On the floor. Nothing does better." : "");
 }
 
 /** @type {(terms: string[]) => string} */
 export const equation = (terms) => `ŷ = ${terms.join(" + ").replaceAll("+ −", "− ")}`;
+
+/**
+ * The type shrinks with the length, so that the equation stays on one line.
+ * @type {(id: string, text: string) => void}
+ */
+export function showEquation(id, text) {
+  say(id, text);
+  byId(id).style.setProperty("--length", String(text.length));
+}

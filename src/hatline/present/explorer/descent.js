@@ -32,15 +32,17 @@ export function startDescent() {
     byId("rate-limit").classList.toggle("warning", hasLimit && rate >= limit());
   }
   byId("standardise").addEventListener("change", () => refresh(true));
-  byId("step").addEventListener("click", step);
+  byId("step").addEventListener("click", () => walk(1));
   byId("play").addEventListener("click", () => (timer ? pause() : play()));
   watch((changed) => {
     if (changed.scene) {
       const [flattest, steepest] = curvatures(state.problem.sums, false);
-      input("standardise").checked = steepest > 1000 * flattest;
+      input("standardise").checked = steepest > 200 * flattest; // or the walk would take thousands of steps
     }
     if (changed.problem || changed.loss) refresh(Boolean(changed.scene || changed.loss));
-    if (changed.trail?.length === 0) pause("");
+    if (changed.trail?.length !== 0) return;
+    pause();
+    for (const id of ["descent-verdict", "descent-steps"]) say(id, "");
   });
 }
 
@@ -50,38 +52,38 @@ export function play() {
   const tick = () => {
     // The first steps are slow enough to follow. The long crawl along the valley is not.
     timer = setTimeout(tick, Math.max(16, 350 * 0.8 ** state.trail.length));
-    for (let k = state.trail.length >> 6; k >= 0 && timer; k--) step();
+    walk(1 + (state.trail.length >> 6));
   };
   tick();
 }
 
-/** @type {(message?: string) => void} */
-function pause(message) {
+function pause() {
   clearTimeout(timer);
   timer = 0;
   say("play", "Play");
-  if (message === undefined) return;
-  say("descent-verdict", message);
-  say("descent-steps", "");
 }
 
-function step() {
+/**
+ * Takes so many steps, unless it arrives or diverges first, and then draws once.
+ * @type {(count: number) => void}
+ */
+function walk(count) {
   const { problem, loss, view } = state;
   const { line: target, floor } = best(problem, loss);
-  const trail = state.trail.length ? state.trail : [state.line];
-  const line = descended(problem, loss, state.line, rate, isStandardised());
-  const gap = Math.max(...view.across.map((x) => Math.abs(height(line, x) - height(target, x)))) / span(view.up);
-  if (!(gap < 100)) {
-    pause("It diverges: each step overshoots by more than the last. Lower the rate, or reset.");
-    return;
+  const trail = state.trail.length ? [...state.trail] : [state.line];
+  let verdict = "";
+  const steps = () => `${trail.length - 1} step${trail.length > 2 ? "s" : ""}`;
+  for (let k = 0; k < count && !verdict; k++) {
+    const line = descended(problem, loss, trail[trail.length - 1], rate, isStandardised());
+    const gap = Math.max(...view.across.map((x) => Math.abs(height(line, x) - height(target, x)))) / span(view.up);
+    const hasArrived = gap < 2e-4 || error(problem, loss, line) <= floor;
+    if (gap < 100) trail.push(hasArrived ? target : line);
+    else verdict = "It diverges: each step overshoots by more than the last. Lower the rate, or reset.";
+    if (hasArrived) verdict = `Reached the floor in ${steps()}.`;
+    else if (trail.length % MOST_STEPS === 1) verdict ||= `Still short of the floor after ${steps()}.`;
   }
-  const hasArrived = gap < 2e-4 || error(problem, loss, line) <= floor;
-  change({ line: hasArrived ? target : line, trail: [...trail, hasArrived ? target : line] });
-  const steps = `${trail.length} step${trail.length > 1 ? "s" : ""}`;
-  if (hasArrived) pause(`Reached the floor in ${steps}.`);
-  else if (trail.length % MOST_STEPS === 0) pause(`Still short of the floor after ${steps}.`);
-  else {
-    say("descent-verdict", "");
-    say("descent-steps", `${steps} so far.`);
-  }
+  change({ line: trail[trail.length - 1], trail });
+  if (verdict) pause();
+  say("descent-verdict", verdict);
+  say("descent-steps", verdict ? "" : `${steps()} so far.`);
 }

@@ -39,6 +39,12 @@ export function say(id, text) {
 /** @type {(corners: number[][]) => string} */
 export const path = (corners) => corners.map(([x, y], i) => `${i ? "L" : "M"}${pixels(x)},${pixels(y)}`).join("");
 
+/** @type {(from: number[], to: number[]) => string} */
+export const segment = (from, to) => path([from, to]);
+
+/** @type {(...corners: number[][]) => string} */
+export const polygon = (...corners) => `${path(corners)}Z`;
+
 /** @type {(value: number) => string} */
 const pixels = (value) => clamp(value, [-1e5, 1e5]).toFixed(1);
 

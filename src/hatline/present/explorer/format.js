@@ -2,15 +2,19 @@
 
 export const DAY = 86_400_000;
 
+// Making a formatter is slow, so there is one for each number of significant digits, or 0 for all.
+const PLAIN = Array.from(
+  { length: 16 },
+  (_, digits) =>
+    new Intl.NumberFormat("en-US", digits ? { maximumSignificantDigits: digits } : { maximumFractionDigits: 0 }),
+);
+
 /** @type {(value: number, digits?: number) => string} */
 export function figure(value, digits = 4) {
   const size = Math.abs(value);
   const isPlain = size === 0 || (size >= 1e-4 && size < 1e12);
   const text = isPlain
-    ? value.toLocaleString(
-        "en-US",
-        size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits },
-      )
+    ? PLAIN[size >= 10 ** digits ? 0 : digits].format(value)
     : value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
   return text === "-0" ? "0" : text.replaceAll("-", "−");
 }
@@ -61,8 +65,8 @@ export function ticks([low, high], most, isDate = false) {
 }
 
 /** @type {(value: number, step: number) => string} */
-function tickLabel(value, step) {
-  const unit = step >= 1e12 ? -1 : [1e9, 1e6, 1e3].findIndex((size) => step >= (size > 1e3 ? size / 10 : 1e4));
+export function tickLabel(value, step) {
+  const unit = step >= 1e12 ? -1 : [1e9, 1e6, 1e3].findIndex((size) => step >= (size > 1e3 ? size / 2 : 1e4));
   if (unit < 0 || !value) return precise(value, step).replace(/^(−?\d),(\d{3})$/, "$1$2");
   const size = 1e9 / 1e3 ** unit;
   return precise(value / size, step / size) + "BMk"[unit];

@@ -38,12 +38,13 @@ const scenes = given.terms.map(({ name, isDate, x, sums, absolute }) => {
 function describe() {
   const { scene, problem } = state;
   const isGiven = scenes.includes(scene);
+  const isWeighted = isGiven && given.weights.length > 0;
   const [count, drawn] = [problem.count, problem.points.length].map((n) => figure(n));
   const remarks = [
     isSample() &&
       `Showing a sample of ${drawn} of the ${count} rows, so the points cannot be edited. The best lines and the squared error come from all the rows.`,
     scene.isDate && "In the equation, x counts days since 1970-01-01.",
-    isGiven && given.weights.length > 0 && "Each row's error is multiplied by its weight.",
+    isWeighted && "Each row's error is multiplied by its weight.",
     !problem.absolute && "With so many rows and terms, the page leaves out absolute error.",
     ...(isGiven ? given.notes : []),
   ];
@@ -52,9 +53,10 @@ function describe() {
     "subject",
     isGiven && given.start
       ? "Eight made-up houses: size and price"
-      : `${isGiven ? given.formula : "Your pasted data"}, on ${count} rows`,
+      : `${isGiven ? given.formula : "Your pasted data"}, on ${count} rows${isSample() ? `, of which ${drawn} are drawn` : ""}`,
   );
-  say("working-rows", isSample() ? `all ${count} rows` : "the points on screen");
+  const rows = isSample() ? `all ${count} rows` : "the points on screen";
+  say("working-rows", isWeighted ? `${rows}, each scaled by the root of its weight` : rows);
   byId("term-picker").hidden = !(isGiven && isPartial);
   byId("plane-card").hidden = !(isGiven && given.space);
   byId("restore").hidden = isGiven;

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from hatline.design.binding import formula_problem
-from hatline.errors import HatlineError
 from hatline.model.fitting import fitted_model
 from hatline.model.model import Model
 from hatline.options import Options
@@ -74,12 +73,7 @@ def _lesson() -> dict[str, Any]:
 
 
 def _filled(scenes: dict[str, Any]) -> str:
-    try:
-        data = json.dumps(scenes, allow_nan=False, separators=(",", ":"))
-    except ValueError:
-        raise HatlineError(
-            "The squares of these numbers are too large or small for the page. Rescale the columns."
-        ) from None
+    data = json.dumps(scenes, allow_nan=False, separators=(",", ":"))
     return Template(_read("page.html")).substitute(
         style=_read("page.css"),
         lesson=_read("lesson.html") if scenes["start"] else "",

@@ -2,7 +2,7 @@
 
 import { best, bestIntercept, error, height, lineThrough } from "./arithmetic.js";
 import { span } from "./axes.js";
-import { equation, showMeter, slider } from "./controls.js";
+import { equation, showEquation, showMeter, slider } from "./controls.js";
 import { byId, input, say } from "./dom.js";
 import { precise } from "./format.js";
 import { change, isSample, state, watch } from "./state.js";
@@ -39,10 +39,16 @@ export function startPanel() {
       step: view.yStep,
       best: target.line.b + view.pivot * (target.line.w - line.w),
     });
-    say("equation", written(line));
+    showEquation("equation", written(line));
     const flat = { w: 0, b: bestIntercept(problem.sums, [0]) + span(view.up) / 3 };
-    showMeter("meter", error(problem, loss, line), target.floor, error(problem, loss, flat));
-    say("meter-name", `Total ${loss} error${loss === "absolute" && isSample() ? " (estimated)" : ""}`);
+    showMeter(
+      "meter",
+      error(problem, loss, line),
+      target.floor,
+      error(problem, loss, flat),
+      loss === "squared" ? 2 : 1,
+    );
+    say("meter-name", `${loss === "absolute" && isSample() ? "Estimated" : "Total"} ${loss} error`);
     input(`loss-${loss}`).checked = true;
     input("loss-absolute").disabled = !problem.absolute;
     input("show-squares").checked = squares;

@@ -5,6 +5,7 @@ import { DAY } from "./format.js";
 import { canFit } from "./state.js";
 
 const [MOST_ROWS, MOST_DRAWN] = [100_000, 1000];
+const LARGEST_POWER = 60; // of ten
 const MISSING = /^(|na|n\/a|nan|null)$/i;
 const ISO_DATE = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d)?))?$/;
 
@@ -28,10 +29,12 @@ export function pasted(text) {
   const isDate = ISO_DATE.test(whole[0]?.cells[0]);
   // Only a comma that cannot be grouping thousands shows that commas are decimal marks.
   const commaIsDecimal = whole.some(({ cells }) => cells.some((c) => /^[-−+]?(\d+,(\d\d?|\d{4,})|0,\d+)$/.test(c)));
+  const commaGroups = whole.some(({ cells }) => cells.some((c) => /,\d{3}[,.]\d/.test(c)));
   const points = whole.map(({ number, cells }) => {
     const [x, y] = cells.map((cell, j) => {
-      const value = isDate && !j ? daysOf(cell) : numberOf(cell, commaIsDecimal);
-      if (Math.abs(value) < 1e150) return value;
+      const value =
+        isDate && !j ? daysOf(cell) : numberOf(commaGroups ? ungrouped(cell) : cell, commaIsDecimal && !commaGroups);
+      if (!Number.isNaN(value)) return value;
       throw new Refusal(
         `Line ${number}: "${cell}" is unclear. Write numbers like 1234.5, without units or thousands marks, and dates in x like 2024-03-31.`,
       );
@@ -39,6 +42,11 @@ export function pasted(text) {
     return { x, y, weight: 1 };
   });
   if (!canFit(points)) throw new Refusal("A line needs two rows at least, with different values of x.");
+  const sizes = [points.map((p) => p.x), points.map((p) => p.y)].map((all) =>
+    all.reduce((a, b) => Math.max(a, Math.abs(b)), 0),
+  );
+  if (sizes.some((size) => size && Math.abs(Math.log10(size)) > LARGEST_POWER))
+    throw new Refusal("These numbers are too large or small for the page to square. Rescale the columns.");
   const problem = problemOf(points);
   // The golden ratio spreads the sample evenly, and keeps out of step with any period in the rows.
   problem.points = points.filter((_, i) => (i * 0.6180339887498949) % 1 < MOST_DRAWN / points.length);
@@ -51,6 +59,9 @@ function cellsOf(line, separator) {
   while (cells.length > 2 && !cells[cells.length - 1].trim()) cells.pop();
   return cells.map((cell) => cell.trim().replace(/^"(.*)"$/, "$1"));
 }
+
+/** @type {(cell: string) => string} */
+const ungrouped = (cell) => cell.replace(/,(?=\d{3}\b)/g, "");
 
 /** @type {(cell: string, commaIsDecimal: boolean) => number} */
 function numberOf(cell, commaIsDecimal) {

@@ -2,9 +2,9 @@
 
 import { bestIntercept, squaredError, sum } from "./arithmetic.js";
 import { between, rangeOf, span } from "./axes.js";
-import { equation, showMeter, slider } from "./controls.js";
-import { byId, clamp, onArrows, onDrag, path, say, svg } from "./dom.js";
-import { date, precise, roundStep } from "./format.js";
+import { equation, showEquation, showMeter, slider } from "./controls.js";
+import { byId, clamp, onArrows, onDrag, path, polygon, say, segment, svg } from "./dom.js";
+import { date, onGrid, precise, roundStep, tickLabel } from "./format.js";
 import { workingOf } from "./working.js";
 
 /**
@@ -31,7 +31,7 @@ export function startPlane(space) {
   );
   const pivots = sums.centre.map((mean, j) => (Math.abs(mean) > 1.5 * span(ranges[j]) ? mean : 0));
   const yStep = roundStep(span(ranges[2]) / 250);
-  let [slopes, intercept, turn, tilt] = [[0, 0], sums.mean, -0.55, 0.32];
+  let [slopes, intercept, turn, tilt] = [[0, 0], onGrid(sums.mean, yStep), -0.55, 0.32];
 
   const showSlopes = [0, 1].map((j) =>
     slider(`plane-slope-${j + 1}`, (w) => {
@@ -73,9 +73,9 @@ export function startPlane(space) {
     const level = sums.mean - sum(pivots, (at, j) => at * slopes[j]);
     const range = [Math.min(best, level) - span(ranges[2]) / 2, Math.max(best, level) + span(ranges[2]) / 2];
     showIntercept({ value: intercept, range, step: yStep, best });
-    say("plane-equation", equation([...terms, precise(intercept, yStep)]));
+    showEquation("plane-equation", equation([...terms, precise(intercept, yStep)]));
     const full = squaredError(sums, [0, 0], sums.mean + span(ranges[2]) / 3);
-    showMeter("plane-meter", squaredError(sums, slopes, intercept), sums.floor, full);
+    showMeter("plane-meter", squaredError(sums, slopes, intercept), sums.floor, full, 2);
     drawBox(space, ranges, projection(ranges, turn, tilt), (x) => intercept + sum(slopes, (w, j) => w * x[j]));
   }
 }
@@ -103,25 +103,11 @@ function drawBox({ points, names, dates }, ranges, project, fitted) {
   /** @type {(place: (shares: number[]) => number[]) => string} */
   const mesh = (place) =>
     [0, 0.25, 0.5, 0.75, 1]
-      .map(
-        (s) =>
-          path(
-            [
-              [s, 0],
-              [s, 1],
-            ].map(place),
-          ) +
-          path(
-            [
-              [0, s],
-              [1, s],
-            ].map(place),
-          ),
-      )
+      .map((s) => segment(place([s, 0]), place([s, 1])) + segment(place([0, s]), place([1, s])))
       .join("");
   /** @type {(some: number[][], kind: string) => SVGElement[]} */
   const marks = (some, kind) => [
-    svg("path", { class: `bars ${kind}`, d: some.map((p) => path([project(p), onPlane(p)])).join("") }),
+    svg("path", { class: `bars ${kind}`, d: some.map((p) => segment(project(p), onPlane(p))).join("") }),
     svg("path", { class: `dots ${kind}`, d: some.map((p) => `${path([project(p)])}h0`).join("") }),
   ];
   /** @type {(j: number, from: number[], outwards: number[]) => SVGElement[]} */
@@ -133,10 +119,10 @@ function drawBox({ points, names, dates }, ranges, project, fitted) {
     const step = roundStep(span(ranges[j]) / 12);
     const ends = [0.12, 0.88].map((share) => {
       const value = step * Math.round(between(share, [0, 1], ranges[j]) / step);
-      return label(at(between(value, ranges[j], [0, 1]), 0.09), dates[j] ? date(value) : precise(value, step), "");
+      return label(at(between(value, ranges[j], [0, 1]), 0.09), dates[j] ? date(value) : tickLabel(value, step), "");
     });
     const name = label(j < 2 ? at(0.5, 0.2) : at(1.08, 0), names[j], "name");
-    return [svg("path", { class: "zero", d: path([at(0, 0), at(1, 0)]) }), name, ...ends];
+    return [svg("path", { class: "zero", d: segment(at(0, 0), at(1, 0)) }), name, ...ends];
   };
   const crowd = points.length > 100 ? "crowd" : "";
   const floor = CORNERS.map((corner) => [...project(inBox([...corner, 0])), ...corner]);
@@ -155,7 +141,7 @@ function drawBox({ points, names, dates }, ranges, project, fitted) {
       points.filter((p) => p[2] < fitted(p)),
       `below ${crowd}`,
     ),
-    svg("path", { class: "sheet", d: `${path(CORNERS.map((corner) => onPlane(inBox(corner))))}Z` }),
+    svg("path", { class: "sheet", d: polygon(...CORNERS.map((corner) => onPlane(inBox(corner)))) }),
     svg("path", { class: "mesh", d: mesh((shares) => onPlane(inBox(shares))) }),
     ...marks(
       points.filter((p) => p[2] >= fitted(p)),

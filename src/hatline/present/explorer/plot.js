@@ -2,7 +2,7 @@
 
 import { best, height, lineThrough, residual } from "./arithmetic.js";
 import { Axes, between, span } from "./axes.js";
-import { byId, clamp, onArrows, onDrag, path, set, svg } from "./dom.js";
+import { byId, clamp, onArrows, onDrag, path, polygon, segment, set, svg } from "./dom.js";
 import { onGrid, precise } from "./format.js";
 import { change, state, watch } from "./state.js";
 
@@ -105,26 +105,14 @@ function drawResiduals() {
     const [x, y, foot] = [axes.x(point.x), axes.y(point.y), axes.y(height(line, point.x))];
     // A square goes on the side of its bar where the line will not cut through it.
     const side = x + Math.abs(y - foot) * (residual(line, point) * line.w > 0 ? -1 : 1);
-    bars.push(
-      path([
-        [x, y],
-        [x, foot],
-      ]),
-    );
-    if (squares && loss === "squared")
-      boxes.push(
-        `${path([
-          [x, y],
-          [side, y],
-          [side, foot],
-          [x, foot],
-        ])}Z`,
-      );
+    bars.push(segment([x, y], [x, foot]));
+    if (squares && loss === "squared") boxes.push(polygon([x, y], [side, y], [side, foot], [x, foot]));
   }
   set(byId("bars"), { d: bars.join("") });
   // Separate squares darken where they overlap. A crowd of them is drawn as one shape, for speed.
   const isCrowd = problem.points.length > 100;
   chart.classList.toggle("crowd", isCrowd);
+  chart.style.setProperty("--weight", String(Math.min(Math.sqrt(9 / problem.points.length), 1)));
   byId("squares").replaceChildren(
     ...(isCrowd && boxes.length ? [boxes.join("")] : boxes).map((d) => svg("path", { d })),
   );

@@ -105,7 +105,7 @@ function draw() {
       tabindex: !isSample() && (isFew || i === Math.max(selected, 0)) ? 0 : -1,
       "aria-label": `point ${i + 1}: ${scene.isDate ? date(x) : precise(x, view.xStep)}, ${precise(y, view.yStep)}`,
     });
-    set(mark.children[0], { r: isFew ? 16 : 0 });
+    set(mark.children[0], { r: isFew ? 16 : isSample() ? 0 : 7 });
     set(mark.children[1], { r: isFew ? 6 : points.length > 300 ? 2.2 : 3.5 });
   });
   input("add-point").disabled = isSample();

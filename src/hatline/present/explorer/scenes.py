@@ -15,6 +15,7 @@ from hatline.solvers.quantile.search import minimum
 
 MOST_POINTS, MOST_NUMBERS = 1000, 30_000
 MOST_ABSOLUTE_TERMS = 12  # each takes a few passes over the rows
+LARGEST_POWER = 60  # of ten; the page squares products and ratios of two columns
 
 
 def scenes_of(model: Model) -> dict[str, Any]:
@@ -31,6 +32,9 @@ def scenes_of(model: Model) -> dict[str, Any]:
         )
     sample = sample_of(model, max(min(MOST_POINTS, MOST_NUMBERS // terms), 50))
     moments, columns = _Moments(model), np.flatnonzero(model.basis.kept)[1:]
+    _check_sizes(
+        sample.Z[:, [*columns, -1]], [*(design.names[j] for j in columns), design.response]
+    )
     return {
         "formula": design.description,
         "response": design.response + " less its offset" * ("offset(" in design.description),
@@ -50,6 +54,15 @@ def scenes_of(model: Model) -> dict[str, Any]:
         },
         "start": None,
     }
+
+
+def _check_sizes(values: Floats, names: list[str]) -> None:
+    for name, size in zip(names, np.abs(values).max(axis=0), strict=True):
+        if size and abs(np.log10(size)) > LARGEST_POWER:
+            raise HatlineError(
+                f'"{name}" has values of about {size:.0e}, which is too far from 1 for the page to '
+                "square. Rescale the column."
+            )
 
 
 class _Moments:

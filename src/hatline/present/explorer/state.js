@@ -1,8 +1,8 @@
 // What is on the screen. Every panel changes it through `change`, and redraws when told.
 
-import { best, height, lineThrough, problemOf } from "./arithmetic.js";
+import { best, height, problemOf } from "./arithmetic.js";
 import { rangeOf, span } from "./axes.js";
-import { roundStep } from "./format.js";
+import { onGrid, roundStep } from "./format.js";
 
 /** @import {Line, Loss, Point, Problem} from "./arithmetic.js" */
 /**
@@ -46,7 +46,7 @@ export function change(changed) {
 export function show(scene) {
   const { problem } = scene;
   const view = viewOf(scene);
-  const line = scene.start ?? lineThrough(0, 0, view.up[0] + 0.4 * span(view.up));
+  const line = scene.start ?? { w: 0, b: onGrid(view.up[0] + 0.4 * span(view.up), view.yStep) };
   change({ scene, view, problem, line, selected: -1, loss: problem.absolute ? state.loss : "squared" });
 }
 

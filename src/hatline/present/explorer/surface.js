@@ -3,7 +3,7 @@
 import { best, contours, error, height, lineThrough } from "./arithmetic.js";
 import { Axes, span } from "./axes.js";
 import { stepped } from "./controls.js";
-import { byId, clamp, onArrows, onDrag, path, set, svg } from "./dom.js";
+import { byId, clamp, onArrows, onDrag, path, polygon, set, svg } from "./dom.js";
 import { onGrid, precise } from "./format.js";
 import { change, state, watch } from "./state.js";
 
@@ -63,6 +63,6 @@ function drawContours() {
   const shares = [1.5, 1.05, 0.72, 0.48, 0.3, 0.18, 0.1, 0.05, 0.02];
   const levels = shares.map((share) => error(problem, loss, { w: line.w, b: line.b + share * reach }) - floor);
   const rings = contours(problem, loss, reach, levels);
-  byId("contours").replaceChildren(...rings.map((ring) => svg("path", { d: `${path(ring.map(placeOf))}Z` })));
+  byId("contours").replaceChildren(...rings.map((ring) => svg("path", { d: polygon(...ring.map(placeOf)) })));
   set(byId("lowest"), { transform: `translate(${placeOf(line)})`, class: loss });
 }

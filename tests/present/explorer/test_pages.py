@@ -1,0 +1,165 @@
+"""Pages made from the user's own data. All the tables here are generated."""
+
+import datetime
+import sys
+import webbrowser
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import hatline as hl
+from hatline.cli.main import main
+
+STEPS = np.arange(20.0)
+WAVY = 3 * STEPS + 5 * np.sin(STEPS)
+
+
+def generated(rows, columns):
+    random = np.random.default_rng(5)
+    X = random.normal(10, 2, (rows, columns)) + random.normal(size=(rows, 1))
+    return X, X @ np.arange(1, columns + 1) + random.exponential(4, rows)
+
+
+def assert_best_lines_are_those_of(user, x, y, weights=None):
+    """With squared error last, so that it is left on the screen."""
+    for loss in ["absolute", "squared"]:
+        fit = hl.fit(x, y, loss=loss, weights=weights)
+        user.press("radio", loss.title())
+        user.go_to_the_best_line()
+        slope, intercept = user.line()
+        size = np.abs(y).max()
+        assert user.is_on_the_floor()
+        assert np.abs(slope * x + intercept - fit.fitted).max() <= 1e-7 * size
+        noise = (1e-7 * size) ** (2 if loss == "squared" else 1)
+        assert user.error() == approx(fit.objective, rel=1e-8, abs=noise)
+
+
+def beyond_the_others(X, y, k):
+    others = np.column_stack([np.ones(len(y)), np.delete(X, k, axis=1)])
+    pair = np.column_stack([X[:, k], y])
+    return (pair - others @ np.linalg.lstsq(others, pair)[0]).T
+
+
+@pytest.mark.filterwarnings("ignore::hatline.HatlineWarning")
+@pytest.mark.parametrize(
+    ("x", "y", "weights"),
+    [
+        pytest.param(1.7e9 + 60 * STEPS, WAVY, None, id="unix seconds"),
+        pytest.param(1e-40 * STEPS, 1e40 * WAVY, None, id="tiny x, huge y"),
+        pytest.param(1e40 * STEPS, 1e-40 * WAVY, None, id="huge x, tiny y"),
+        pytest.param(STEPS, WAVY, 1 + STEPS**1.5, id="weights"),
+        pytest.param(STEPS / 7, 0.3 * STEPS - 0.1, None, id="perfect fit"),
+        pytest.param(1.7e9 + 60 * STEPS, 0.3 * STEPS, None, id="perfect fit far from zero"),
+        pytest.param(STEPS, np.full(20, 0.1), None, id="constant response"),
+        pytest.param(np.array([1.0, 3]), np.array([5.0, 2]), None, id="two points"),
+    ],
+)
+def test_any_units_reach_the_floor(visit, x, y, weights):
+    user = visit(hl.fit(x, y, weights=weights), width=360)
+    assert not user.is_on_the_floor()
+    user.press("button", "Step")
+    assert_best_lines_are_those_of(user, x, y, weights)
+    shown = user.page.locator("main").inner_html()
+    assert "NaN" not in shown and "Infinity" not in shown
+    assert user.page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_dates_are_shown_as_dates(visit):
+    days = [datetime.date(2024, 1, 1) + datetime.timedelta(30 * k) for k in range(20)]
+    user = visit(hl.fit("y ~ day", {"day": days, "y": WAVY}))
+    assert "2025-01" in user.page.locator("#plot text").all_text_contents()
+    assert user.find("button", "point 1: 2024-01-01, 0").count() == 1
+    assert_best_lines_are_those_of(user, 19723 + 30 * STEPS, WAVY)
+
+
+@pytest.mark.parametrize("rows", [60, 20_000])
+def test_each_term_has_its_added_variable_plot(visit, rows):
+    X, y = generated(rows, 5)
+    fit = hl.fit(X, y)
+    user = visit(fit)
+    assert not user.page.locator("#plane-card").is_visible()
+    picker = user.find("combobox", "Term")
+    for k, pick in [
+        (1, lambda: picker.press("ArrowDown")),
+        (4, lambda: picker.select_option("x5")),
+    ]:
+        pick()
+        assert_best_lines_are_those_of(user, *beyond_the_others(X, y, k))
+        assert user.line()[0] == approx(fit.coef[k + 1])
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_million_rows_make_a_small_page_that_is_exact(visit, tmp_path, columns):
+    X, y = generated(1_000_000, columns)
+    path = Path(hl.fit(X, y).explore(tmp_path / "million.html").path)
+    assert path.stat().st_size < 1_000_000
+    user = visit(path)
+    assert "sample" in user.text("remarks") and "1,000,000 rows" in user.text("remarks")
+    x, y = beyond_the_others(X, y, 0) if columns > 1 else (X[:, 0], y)
+    user.move(user.find("slider", "right end of the line"), 0, 60, "mouse")
+    slope, intercept = user.line()
+    assert slope > 0 and user.error() == approx(np.sum((y - slope * x - intercept) ** 2), rel=1e-10)
+    assert_best_lines_are_those_of(user, x, y)
+
+
+def test_names_are_shown_as_text(visit, tmp_path):
+    table, page = tmp_path / "odd.csv", tmp_path / "odd.html"
+    table.write_text("</script><b>,<!--$data,<img src=x>\n1,2,3\n2,1,5\n3,5,4\n4,3,9\n")
+    assert main(["explore", str(table), "-o", str(page)]) == 0
+    user = visit(page)
+    for name in ["</script><b>", "<!--$data", "<img src=x>"]:
+        assert name in user.text("plane-names")
+    assert "</script><b>" in user.page.locator("#plot").text_content()
+    user.paste("</script><b>\t<img src=x>\n1\t2\n2\t5")
+    assert user.page.locator("#plot .name").all_text_contents() == ["</script><b>", "<img src=x>"]
+    assert user.page.locator("img").count() == 0
+
+
+def test_a_notebook_shows_the_page_in_a_frame(visit, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    page = hl.fit(STEPS, WAVY).explore()
+    notebook = tmp_path / "notebook.html"
+    notebook.write_text(f'<meta charset="utf-8">{page._repr_html_()}', encoding="utf-8")
+    frame = visit(notebook).page.frame_locator("iframe")
+    frame.get_by_role("slider", name="slope").press("ArrowRight")
+    assert float(frame.get_by_role("slider", name="slope").input_value()) > 0 and page.path is None
+
+
+def test_the_browser_opens_only_when_no_file_is_named(tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert main(["explore", "-o", str(tmp_path / "page.html")]) == 0 and not opened
+    assert main(["explore"]) == 0
+    assert opened == [next(tmp_path.glob("*/explorer.html")).as_uri()]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("y ~ 0 + x", {}, "intercept"),
+        ("y ~ 1", {}, "one predictor"),
+        ("y ~ x", {"quantile": 0.9}, "squared and absolute"),
+        ("y ~ tiny", {}, '"tiny" has values of about 2e-199'),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused(tmp_path, formula, options, message):
+    x = np.linspace(0, 19, 200)
+    fit = hl.fit(formula, {"x": x, "tiny": 1e-200 * x, "y": x + np.sin(x * x)}, **options)
+    with pytest.raises(hl.HatlineError, match=message):
+        fit.explore(tmp_path / "page.html")
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1400, "light"), (360, "dark")])
+@pytest.mark.parametrize("is_lesson", [True, False])
+def test_axe_finds_nothing_serious(visit, lesson_file, axe, width, scheme, is_lesson):
+    user = visit(lesson_file if is_lesson else hl.fit(*generated(40, 2)), width, scheme)
+    user.press("switch", "Reveal the best line")
+    user.go_to_the_best_line()
+    user.page.locator("article").evaluate_all("all => all.forEach((a) => { a.hidden = false; })")
+    user.page.evaluate(axe)
+    found = user.page.evaluate("axe.run({resultTypes: ['violations']}).then((r) => r.violations)")
+    serious = [fault for fault in found if fault["impact"] in ("serious", "critical")]
+    assert not [(fault["id"], fault["nodes"][0]["html"]) for fault in serious]
