@@ -1,13 +1,21 @@
 """The functions that users call."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from hatline.design.binding import array_problem, formula_problem
 from hatline.errors import HatlineError
 from hatline.model.fitting import fitted_model
-from hatline.options import checked, described_options
+from hatline.options import checked, described_options, one_of, require
+from hatline.present.named import NamedVector
 from hatline.result import Fit
+from hatline.sources.conversion import library_of
 from hatline.sources.tables import open_table, refuse_file_options
+from hatline.writing import Path
+
+if TYPE_CHECKING:
+    from hatline.present.comparison import Comparison
 
 
 def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Fit:
@@ -29,3 +37,36 @@ def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Fit:
 
 
 fit.__doc__ = f"{fit.__doc__}\n{described_options()}"
+
+
+def load(path: Path) -> Fit:
+    """A model that `Fit.save` wrote. It summarises and predicts, but has no rows."""
+    from hatline.model.storage import loaded
+
+    return Fit(*loaded(path))
+
+
+def compare(*fits: Fit) -> Comparison:
+    """Models side by side, with an F test between neighbours that are nested on the same rows."""
+    from hatline.present.comparison import comparison_of
+
+    if len(fits) < 2 or not all(isinstance(each, Fit) for each in fits):
+        raise HatlineError("Give two or more fits to compare: compare(first, second).")
+    return comparison_of([each._model for each in fits])
+
+
+def export(result: Any, format: str) -> str:
+    """A fit, a comparison or any table as "text", "json", "csv", "markdown" or "latex"."""
+    from hatline.present import exports
+    from hatline.present.document import Document
+
+    require("format", format, one_of(*exports.FORMATS))
+    if isinstance(result, Fit):
+        return exports.model_as(result._model, format)
+    if isinstance(result, Document):
+        return exports.document_as(result, format)
+    if isinstance(result, NamedVector):
+        return exports.table_as({"term": result.keys(), "value": result.values()}, format)
+    if library_of(result) not in ("pandas", "polars") or not hasattr(result, "columns"):
+        raise HatlineError(f"Give a fit, a comparison or a table, not a {type(result).__name__}.")
+    return exports.table_as({str(name): result[name].to_list() for name in result.columns}, format)

@@ -55,6 +55,8 @@ TEXTS = Kind(
 )
 TRUTH = Kind("True or False", lambda value: isinstance(value, bool | np.bool_))
 COLUMN = Kind("a column's name, or an array", lambda value: hasattr(value, "__len__"))
+COLUMNS = replace(COLUMN, description="one or two names of columns, or arrays", repeats=True)
+COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
 SHEET = Kind("a name or a number", lambda value: isinstance(value, str | int))
 
 
@@ -85,6 +87,9 @@ class Options:
     )
     loss: str = option(one_of("squared", "absolute"), "the error to minimise", "squared")
     quantile: float | None = option(FRACTION, "fit this quantile, such as 0.9, not the mean")
+    cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
+    lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
+    cluster: Any = option(COLUMNS, "a column of clusters; give it twice for two-way clusters")
     solver: str = option(one_of("auto", "descent"), "how to find the least squares", "auto")
     learning_rate: float | None = option(POSITIVE, "descend by plain steps of this rate")
     steps: int | None = option(whole_from(0), "the most steps of descent")
@@ -102,7 +107,8 @@ class Options:
     @property
     def columns(self) -> dict[str, Any]:
         """The options that are columns of the data, as names or as arrays, by their role."""
-        return {} if self.weights is None else {"weights": self.weights}
+        columns = {} if self.weights is None else {"weights": self.weights}
+        return columns | dict(zip(("cluster", "second cluster"), self.cluster or (), strict=False))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -110,7 +116,10 @@ class Options:
         return tuple(key for role, key in self.columns.items() if role != "weights")
 
     def with_columns(self, keys: Mapping[str, str]) -> Options:
-        return replace(self, weights=keys["weights"]) if keys else self
+        if not keys:
+            return self
+        cluster = tuple(key for role, key in keys.items() if role.endswith("cluster"))
+        return replace(self, weights=keys.get("weights"), cluster=cluster or None)
 
 
 _DEFAULTS = Options()
@@ -133,7 +142,26 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
     if isinstance(files.get("na_values"), str):
         files["na_values"] = [files["na_values"]]
     _refuse_conflicts(model)
+    if "cluster" in model:
+        model["cluster"] = _one_or_two(model["cluster"])
     return Options(**model), FileOptions(**files) if files else None
+
+
+def _one_or_two(cluster: Any) -> tuple[Any, ...]:
+    """A name or an array; a list of them; or a matrix or frame of them."""
+    shape: Any = getattr(cluster, "shape", ())
+    if len(shape) == 2:
+        is_frame = hasattr(cluster, "columns")
+        cluster = [
+            cluster[cluster.columns[j]] if is_frame else cluster[:, j] for j in range(shape[1])
+        ]
+    elif not (isinstance(cluster, list | tuple) and all(map(COLUMN.accepts, cluster))) or (
+        len(cluster) > 2 and isinstance(cluster[0], str)
+    ):
+        return (cluster,)
+    if len(cluster) not in (1, 2):
+        raise HatlineError(f"cluster takes one or two columns, not {len(cluster)}.")
+    return tuple(cluster)
 
 
 def _refuse_conflicts(given: Mapping[str, Any]) -> None:
@@ -145,6 +173,13 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
         (["learning_rate", "steps", "batch_size", "start", "seed"], descends, 'solver="descent"'),
         (["seed"], "batch_size" in given, "batch_size, as nothing else is random"),
         (["solver"] * descends, loss == "squared", "squared error; the others are solved exactly"),
+        (
+            ["cov", "cluster"],
+            loss == "squared",
+            "squared error; other losses have their own errors",
+        ),
+        (["lags"], given.get("cov") == "HAC", 'cov="HAC"'),
+        (["cluster"], given.get("cov", "HC1") == "HC1", 'cov="HC1", which it implies'),
     ]
     for names, is_met, companion in needs:
         for name in () if is_met else filter(given.__contains__, names):

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from hatline.design.binding import new_rows
 from hatline.design.design import coefficient_vector
 from hatline.errors import HatlineError
+from hatline.extras import require_extra
 from hatline.model.model import Model
-from hatline.model.prediction import joined, predictions
+from hatline.model.prediction import interval_of, joined, predictions
 from hatline.numerics.double import Floats
-from hatline.options import FRACTION, file_options, require
+from hatline.options import FRACTION, Kind, file_options, is_number, require
 from hatline.present.frames import frame
 from hatline.present.named import NamedVector
+from hatline.writing import Path, write_text
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from hatline.model.testing import WaldTest
     from hatline.present.document import Document
     from hatline.present.explorer.page import Page
-    from hatline.writing import Path
 
 T = TypeVar("T")
 
@@ -120,7 +124,23 @@ class Fit:
 
     def predict(self, new: Any, **options: Any) -> Floats:
         """One value for each row of a table or array. `options` say how to read a file."""
-        return predictions(self._model, new_rows(self._model.design, new, file_options(options)))
+        source = new_rows(self._model.design, new, file_options(options))
+        return joined(predictions(self._model, source))
+
+    def interval(
+        self,
+        new: Any,
+        kind: str = "prediction",
+        level: float = 0.95,
+        weights: Any = None,
+        **options: Any,
+    ) -> Any:
+        """A table `fit low high`: for a new row's response, or with "confidence" for its mean."""
+        source = new_rows(self._model.design, new, file_options(options))
+        interval = interval_of(self._model, source, kind, level, weights)
+        columns = joined(predictions(self._model, source, interval)).T
+        pandas = self._pandas or source.index is not None
+        return frame(dict(zip(("fit", "low", "high"), columns, strict=True)), pandas, source.index)
 
     def tidy(self, level: float = 0.95) -> Any:
         """A table with a row for each coefficient."""
@@ -130,6 +150,62 @@ class Fit:
     def glance(self) -> Any:
         """The model's figures, as a table of one row."""
         return self._table({name: [value] for name, value in self._model.glance().items()})
+
+    def augment(self) -> Any:
+        """A table with each input row's fitted value, residual and influence."""
+        from hatline.inference.influence import COLUMNS, influence
+
+        fit, data = self._model.at_minimum("Influence"), self._model.rows()
+        columns = joined(data.for_each_row(partial(influence, fit), fit.is_exact)).T
+        return self._table(dict(zip(COLUMNS, columns, strict=True)), data.source.index)
+
+    def anova(self, type: int = 1) -> Any:
+        """Each term's sum of squares: after those before it, or with type=2 after all others."""
+        from hatline.inference.terms import anova
+
+        require("type", type, Kind("1 or 2", lambda value: is_number(value) and value in (1, 2)))
+        model = self._model
+        return self._table(anova(model.at_minimum("ANOVA"), model.design, model.covariance, type))
+
+    def test(self, *hypotheses: str) -> WaldTest:
+        """The joint Wald test of statements such as "a = b" and "2 * c = 1"."""
+        from hatline.model.testing import tested
+
+        return tested(self._model, hypotheses)
+
+    def vif(self) -> NamedVector:
+        """For each term, by how much the other terms inflate its variance."""
+        from hatline.inference.terms import variance_inflation
+
+        design = self._model.design
+        factors = variance_inflation(self._model.least_squares, design)
+        return NamedVector(lambda: list(design.terms), factors)
+
+    def checks(self) -> Any:
+        """A table of tests for uneven spread, serial correlation, non-normality and curvature."""
+        from hatline.inference.checks import checks
+
+        return self._table(checks(self._model.at_minimum("Each check"), self._model.rows()))
+
+    def plot(self) -> Figure:
+        """A Matplotlib figure: the fit, the residuals, a normal Q-Q plot and leverage."""
+        require_extra("plot", "A plot")
+        from hatline.present.plots import figure_of
+
+        return figure_of(self._model)
+
+    def report(self, path: Path) -> None:
+        """Write one offline HTML file with the summary, the checks and the plots."""
+        require_extra("plot", "A report")
+        from hatline.present.report import report_of
+
+        write_text(path, report_of(self._model))
+
+    def save(self, path: Path) -> None:
+        """Write the model as JSON, without its rows. `hatline.load` reads it."""
+        from hatline.model.storage import save
+
+        save(self._model, self._pandas, path)
 
     def explain(self) -> Document:
         """The worked solution. `str()` gives its text; it also has `markdown()` and `latex()`."""
@@ -152,6 +228,9 @@ class Fit:
         from hatline.present.summary import summary_of
 
         return summary_of(self._model).html()
+
+    def __deepcopy__(self, _: Any) -> Fit:
+        return self
 
     def _named(self, values: Floats) -> NamedVector:
         design = self._model.design

@@ -16,6 +16,11 @@ FIT_EXAMPLES = """
   hatline fit "sales/*.parquet" "units ~ ." --format json
   gunzip -c houses.csv.gz | hatline fit - "price ~ size"
 """
+PREDICT_EXAMPLES = """
+  hatline fit houses.csv "price ~ size + city" --save model.json
+  hatline predict model.json new.csv
+  hatline predict model.json "new/*.parquet" --interval prediction -o priced.parquet
+"""
 EXPLAIN_EXAMPLES = """
   hatline explain homework.csv "y ~ x"
   hatline explain homework.csv "y ~ x" --loss absolute
@@ -57,7 +62,25 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     fit = command(commands.fit, FIT_EXAMPLES)
     _add_problem(fit)
-    _add_format(fit, "json")
+    _add_format(fit, "json", "csv", "markdown", "latex")
+    fit.add_argument("--save", metavar="MODEL", help="save the model as JSON, for predict")
+    fit.add_argument("--report", metavar="PAGE", help="write an HTML report with checks and plots")
+    fit.add_argument("--plot", metavar="IMAGE", help="write the plots, as .png, .svg or .pdf")
+
+    predict = command(commands.predict, PREDICT_EXAMPLES)
+    predict.add_argument("model", metavar="MODEL", help="a file that fit --save wrote")
+    predict.add_argument("data", metavar="DATA", help=DATA_HELP)
+    predict.add_argument(
+        "--interval", choices=["confidence", "prediction"], help="add low and high"
+    )
+    predict.add_argument("--level", type=float, help="of the interval (default: 0.95)")
+    predict.add_argument(
+        "--weights", type=_number_or_name, help="of the new rows: a column or a number"
+    )
+    predict.add_argument(
+        "-o", "--output", metavar="FILE", help="a .csv, .tsv, .parquet or .arrow file"
+    )
+    _add_options(predict, "reading files", fields(FileOptions))
 
     explain = command(commands.explain, EXPLAIN_EXAMPLES)
     _add_problem(explain)
@@ -92,6 +115,13 @@ def _add_problem(parser: argparse.ArgumentParser, data_count: str | None = None)
     )
     _add_options(parser, "the model", (o for o in fields(Options) if o.name != "intercept"))
     _add_options(parser, "reading files", fields(FileOptions))
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _add_format(parser: argparse.ArgumentParser, *others: str) -> None:

@@ -1,22 +1,71 @@
 """What each command does. The docstrings are its help."""
 
+import os
 from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import Field, fields
 from typing import Any
 
+from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
+from hatline.design.formula_design import FormulaDesign
+from hatline.design.matrix_design import MatrixDesign
 from hatline.design.syntax import as_name
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, quoted, warn
+from hatline.extras import require_extra
 from hatline.model.fitting import fitted_model
-from hatline.options import DECLARED, checked
-from hatline.present.exports import as_json
+from hatline.model.prediction import interval_of, predictions
+from hatline.options import DECLARED, FileOptions, checked, file_options
+from hatline.present.exports import model_as
 from hatline.result import Fit
 from hatline.sources.tables import open_table
 
 
 def fit(command: Namespace) -> None:
     """Fit a model to a table and print its summary."""
+    if command.report or command.plot:
+        require_extra("plot", "--report" if command.report else "--plot")
+    _refuse_overwriting(command.data, command.save, command.report, command.plot)
     result = _fitted(command)
-    print(as_json(result._model) if command.format == "json" else result)
+    text = model_as(result._model, command.format)
+    if command.plot:
+        from hatline.present.plots import save_figure
+
+        save_figure(result.plot(), command.plot)
+    if command.report:
+        result.report(command.report)
+    if command.save:
+        result.save(command.save)
+    print(text)
+    for note in result.notes if command.format == "csv" else ():
+        say("note", note)
+
+
+def predict(command: Namespace) -> None:
+    """Write a table's rows with a saved model's predictions beside them."""
+    from hatline.model.storage import loaded
+    from hatline.present.row_files import beside, write_rows
+    from hatline.sources.files import open_files
+
+    _refuse_overwriting(command.model, command.output)
+    model, files = loaded(command.model)[0], file_options(_options(command, fields(FileOptions)))
+    table = open_files([command.data], files or FileOptions())
+    design, interval, names = model.design, None, ["fit"]
+    source = design.from_table(table) if isinstance(design, MatrixDesign) else table
+    if command.interval:
+        level = 0.95 if command.level is None else command.level
+        interval = interval_of(model, source, command.interval, level, command.weights)
+        names += ["low", "high"]
+    elif command.level is not None or command.weights is not None:
+        raise HatlineError("--level and --weights shape an interval. Add --interval prediction.")
+    if isinstance(design, FormulaDesign) and design.formula.response.node.kind != "name":
+        names = [f"{name} {design.response}" for name in names]
+        say("note", f"The predictions are on the scale of {quoted(design.response)}.")
+    write_rows(beside(table.frames(), predictions(model, source, interval), names), command.output)
+    for note in table.notes():
+        say("note", note)
+    for doubt in table.warnings():
+        warn(doubt)
 
 
 def explain(command: Namespace) -> None:
@@ -32,13 +81,21 @@ def explore(command: Namespace) -> None:
         given := [k for k, v in _options(command).items() if v is not None]
     ):
         raise HatlineError(f"--{given[0]} needs data to apply to. Name a file, or leave it out.")
+    _refuse_overwriting(command.data, command.output)
     page = explorer(None if command.data is None else _fitted(command)._model, command.output)
     if command.output is None:
         print(page)
 
 
-def _options(command: Namespace) -> dict[str, Any]:
-    return {option.name: getattr(command, option.name, None) for option in DECLARED}
+def _refuse_overwriting(source: str | None, *outputs: str | None) -> None:
+    paths = [os.path.realpath(path) for path in (source, *outputs) if path]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise HatlineError(f"{quoted(path)} would be overwritten. Give each file its own name.")
+
+
+def _options(command: Namespace, declared: Iterable[Field[Any]] = DECLARED) -> dict[str, Any]:
+    return {option.name: getattr(command, option.name, None) for option in declared}
 
 
 def _fitted(command: Namespace) -> Fit:

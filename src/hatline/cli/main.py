@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hatline.cli.arguments import parsed
-from hatline.errors import HatlineError, HatlineWarning, printable
+from hatline.cli.messages import say
+from hatline.errors import HatlineError, HatlineWarning
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             command.run(command)
             sys.stdout.flush()
     except HatlineError as refusal:
-        _say("error", str(refusal))
+        say("error", str(refusal))
         return 2
     except KeyboardInterrupt:
         return 130
@@ -33,8 +34,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    _say("warning", str(message))
-
-
-def _say(kind: str, message: str) -> None:
-    print(f"{kind}:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    say("warning", str(message))

@@ -37,7 +37,8 @@ def formula_problem(text: str, source: Source, options: Options, by: Sequence[st
     columns = options.columns
     for role, column in columns.items():
         if not isinstance(column, str):
-            raise HatlineError(f"With a formula, {role} is the name of a column of the table.")
+            most = ", or a list of two" * role.endswith("cluster")
+            raise HatlineError(f"With a formula, {role} is the name of a column{most}.")
     left, right, has_dot = names_in(text)
     taken = {source.resolve(name) for name in (*left, *columns.values(), *by)}
     spelling = {source.resolve(name): name for name in right}

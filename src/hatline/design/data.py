@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -36,6 +37,10 @@ class Data:
         self, function: Callable[[Batch], T], merge: Callable[[T, T], T], exact: bool = False
     ) -> T:
         return self.source.reduce(self._on_block(function, exact), merge, self.design.request())
+
+    def sum(self, function: Callable[[Batch], T], exact: bool = False) -> T:
+        total: T = self.reduce(function, operator.add, exact)
+        return total
 
     def for_each_row(self, function: Callable[[Batch], Floats], exact: bool) -> Iterator[Floats]:
         """Blocks of values for the input rows, with NaN for those left out."""
@@ -83,6 +88,8 @@ def notes_on(design: Design, tally: Tally) -> tuple[list[str], list[str]]:
         return notes, []
     if dates := [quoted(name) for name, role in design.roles.items() if role == "date"]:
         notes.append(f"Dates in {listed(dates)} are counted as days since 1970-01-01.")
+    if (response := design.formula.response).node.kind != "name":
+        notes.append(f"Fitted values and predictions are on the scale of {quoted(response.label)}.")
     return notes, list(doubts(design.formula, design.levels))
 
 

@@ -68,9 +68,9 @@ class Design(ABC):
         """The columns of Z that arithmetic may round, and those that are powers or products."""
         return None
 
-    def contains(self, term: str, other: str) -> bool:
-        """Whether `term` is `other`, or an interaction of it."""
-        return term == other
+    def interactions_of(self, term: str) -> list[str]:
+        """The other terms that have all of this one's variables."""
+        return []
 
     @property
     def names(self) -> list[str]:
@@ -82,9 +82,9 @@ class Design(ABC):
         """The columns of Z that have coefficients."""
         return slice(0 if self.intercept else 1, self.width - 1)
 
-    def usable(self, block: Block, missing: Missing) -> Usable:
-        usable = screened(block, self.weights, missing, self.name_of)
-        return usable or self.usable(block, "drop")
+    def usable(self, block: Block, missing: Missing, new: bool = False) -> Usable:
+        usable = screened(block, None if new else self.weights, self.labels, missing, self.name_of)
+        return usable or self.usable(block, "drop", new)
 
 
 def no_response(size: int) -> Any:

@@ -65,9 +65,11 @@ class FormulaDesign(Design):
     def terms(self) -> Mapping[str, range]:
         return {span.label: range(span.first, span.first + span.size) for span in self.spans}
 
-    def contains(self, term: str, other: str) -> bool:
+    def interactions_of(self, term: str) -> list[str]:
+        if self.is_plain:
+            return []
         keys = {span.label: {part.variable.key for part in span.parts} for span in self.spans}
-        return keys[other] <= keys[term]
+        return [other for other in keys if keys[term] < keys[other]]
 
     def computed(self) -> tuple[Mask, Mask] | None:
         if self.is_plain:

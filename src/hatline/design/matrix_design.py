@@ -72,7 +72,8 @@ class _Stacked(Source):
         return self.table.locate(row)
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
-        wanted: Request = dict.fromkeys(self.columns, "number")
+        wanted = {name: request.get(name, "number") for name in (*self.columns, *request)}
+        del wanted["X"]
         return (partial(self._stacked, read) for read in self.table.readers(wanted))
 
     def _stacked(self, read: Callable[[], Block]) -> Block:
@@ -81,4 +82,4 @@ class _Stacked(Source):
         X: Any = zeros((block.size, len(parts)), any(isinstance(part, Double) for part in parts))
         for j, part in enumerate(parts):
             X[:, j] = part
-        return replace(block, columns={"X": X})
+        return replace(block, columns=block.columns | {"X": X})

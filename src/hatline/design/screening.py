@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -67,7 +67,11 @@ class Usable:
 
 
 def screened(
-    block: Block, weights: str | None, missing: Missing, name_of: Callable[[str, int], str]
+    block: Block,
+    weights: str | None,
+    labels: Sequence[str],
+    missing: Missing,
+    name_of: Callable[[str, int], str],
 ) -> Usable | None:
     """The rows with every value present and a positive weight. None if trust is not warranted.
 
@@ -80,12 +84,10 @@ def screened(
             if column.codes.min(initial=0) >= 0:
                 continue
             absent = column.codes < 0
-        elif (missing == "trust" and key != weights) or (
-            finite := np.isfinite(rounded(column))
-        ).all():
+        elif (missing == "trust" and key != weights and key not in labels) or not (
+            absent := ~np.isfinite(rounded(column))
+        ).any():
             continue
-        else:
-            absent = ~finite
         if missing == "trust":
             return None
         rows, places = np.divmod(np.flatnonzero(absent), absent[0].size)
@@ -94,7 +96,7 @@ def screened(
             usable.gaps[name_of(key, place)] = int(count)
         keep = np.ones(block.size, bool) if keep is True else keep
         keep[rows] = False
-    if weights in block.columns:
+    if weights is not None:
         usable.weights = rounded(as_numbers(block.columns[weights], weights)).astype(
             float, copy=False
         )

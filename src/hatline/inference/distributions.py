@@ -22,3 +22,9 @@ def f_p_value(f: Any, numerator_df: Any, df: float) -> Any:
     from scipy.special import fdtrc
 
     return fdtrc(numerator_df, df, f)
+
+
+def chi_square_p_value(statistic: float, df: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, statistic))

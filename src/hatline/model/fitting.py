@@ -32,4 +32,7 @@ def fitted_model(problem: Problem) -> Model:
     for warning in warnings:
         warn(warning)
     remarks = (*source.notes(), *notes, *solution.notes, *warnings)
-    return kind(design, options, data.tally, fit, solution, remarks, data)
+    model = kind(design, options, data.tally, fit, solution, remarks, data)
+    if options.cov != "classical" or options.cluster:
+        _ = model.covariance  # asked for by name, so any refusal belongs here
+    return model

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -43,6 +44,7 @@ class Model(ABC):
 
     # What may need the rows, and so is worked out on request, or before they are let go.
     deferred: ClassVar[tuple[str, ...]] = ("covariance",)
+    has_errors: ClassVar[bool] = True
     r2_name: ClassVar[str] = "R²"
     sigma_name: ClassVar[str] = "residual standard deviation"
 
@@ -103,6 +105,27 @@ class Model(ABC):
             )
         self.data.check_unchanged(self.least_squares.moments)
         return self.data
+
+    def at_minimum(self, what: str) -> LeastSquares:
+        """The least-squares fit, for something that is defined for no other."""
+        raise HatlineError(
+            f"{what} rests on least squares, but this fit is by {self.method}. Fit again by least "
+            "squares, or use the residuals, test() and confidence intervals."
+        )
+
+    def required_covariance(self, what: str) -> Covariance:
+        if not self.has_errors:
+            raise HatlineError(
+                f"{what} needs standard errors, which a fit by {self.method} does not have. "
+                "Fit again by plain least squares."
+            )
+        return self.covariance
+
+    def __getstate__(self) -> dict[str, Any]:
+        for name in self.deferred:
+            with suppress(HatlineError):  # the rows have changed: it will be refused on request
+                getattr(self, name)
+        return vars(self) | {"data": None}
 
     @property
     def basis(self) -> Basis:

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 from hatline.design.data import Data
+from hatline.errors import HatlineError
 from hatline.inference.covariance import Covariance, classical, residual_deviation
 from hatline.model.model import Model
 from hatline.numerics.double import Floats, lengths
@@ -37,7 +38,20 @@ class SquaresModel(Model):
 
     @cached_property
     def covariance(self) -> Covariance:
-        return classical(self.least_squares)
+        if self.options.cov == "classical" and not self.options.cluster:
+            return classical(self.least_squares)
+        from hatline.inference.robust import sandwich
+
+        assert self.data
+        return sandwich(self.least_squares, self.data, self.options)
+
+    def at_minimum(self, what: str) -> LeastSquares:
+        if not self.is_at_minimum:
+            raise HatlineError(
+                f"{what} describes the least-squares minimum, which this descent stopped short of. "
+                'Fit again without solver="descent".'
+            )
+        return self.least_squares
 
     @property
     def is_at_minimum(self) -> bool:
@@ -54,7 +68,9 @@ class SquaresModel(Model):
         explained = float(lengths(fit.effects[int(self.design.intercept) :]))
         if not (total := math.hypot(explained, fit.residual_length)):
             return math.nan
-        return (explained / total) ** 2 if self.is_at_minimum else 1 - self.objective / total**2
+        return (
+            (explained / total) ** 2 if self.is_at_minimum else 1 - self.objective / total / total
+        )
 
     @property
     def adj_r2(self) -> float:

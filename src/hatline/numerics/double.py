@@ -81,7 +81,7 @@ class Double:
         if self.ndim == 1:
             return (self[None] @ other)[0]
         if other.ndim == 1:
-            return (self @ other[:, None])[:, 0]
+            return (other[None] @ self.T)[0]
         if len(other) == 1:
             return self * other
         # Slices are cut relative to the largest entry of a row, so even out the columns' units.

@@ -159,3 +159,29 @@ def _four(z: Floats, j: int, row: int) -> Any:
 def _add_products(sums: Any, a: Any, b: Any) -> Any:
     first, second = fma(a[0], b[0], sums[0]), fma(a[1], b[1], sums[1])
     return first, second, fma(a[2], b[2], sums[2]), fma(a[3], b[3], sums[3])
+
+
+@kernel
+def grouped(
+    table: Integers,
+    shift: Floats,
+    places: Integers,
+    sparse: tuple[Integers, Integers, Floats, Floats],
+    vector: Floats,
+    groups: Integers,
+    out: Floats,
+) -> None:
+    """out[g] = Σ vᵢ zᵢ over the rows of group g."""
+    starts, indices, values, _ = sparse
+    z, spare = buffer(len(shift), CHUNK), buffer(len(shift), CHUNK)
+    for start in range(0, len(vector), CHUNK):
+        count = min(CHUNK, len(vector) - start)
+        pack(table, shift, start, count, z, spare, False)
+        for row in range(count):
+            group, factor = groups[start + row], vector[start + row]
+            for j in range(len(shift)):
+                out[group, places[j]] += factor * z[j, row]
+            if len(starts):
+                for entry in range(starts[start + row], starts[start + row + 1]):
+                    if indices[entry] >= 0:
+                        out[group, indices[entry]] += factor * (values[entry] if len(values) else 1)

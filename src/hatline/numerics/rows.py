@@ -141,6 +141,18 @@ class Rows:
         arguments = self.for_kernels(shift)
         return product_kernels.transposed_times(*arguments, _plain(vector), self.width)
 
+    def grouped(self, shift: Floats, vector: Floats, groups: Integers, count: int) -> Floats:
+        """(Z - shift)ᵀ vector within each group, as a row for each."""
+        out = np.zeros((count, self.width))
+        if not self.compiled:
+            np.add.at(out, groups, rounded(self.matrix(shift)) * vector[:, None])
+            return out
+        from hatline.numerics import product_kernels
+
+        arguments = self.for_kernels(shift)
+        product_kernels.grouped(*arguments, _plain(vector), _plain(groups, np.int64), out)
+        return out
+
     def quadratic(self, shift: Floats, form: Floats) -> Floats:
         """zᵀ form z for each row z of Z - shift. The form is symmetric."""
         if not self.compiled or (self.width >= BLAS_COLUMNS and self.sparse is None):

@@ -22,7 +22,7 @@ def html_text(text: str) -> str:
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|$&~]|^[-+#]", r"\\\g<0>", printable(text))
+    return re.sub(r"[\\`*_\[\]<>|$&~]|^[-+#](?![\d.])", r"\\\g<0>", printable(text))
 
 
 def latex_text(text: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hatline.design.formula_design import FormulaDesign
 from hatline.errors import counted, printable, quoted
 from hatline.model.model import Model
+from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.markup import html_text
 from hatline.present.numbers import figure, p_phrase, p_value, share
@@ -34,6 +35,10 @@ class Summary:
         if self.notes:
             lines += ["", "Notes", *(_wrapped("- ", note) for note in self.notes)]
         return "\n".join(lines)
+
+    def document(self) -> Document:
+        facts = [f"{label}: {fact}." for label, fact in self.facts]
+        return Document([" ".join(self.equation), self.table, *facts, *self.notes])
 
     def html(self) -> str:
         facts = "<br>".join(f"<b>{label}:</b> {html_text(fact)}" for label, fact in self.facts)

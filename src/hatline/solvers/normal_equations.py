@@ -38,6 +38,11 @@ class LeastSquares:
     cancelled_length: float  # of the terms that cancel to make the residuals
     refined: bool = False  # whether passes over the residuals have improved it
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether later passes must make the rows in double-double."""
+        return self.basis.exact or self.plane.exact
+
 
 def solved(moments: Moments, design: Design) -> LeastSquares:
     """Eliminate in the moments' own precision. Only exact moments can judge aliasing."""

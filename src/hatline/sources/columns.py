@@ -147,7 +147,7 @@ def as_labels(column: Column) -> Labels:
 
 def distinct_with_codes(values: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, Any], Integers]:
     """np.unique with the inverse, but without sorting whole numbers of a narrow range."""
-    if values.dtype.kind != "c" and len(values) > 1000:
+    if values.dtype.kind in "fiu" and len(values) > 1000:
         least = values.min()
         if abs(least) < 2**23 and float(values.max()) - float(least) < 4 * len(values):
             steps = values.astype(np.intp)

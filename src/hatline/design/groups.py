@@ -1,0 +1,43 @@
+"""Rows sorted into groups by their labels, in a way that lines up across blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hatline.numerics.double import Double, Integers
+from hatline.sources.columns import Column, Labels, distinct_with_codes
+
+Keys: TypeAlias = list[np.ndarray[Any, Any]]  # for each column of labels, its value in each group
+
+
+def groups_of(columns: Sequence[Column]) -> tuple[Keys, Integers]:
+    """The groups that have rows, and each row's group."""
+    values = [
+        c.codes if isinstance(c, Labels) else c.high + 1j * c.low if isinstance(c, Double) else c
+        for c in columns
+    ]
+    keys, codes = distinct(values)
+    return [
+        np.array([c.levels[code] for code in key.tolist()], "T") if isinstance(c, Labels) else key
+        for c, key in zip(columns, keys, strict=True)
+    ], codes
+
+
+def united(first: Keys, second: Keys) -> tuple[Keys, Integers, Integers]:
+    """The groups of both, and the places among them of the first's and of the second's."""
+    keys, codes = distinct([np.concatenate(pair) for pair in zip(first, second, strict=True)])
+    return keys, codes[: len(first[0])], codes[len(first[0]) :]
+
+
+def distinct(columns: Keys) -> tuple[Keys, Integers]:
+    """The distinct combinations in sorted order, and which one each row has."""
+    first, codes = distinct_with_codes(columns[0])
+    keys = [first]
+    for column in columns[1:]:
+        values, inner = distinct_with_codes(column)
+        pairs, codes = distinct_with_codes(codes.astype(np.int64) * len(values) + inner)
+        keys = [*(key[pairs // len(values)] for key in keys), values[pairs % len(values)]]
+    return keys, codes

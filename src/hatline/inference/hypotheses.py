@@ -1,0 +1,88 @@
+"""Linear hypotheses about the coefficients: read from text, and put in orthonormal form."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from hatline.design.design import Design
+from hatline.errors import HatlineError, quoted, suggestion
+from hatline.numerics.double import (
+    Floats,
+    cross_products,
+    exponent_above,
+    rounded,
+    scaled,
+    widened,
+)
+from hatline.numerics.elimination import orthogonalise
+from hatline.solvers.basis import Basis
+from hatline.solvers.plane import Plane
+
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+
+def restriction(text: str, names: Sequence[str]) -> Floats:
+    """The factor of each coefficient, and last the constant, in a sum that is claimed to be 0."""
+    if not isinstance(text, str):
+        raise HatlineError('Give each hypothesis as text: test("a = b", "c = 0").')
+    places = {name.replace(" ", ""): place for place, name in enumerate(names)}
+    name = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+    product = re.compile(
+        rf"(?P<equals>==?)?(?P<signs>[-+]*)(?:(?:(?P<before>{_NUMBER})\*?)??`?(?P<name>{name})`?"
+        rf"(?:(?P<operator>[*/])(?P<after>{_NUMBER}))?|(?P<constant>{_NUMBER}))(?=[-+=]|\Z)"
+    )
+    rest, row, side = text.replace(" ", ""), np.zeros(len(names) + 1), 1
+    while rest:
+        found = product.match(rest)
+        if not found or (found["equals"] and side < 0) or float(found["after"] or 1) == 0:
+            word = re.split(r"[-+=*/]", rest.lstrip("-+=*/0123456789."))[0]
+            raise HatlineError(
+                f"Cannot read the hypothesis {quoted(text)} at {quoted(rest)}. Write sums of terms "
+                f'and numbers, such as "2 * a = b + 1". {suggestion(word, names)}'
+            )
+        side = -1 if found["equals"] else side
+        factor = float(found["before"] or found["constant"] or 1) * (-1) ** found["signs"].count(
+            "-"
+        )
+        factor *= float(found["after"] or 1) ** (-1 if found["operator"] == "/" else 1)
+        row[places.get(found["name"], -1)] += side * factor
+        rest = rest[found.end() :]
+    if not (row[:-1].any() and np.isfinite(row).all()):
+        raise HatlineError(
+            f'{quoted(text)} says nothing of any term. Write, for instance, "a = 0".'
+        )
+    return row
+
+
+def orthonormal(
+    restrictions: Floats, design: Design, basis: Basis, plane: Plane
+) -> tuple[Floats, Floats]:
+    """Directions of θ that span the restrictions in their order, and how far off θ is along each.
+
+    In double-double, since the coefficients of an ill-conditioned design are nearly dependent.
+    """
+    padded = np.zeros((len(restrictions), design.width))
+    padded[:, design.coefficients] = restrictions[:, :-1]
+    combinations = widened(padded) - widened(padded[:, :1]) * basis.shift
+    used = np.flatnonzero(combinations.high.any(axis=0))
+    rows = combinations[:, used] @ basis.whitener[used]
+    distances = restrictions[:, -1] - combinations[:, used] @ plane.direction[used]
+    units = -exponent_above(np.abs(rows.high).max(axis=1))
+    rows, distances = widened(scaled(rows, units[:, None])), widened(scaled(distances, units))
+    result = orthogonalise(cross_products(rows.T), lambda _, square, __: square < 1e-26)
+    if not result.kept.all():
+        raise HatlineError(
+            f"Hypothesis {np.argmin(result.kept) + 1} follows from, or contradicts, those before "
+            "it. Leave it out."
+        )
+    roots = np.sqrt(result.squares)
+    directions = rounded(result.recipes @ rows) / roots[:, None]
+    return directions, rounded(result.recipes @ distances) / roots
+
+
+def all_zero(places: Sequence[int], count: int) -> Floats:
+    """The restrictions that these of the coefficients are 0."""
+    restrictions = np.zeros((len(places), count + 1))
+    restrictions[np.arange(len(places)), np.array(places, int)] = 1.0
+    return restrictions

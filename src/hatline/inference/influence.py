@@ -1,0 +1,68 @@
+"""What each row does to a least-squares fit."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hatline.design.design import Batch
+from hatline.inference.covariance import residual_deviation
+from hatline.numerics.double import Floats
+from hatline.numerics.rows import Rows
+from hatline.solvers.basis import Basis
+from hatline.solvers.normal_equations import LeastSquares
+
+COLUMNS = ("fitted", "residual", "leverage", "cooks_distance", "studentized")
+
+
+def influence(fit: LeastSquares, batch: Batch) -> Floats:
+    """A row of COLUMNS for each row."""
+    residuals, leverages = fit.plane.residuals(batch), leverage(fit.basis, batch.rows)
+    rank = fit.basis.rank
+    free = np.where(leverages < 1, 1 - leverages, np.nan)
+    scaled = standardized(residuals, batch.rows, residual_deviation(fit)) / np.sqrt(free)
+    columns = [fit.plane.fitted(batch), residuals, leverages]
+    columns += [
+        cooks_distance(scaled, leverages, rank),
+        studentized(scaled, fit.moments.count - rank),
+    ]
+    return np.array(columns).T
+
+
+def leverage(basis: Basis, rows: Rows) -> Floats:
+    """The share of its own fitted value that a row's response decides: w ‖q‖²."""
+    shares: Floats = basis.view(rows).quadratic(basis.length_form) * weights_of(rows)
+    shares[shares > 1 - 1e-10] = 1.0
+    return shares
+
+
+def standardized(residuals: Floats, rows: Rows, sigma: float) -> Floats:
+    """√w r / σ, which has a variance near 1. Undefined for a perfect fit."""
+    result: Floats = residuals * (np.sqrt(weights_of(rows)) / (sigma or math.nan))
+    return result
+
+
+def cooks_distance(scaled: Floats, leverages: Floats, rank: int) -> Floats:
+    """How far all the fitted values move when each row is left out."""
+    return scaled**2 * leverages / (rank * (1 - leverages))
+
+
+def studentized(scaled: Floats, df: int) -> Floats:
+    """Each residual over the standard deviation of the fit that leaves its row out."""
+    return scaled * np.sqrt((df - 1 if df > 1 else math.nan) / np.maximum(df - scaled**2, 0.0))
+
+
+def weights_of(rows: Rows) -> Any:
+    return 1.0 if rows.weights is None else rows.weights
+
+
+def weighted_rows(fit: LeastSquares, rows: Rows) -> Iterator[tuple[Floats, Floats]]:
+    """√w Q and the standardized residuals, formed a few rows at a time."""
+    for chunk in rows.chunks(max(2**18 // rows.width, 256)):
+        Q, residuals = (
+            chunk.times(fit.basis.shift, factor)
+            for factor in (fit.basis.whitener, fit.plane.direction)
+        )
+        Q = Q if chunk.weights is None else Q * np.sqrt(chunk.weights)[:, None]
+        yield Q, standardized(residuals, chunk, residual_deviation(fit))

@@ -1,0 +1,95 @@
+"""Figures for each term of a formula: its sum of squares, and its variance inflation."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from hatline.design.design import Design
+from hatline.design.matrix_design import MatrixDesign
+from hatline.inference.covariance import Covariance
+from hatline.inference.distributions import f_p_value
+from hatline.inference.hypotheses import all_zero, orthonormal
+from hatline.numerics.double import Floats, Numbers, cross_products, rounded, scaled, widened
+from hatline.numerics.elimination import orthogonalise
+from hatline.solvers.normal_equations import LeastSquares, solved
+
+
+def anova(fit: LeastSquares, design: Design, covariance: Covariance, kind: int) -> dict[str, Any]:
+    """A term's sum of squares is that of θ along the directions that the term adds."""
+    with np.errstate(all="ignore"):
+        added = list((_sequential if kind == 1 else _marginal)(fit, design))
+        df = np.array([len(distances) for _, distances in added], int)
+        f = np.array([covariance.wald(*pair) for pair in added])
+        return {
+            "term": [*design.terms, "Residual"],
+            "df": np.append(df, fit.moments.count - fit.basis.rank),
+            "ss": np.array([*(distances @ distances for _, distances in added), fit.squares]),
+            "f": np.append(f, math.nan),
+            "p": np.append(f_p_value(f, df, covariance.df), math.nan),
+        }
+
+
+def _sequential(fit: LeastSquares, design: Design) -> Iterator[tuple[Floats, Floats]]:
+    """After the terms before it. The basis was built in that order."""
+    columns, axes = (
+        np.flatnonzero(fit.basis.kept) + design.coefficients.start,
+        np.eye(fit.basis.rank),
+    )
+    for span in design.terms.values():
+        own = slice(*np.searchsorted(columns, [span.start, span.stop]))
+        yield axes[own], fit.effects[own]
+
+
+def _marginal(fit: LeastSquares, design: Design) -> Iterator[tuple[Floats, Floats]]:
+    """After every term that does not contain it."""
+    terms, first = design.terms, design.coefficients.start
+    for term, own in terms.items():
+        above = [j for other in design.interactions_of(term) for j in terms[other]]
+        if fit.basis.kept.all():
+            restrictions = all_zero([j - first for j in (*above, *own)], fit.basis.rank)
+            directions: Floats = np.empty((0, fit.basis.rank))
+            if own:
+                directions = orthonormal(restrictions, design, fit.basis, fit.plane)[0][
+                    len(above) :
+                ]
+        else:  # which columns are aliased depends on which others are there
+            others = sorted(set(range(1, design.width - 1)) - {*above, *own})
+            directions = _added_directions(fit, design, others, own)
+        yield directions, directions @ fit.effects
+
+
+def _added_directions(
+    fit: LeastSquares, design: Design, others: Sequence[int], own: Sequence[int]
+) -> Floats:
+    columns = np.array([0, *others, *own, design.width - 1])
+    part = solved(fit.moments.select(columns), MatrixDesign(len(columns), design.intercept)).basis
+    before = int(part.kept[: len(part.kept) - len(own)].sum())
+    moments = fit.moments.about(fit.basis.shift)
+    added = scaled(part.whitener[:, before:], moments.units[columns, None])
+    return rounded(
+        added.T @ moments.gram[columns] @ scaled(fit.basis.whitener, moments.units[:, None])
+    )
+
+
+def variance_inflation(fit: LeastSquares, design: Design) -> Floats:
+    """det(A's block) × det(A⁻¹'s block): 1 where a term is orthogonal to all the others."""
+    moments, first = fit.moments.about(fit.basis.shift), design.coefficients.start
+    gram, whitener = widened(moments.gram), scaled(fit.basis.whitener, moments.units[:, None])
+    factors = np.full(len(design.terms), math.nan)
+    for place, span in enumerate(design.terms.values()):
+        own = slice(span.start, span.stop)
+        if span and fit.basis.kept[span.start - first : span.stop - first].all():
+            block: Numbers = gram[own, own]
+            if design.intercept:
+                block = block - gram[own, :1] * gram[0, own] / gram[0, 0]
+            inverse = cross_products(whitener[own].T)
+            if not fit.basis.exact:
+                block = rounded(block)
+            factors[place] = math.exp(_log_determinant(block) + _log_determinant(inverse))
+    return factors
+
+
+def _log_determinant(matrix: Numbers) -> float:
+    return float(np.log(orthogonalise(matrix).squares).sum())
