@@ -1,7 +1,17 @@
 """Linear regression that is right on any input, fast, and shows its working."""
 
+from hatline.accumulator import Accumulator
 from hatline.api import compare, export, fit, load
 from hatline.errors import HatlineError, HatlineWarning
 from hatline.result import Fit
 
-__all__ = ["Fit", "HatlineError", "HatlineWarning", "compare", "export", "fit", "load"]
+__all__ = [
+    "Accumulator",
+    "Fit",
+    "HatlineError",
+    "HatlineWarning",
+    "compare",
+    "export",
+    "fit",
+    "load",
+]

@@ -74,6 +74,7 @@ class FileOptions:
     date_format: str | None = option(TEXT, "how dates are written, such as %d/%m/%Y")
     na_values: Sequence[str] | None = option(TEXTS, "the cells that mean a missing value")
     sheet: str | int | None = option(SHEET, "the sheet of a workbook")
+    scheduler: str | None = option(TEXT, "the address of a Dask scheduler, whose workers read them")
 
 
 @dataclass(frozen=True, slots=True)

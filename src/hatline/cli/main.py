@@ -26,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say("error", str(refusal))
         return 2
     except KeyboardInterrupt:
+        if arguments is None:  # do not wait for threads; unfinished files are already gone
+            os._exit(130)
         return 130
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

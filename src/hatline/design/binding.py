@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from hatline.design.design import Design
 from hatline.design.formula import MOST_COLUMNS, formula_of, names_in
 from hatline.design.formula_design import FormulaDesign
@@ -11,17 +13,17 @@ from hatline.design.matrix_design import MatrixDesign
 from hatline.design.syntax import as_name
 from hatline.errors import HatlineError, counted, quoted
 from hatline.options import FileOptions, Options
-from hatline.sources.conversion import one_column
+from hatline.sources.conversion import one_column, sliceable
 from hatline.sources.memory import MemorySource
 from hatline.sources.source import Source
 from hatline.sources.tables import (
     check_same_index,
-    frame_source,
     is_frame,
     is_path,
     matrix_source,
     open_table,
     refuse_file_options,
+    table_beside,
 )
 
 
@@ -53,7 +55,7 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
     if is_frame(X):
         return _frame_problem(X, given, options)
     source = matrix_source(X, {key: one_column(value, key) for key, value in given.items()})
-    columns = source.table["X"].shape[1]
+    columns = source.matrix_width
     if columns + options.intercept > MOST_COLUMNS:
         raise HatlineError(
             f"X has {columns:,} columns, and a model can have at most {MOST_COLUMNS:,}. "
@@ -86,20 +88,22 @@ def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Sour
             )
     refuse_file_options(files)
     source = matrix_source(new, {})
-    matrix = source.table["X"]
-    if matrix.shape[1] != len(names):
+    if source.matrix_width != len(names):
         raise HatlineError(
             f"The model takes {counted(len(names), 'column')}, but the new rows have "
-            f"{matrix.shape[1]:,}. Give a row for each example: [[...]] for a single one."
+            f"{source.matrix_width:,}. Give a row for each example: [[...]] for a single one."
         )
     if isinstance(design, MatrixDesign):
         return source
-    return MemorySource(matrix.T, {name: j for j, name in enumerate(names)}, len(matrix))
+    matrix = np.asarray(sliceable(new, "X")).reshape(-1, len(names))
+    return MemorySource(
+        matrix.T, {name: j for j, name in enumerate(names)}, len(matrix), source.index
+    )
 
 
 def _frame_problem(X: Any, given: Mapping[str, Any], options: Options) -> Problem:
     """A frame as X is the formula y ~ . on that frame, with y beside it."""
-    names = frame_source(X).names
+    names = table_beside(X, {}).names
     keys, more = {}, {}
     for role, value in given.items():
         if role != "y" and isinstance(value, str):
@@ -110,7 +114,7 @@ def _frame_problem(X: Any, given: Mapping[str, Any], options: Options) -> Proble
         while key in names or key in more:
             key += "_"
         keys[role], more[key] = key, one_column(value, role)
-    source = frame_source(X, more)
+    source = table_beside(X, more)
     taken = {source.resolve(key) for key in keys.values()}
     text = f"{as_name(keys.pop('y'))} ~ {'' if options.intercept else '0 + '}."
     formula = formula_of(text, tuple(name for name in names if name not in taken))

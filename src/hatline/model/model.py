@@ -50,7 +50,7 @@ class Model(ABC):
 
     @staticmethod
     @abstractmethod
-    def solved(fit: LeastSquares, data: Data, options: Options) -> Solution:
+    def solved(fit: LeastSquares, design: Design, data: Data | None, options: Options) -> Solution:
         """The coefficients with the least loss."""
 
     @property
@@ -101,7 +101,8 @@ class Model(ABC):
     def rows(self) -> Data:
         if self.data is None:
             raise HatlineError(
-                "This needs the rows, which a saved or pickled model does not have. Fit it again."
+                "This needs the rows, which a saved, pickled or accumulated model does not have. "
+                "Fit it to the table with fit()."
             )
         self.data.check_unchanged(self.least_squares.moments)
         return self.data

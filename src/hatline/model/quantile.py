@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hatline.design.data import Data
+from hatline.design.design import Design
 from hatline.inference.covariance import Covariance
 from hatline.inference.sparsity import sparsity_covariance
 from hatline.model.model import Model
@@ -22,9 +23,10 @@ class QuantileModel(Model):
     r2_name = "pseudo-R²"
 
     @staticmethod
-    def solved(fit: LeastSquares, data: Data, options: Options) -> Solution:
+    def solved(fit: LeastSquares, design: Design, data: Data | None, options: Options) -> Solution:
         if not fit.residual_length:
             return Solution(fit.plane, fit.basis.everywhere(fit.coefficients), 0.0)
+        assert data
         best = minimum(data, fit, fit.basis, options.quantile or 0.5)
         coefficients = np.where(fit.basis.kept, best.plane.coefficients(data.design), np.nan)
         # What double-double leaves of a coefficient that is exactly 0.

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 from hatline.design.data import Data
+from hatline.design.design import Design
 from hatline.errors import HatlineError
 from hatline.inference.covariance import Covariance, classical, residual_deviation
 from hatline.model.model import Model
@@ -16,10 +17,11 @@ from hatline.solvers.solution import Solution, squares_at
 
 class SquaresModel(Model):
     @staticmethod
-    def solved(fit: LeastSquares, data: Data, options: Options) -> Solution:
+    def solved(fit: LeastSquares, design: Design, data: Data | None, options: Options) -> Solution:
         if options.solver == "descent":
             from hatline.solvers.descent import descent
 
+            assert data
             return descent(fit, data, options)
         return Solution(fit.plane, fit.basis.everywhere(fit.coefficients), fit.squares)
 

@@ -82,7 +82,7 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     if len(first) < 2:
         yield from (task() for task in first)
         return
-    from concurrent.futures import Future, wait
+    from concurrent.futures import Future
 
     waiting = chain(iter(first), waiting)
     del first
@@ -97,4 +97,5 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
             while running:
                 yield running.popleft().result()
         finally:
-            wait([future for future in running if not future.cancel()])
+            for future in running:  # one that has started is not waited for, so Ctrl-C is prompt
+                future.cancel()

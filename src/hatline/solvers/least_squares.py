@@ -54,6 +54,17 @@ def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastS
         return _finished(fit, design)
 
 
+def unmet_promise(fit: LeastSquares) -> str | None:
+    """For a fit from exact moments alone: a warning if further passes would have been needed."""
+    growth = max(fit.design_growth, fit.response_growth if fit.residual_length else 0.0)
+    if EXACT_ERROR * growth <= PROMISED:
+        return None
+    return (
+        "The columns are so close to dependent, or the fit so close to perfect, that the moments "
+        "alone may give fewer than 10 digits. Use fit() on the rows, or centre the predictors."
+    )
+
+
 def _plain_error(moments: Moments, design: Design) -> float:
     """A computed column adds rounding relative to its size, which may far exceed its spread."""
     if (computed := design.computed()) is None:

@@ -54,6 +54,8 @@ def one_column(values: Any, name: str) -> Any:
     if isinstance(values, str):
         raise HatlineError(f"With an array X, {name} is an array too, not a column's name.")
     if type(values) is not np.ndarray:
+        if library_of(values) == "dask":
+            return values
         if hasattr(type(values), "columns") and len(values.columns) == 1:
             values = (
                 values.column(0) if library_of(values) == "pyarrow" else values[values.columns[0]]
@@ -81,9 +83,8 @@ def as_column(values: Any, name: str, start: int) -> tuple[Column, bool]:
         raise HatlineError(f"{quoted(name)} holds {values.dtype}. Convert it to real numbers.")
     if values.ndim == 2:
         return _matrix_of_objects(values, start), False
-    return from_distinct(
-        *_distinct(values.astype(str) if kind == "S" else values, name), name, start
-    )
+    texts = np.strings.decode(values, "utf-8", "backslashreplace") if kind == "S" else values
+    return from_distinct(*_distinct(texts, name), name, start)
 
 
 def _distinct(values: np.ndarray[Any, Any], name: str) -> tuple[Any, list[Any]]:

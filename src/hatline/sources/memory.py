@@ -21,6 +21,7 @@ FEWEST_BLOCK_ROWS = 4096  # so that a block's moments cost more to form than to 
 class MemorySource(Source):
     """Blocks are views of the caller's columns. Only what is not floating point is converted."""
 
+    size: int
     matrix: str | None = None  # the one column that may have two dimensions
 
     def __init__(self, table: Any, names: Mapping[str, Any], size: int, index: Any = None) -> None:

@@ -12,6 +12,7 @@ from unicodedata import normalize
 from hatline.errors import BadRow, HatlineError, listed, quoted, suggestion
 from hatline.numerics.threads import in_order
 from hatline.sources.columns import Column
+from hatline.sources.progress import Progress
 
 T = TypeVar("T")
 
@@ -40,8 +41,10 @@ class Source(ABC):
     """A table that can be read again and again, in the same blocks."""
 
     names: Sequence[str]
-    title = "the table"
+    title, row_word = "the table", "Row"
+    matrix_width = 0  # the columns of X, if this is an array
     index: Any = None  # the row labels, if the table is a pandas frame
+    size: int | None = None  # its rows, or an estimate of them for the progress bar
     guards_itself = False  # whether a pass fails by itself when the data have changed
 
     @abstractmethod
@@ -50,7 +53,7 @@ class Source(ABC):
 
     def locate(self, row: int) -> str:
         """Where a person would look for this row."""
-        return f"Row {row + 1}"
+        return f"{self.row_word} {row + 1}"
 
     def notes(self) -> list[str]:
         """Sentences on what was done to read the table, after a pass."""
@@ -62,8 +65,12 @@ class Source(ABC):
 
     def map(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
         """The function's result for each block, in order."""
+        tasks = (partial(_apply, function, read) for read in self.readers(request))
         try:
-            yield from in_order(partial(_apply, function, read) for read in self.readers(request))
+            with Progress(self.size, "rows") as progress:
+                for result, rows in in_order(tasks):
+                    progress.advance(rows)
+                    yield result
         except BadRow as fault:
             raise HatlineError(f"{self.locate(fault.row)}: {fault.problem}") from None
 
@@ -107,5 +114,6 @@ def plain_name(name: str) -> str:
     return normalize("NFC", " ".join(name.split()).casefold())
 
 
-def _apply(function: Callable[[Block], T], read: Callable[[], Block]) -> T:
-    return function(read())
+def _apply(function: Callable[[Block], T], read: Callable[[], Block]) -> tuple[T, int]:
+    block = read()
+    return function(block), block.size

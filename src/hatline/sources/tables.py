@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import HatlineError, listed, quoted
+from hatline.extras import require_extra
 from hatline.options import FileOptions
 from hatline.sources.conversion import library_of, sliceable
 from hatline.sources.memory import MemorySource
@@ -21,6 +22,8 @@ def open_table(table: Any, files: FileOptions | None = None) -> Source:
         paths = table if isinstance(table, list | tuple) else [table]
         return open_files(paths, files or FileOptions())
     refuse_file_options(files)
+    if library_of(table) == "dask" and is_frame(table):
+        return table_beside(table, {})
     if library_of(table) == "polars" and hasattr(table, "collect"):
         from hatline.sources.lazy import LazySource
 
@@ -54,6 +57,16 @@ def refuse_file_options(files: FileOptions | None) -> None:
         raise HatlineError(f"{listed(given)} can only be given with a file. Leave it out.")
 
 
+def table_beside(table: Any, more: Mapping[str, Any]) -> Source:
+    """The source for a frame of any kind, with `more` columns beside its own."""
+    if library_of(table) != "dask":
+        return frame_source(table, more)
+    require_extra("dask", "A Dask frame")
+    from hatline.sources.dask_tables import dask_frame_source
+
+    return dask_frame_source(table, more)
+
+
 def frame_source(table: Any, more: Mapping[str, Any] | None = None) -> MemorySource:
     """The source for a frame or a dict, with `more` columns beside its own."""
     library = library_of(table)
@@ -81,8 +94,13 @@ def frame_source(table: Any, more: Mapping[str, Any] | None = None) -> MemorySou
     return MemorySource(table, names, size, index)
 
 
-def matrix_source(X: Any, more: Mapping[str, Any]) -> MemorySource:
+def matrix_source(X: Any, more: Mapping[str, Any]) -> Source:
     """The source for an array X, under the key "X", with `more` columns beside it."""
+    if type(X) is not np.ndarray and library_of(X) == "dask":
+        require_extra("dask", "A Dask array")
+        from hatline.sources.dask_tables import dask_matrix_source
+
+        return dask_matrix_source(X, more)
     matrix = X if type(X) is np.ndarray else np.asarray(sliceable(X, "X"))
     if matrix.ndim == 1:
         matrix = matrix[:, None]
@@ -91,7 +109,7 @@ def matrix_source(X: Any, more: Mapping[str, Any]) -> MemorySource:
     columns = {"X": matrix, **more}
     index = X.index if type(X) is not np.ndarray and library_of(X) == "pandas" else None
     source = MemorySource(columns, {name: name for name in columns}, len(matrix), index)
-    source.matrix = "X"
+    source.matrix, source.matrix_width = "X", matrix.shape[1]
     return source
 
 

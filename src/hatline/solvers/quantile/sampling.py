@@ -48,7 +48,9 @@ class Sampler:
     seed: int = 0
     takes_tail: bool = False  # whether to take every row on the side that has few
     through: Integers = field(default_factory=lambda: np.empty(0, int))  # rows on the plane
-    lengths: dict[int, Floats] | None = field(default=None, repr=False)  # by block, if kept
+    lengths: dict[tuple[int, int], Floats] | None = field(
+        default=None, repr=False
+    )  # by block, if kept
 
     def __call__(self, batch: Batch) -> Sample:
         view, weights = self.basis.view(batch.rows), batch.rows.weights
@@ -97,13 +99,13 @@ class Sampler:
         return _hashed(batch.usable.row_numbers(rows)) - fitted
 
     def _chances(self, batch: Batch, view: View, sizes: Floats) -> Floats:
-        start, weights = batch.usable.block.start, batch.rows.weights
-        lengths = None if self.lengths is None else self.lengths.get(start)
+        key, weights = (batch.usable.block.start, len(sizes)), batch.rows.weights
+        lengths = None if self.lengths is None else self.lengths.get(key)
         if lengths is None:
             squares = view.quadratic(self.basis.length_form) * self.mean_weight
             lengths = np.sqrt(np.abs(squares, dtype=np.float32))
             if self.lengths is not None:
-                self.lengths[start] = lengths
+                self.lengths[key] = lengths
         chances = self.chances.take(bins(sizes.astype(np.float32) / lengths))
         least = lengths * lengths * np.float32(self.least_chance)
         if weights is not None:

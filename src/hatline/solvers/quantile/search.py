@@ -158,7 +158,14 @@ class _Search:
 
     def _verified(self, sample: Sample, program: Program) -> Minimum | None:
         through = self.sampler.through
-        rows = np.searchsorted(sample.numbers, through)
+        rows = np.searchsorted(sample.numbers[:-1], through)
+        if not np.allclose(
+            rounded(sample.Z)[rows], self.own_rows, 1e-6, 1e-6 * abs(self.basis.shift)
+        ):
+            raise HatlineError(
+                "The rows came in another order when they were read again, and this fit needs "
+                "several passes. Sort the query, or collect or save its result first."
+            )
         vertex = descended(program, rows, 0)
         if not (vertex and vertex.is_minimum):
             return None
@@ -172,7 +179,7 @@ class _Search:
         sampler.noise_plane = sampler.noise_plane + vertex.inverse @ sample.noise[rows]
         if not len(sampler.through) or program.residuals[rows].any():
             self._pass_through(vertex, sample)
-        sampler.through = sample.numbers[rows]
+        sampler.through, self.own_rows = sample.numbers[rows], rounded(sample.Z)[rows]
         crossed = (untied(sample.residuals, sample.noise) > 0) != (vertex.residuals > 0)
         shares = crossed if self.is_near else self.quantile * (1 - self.quantile)
         rescaled = np.where(abs(vertex.residuals) < TIED, 1.0, unit / sampler.unit)

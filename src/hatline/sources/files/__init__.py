@@ -5,8 +5,10 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from typing import Any
 
 from hatline.errors import HatlineError, quoted
+from hatline.extras import require_extra
 from hatline.options import FileOptions
 from hatline.sources.files.base import FileSource
 from hatline.sources.files.columnar import ColumnarFile, ColumnarSource
@@ -23,7 +25,7 @@ _CELL_OPTIONS = ("decimal", "date_format", "na_values")
 _OPTIONS = {"text": ("sep", "encoding", *_CELL_OPTIONS), "Excel": ("sheet", *_CELL_OPTIONS)}
 
 
-def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) -> FileSource:
+def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) -> FileSource[Any]:
     """One table from paths, globs, folders, or "-" for standard input."""
     claim_polars()
     if options.sep in ("\\t", "tab"):  # a tab is hard to type in a shell
@@ -38,9 +40,21 @@ def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) ->
             f"{textual[0].name} is {textual[0].format} but {columnar[0].name} is "
             f"{columnar[0].format}, so they cannot be one table. Give files of one format."
         )
+    source: FileSource[Any]
     if columnar:
-        return ColumnarSource([ColumnarFile(file) for file in files])
-    return TextSource([_delimited(file, options) for file in files], options)
+        source = ColumnarSource([ColumnarFile(file) for file in files])
+    else:
+        source = TextSource([_delimited(file, options) for file in files], options)
+    if options.scheduler is not None:
+        require_extra("dask", "A scheduler")
+        from hatline.sources.scattered import Scattered
+
+        for file in (file for file in files if file.is_spooled):
+            raise HatlineError(
+                f"Workers cannot read {file.name}. Save it to a file that they share."
+            )
+        source.scattered = Scattered(options.scheduler)
+    return source
 
 
 def _delimited(file: StoredFile, options: FileOptions) -> DelimitedFile:
@@ -52,7 +66,7 @@ def _delimited(file: StoredFile, options: FileOptions) -> DelimitedFile:
 
 
 def _check_options_apply(options: FileOptions, files: Sequence[StoredFile]) -> None:
-    usable = {name for file in files for name in _OPTIONS.get(file.format, ())}
+    usable = {name for file in files for name in _OPTIONS.get(file.format, ())} | {"scheduler"}
     for option in fields(options):
         if getattr(options, option.name) is not None and option.name not in usable:
             raise HatlineError(

@@ -1,13 +1,19 @@
 """What all tables held in files share: several files as one run of rows."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import polars as pl
 
 from hatline.errors import HatlineError, counted, listed, quoted
-from hatline.sources.source import Source, plain_name
+from hatline.sources.source import Block, Request, Source, plain_name
+
+if TYPE_CHECKING:
+    from hatline.sources.scattered import Scattered
 
 LARGE_BYTES = 32 << 20
 
@@ -18,6 +24,7 @@ class Part(Protocol):
     title: str
     names: Sequence[str]
     size: int  # roughly its bytes as CSV
+    expected_rows: int
 
     def count(self) -> int:
         """Its number of rows."""
@@ -26,11 +33,17 @@ class Part(Protocol):
         """Where a person would look for a row, numbered within this file."""
 
 
-class FileSource(Source):
+P = TypeVar("P", bound=Part)
+T = TypeVar("T")
+
+
+class FileSource(Source, Generic[P]):
     guards_itself = True
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self._parts, first, others = parts, parts[0], len(parts) - 1
+    def __init__(self, parts: Sequence[P]) -> None:
+        self.scattered: Scattered | None = None
+        self.size = sum(part.expected_rows for part in parts)
+        self.files, first, others = parts, parts[0], len(parts) - 1
         self.names = first.names
         self.title = first.title + (f" and {counted(others, 'more file')}" if others else "")
         self.large = sum(part.size for part in parts) > LARGE_BYTES
@@ -41,12 +54,37 @@ class FileSource(Source):
     def frames(self) -> Iterator[pl.DataFrame]:
         """Every column as it was written, with the same rows in the same order as the blocks."""
 
+    def map(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
+        if self.scattered is None:
+            return super().map(function, request)
+        return self.scattered.map(self._each_file(request), function, request)
+
+    def reduce(
+        self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
+    ) -> T:
+        if self.scattered is None:
+            return super().reduce(function, merge, request)
+        return self.scattered.reduce(self._each_file(request), function, merge, request)
+
+    @abstractmethod
+    def settle(self, request: Request) -> None:
+        """Decide how the columns are to be read, alike in every file."""
+
+    def _each_file(self, request: Request) -> list[Any]:
+        from hatline.sources.scattered import opaque
+
+        self.settle(request)
+        parts = [copy(self) for _ in self.files]
+        for part, file, spelling in zip(parts, self.files, self.spellings, strict=True):
+            part.files, part.spellings, part.scattered = [file], [spelling], None
+        return [opaque(part) for part in parts]
+
     def locate(self, row: int) -> str:
-        for part in self._parts[:-1]:
+        for part in self.files[:-1]:
             if row < (count := part.count()):
                 return part.locate(row)
             row -= count
-        return self._parts[-1].locate(row)
+        return self.files[-1].locate(row)
 
 
 def _spellings(first: Part, part: Part) -> dict[str, str]:

@@ -26,6 +26,7 @@ class ColumnarFile:
             self.schema = frame.collect_schema()
             self._count: int = frame.select(pl.len()).collect().item()
         self.names: Sequence[str] = self.schema.names()
+        self.expected_rows = self._count
         self.size = self._count * len(self.names) * _BYTES_A_CELL
 
     def count(self) -> int:
@@ -54,14 +55,19 @@ class ColumnarFile:
                 raise damaged(self.title, first_line(error)) from None
 
 
-class ColumnarSource(FileSource):
+class ColumnarSource(FileSource[ColumnarFile]):
     def __init__(self, files: Sequence[ColumnarFile]) -> None:
         super().__init__(files)
-        self.files = files
+        self._types: dict[str, pl.DataType] = {}
+
+    def settle(self, request: Request) -> None:
+        for name in set(map(self.resolve, request)) - self._types.keys():
+            self._types[name] = self._shared_type(name)
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         own = {name: self.resolve(name) for name in request}
-        types = {name: self._shared_type(name) for name in own.values()}
+        self.settle(request)
+        types = {name: self._types[name] for name in own.values()}
         start = 0
         for batch in self._batches(list(types) or self.names[:1]):
             untyped = [batch[n].cast(types[n]) for n in types if batch[n].dtype == pl.Null]

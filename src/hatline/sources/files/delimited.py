@@ -59,6 +59,7 @@ class DelimitedFile:
         self.repeated = {header[at] for name, at in self.positions.items() if name != header[at]}
         cells = head.count(self.sep) + head.count("\n") + 1
         self._piece_size = min(BLOCK_CELLS * len(head) // cells + 1, _LARGEST_PIECE)
+        self.expected_rows = self.size * head.count("\n") // len(head)
         self._empty_rows = 0
         self._doubts: dict[str, tuple[int, BadLine]] = {}
 

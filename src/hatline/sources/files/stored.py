@@ -20,8 +20,8 @@ class StoredFile:
     def __init__(self, path: str) -> None:
         self.name = "standard input" if path == "-" else printable(path)
         with self._refusing_faults():
-            rereadable = path != "-" and os.path.isfile(path)
-            self._path = os.path.abspath(path) if rereadable else self._spooled(path)
+            self.is_spooled = path == "-" or not os.path.isfile(path)
+            self._path = self._spooled(path) if self.is_spooled else os.path.abspath(path)
             self._stamp = self._current_stamp()
             with open(self._path, "rb") as stream:
                 start = stream.read(8)

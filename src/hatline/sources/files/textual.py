@@ -1,7 +1,7 @@
 """Delimited files and sheets as one table, whose columns' types come from their cells."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeAlias, TypeVar
@@ -32,10 +32,10 @@ class _Misjudged(Exception):
         self.use = use
 
 
-class TextSource(FileSource):
+class TextSource(FileSource[DelimitedFile]):
     def __init__(self, files: Sequence[DelimitedFile], options: FileOptions) -> None:
         super().__init__(files)
-        self.files, self.options, self.missing = files, options, missing_words(options)
+        self.options, self.missing = options, missing_words(options)
         self._readings: dict[Use, Reading] = {}
         self._shapes: dict[str, Counter[str]] = {}
         self._guesses: set[Use] = set()  # readings that a pass in `reduce` is putting to the test
@@ -72,7 +72,7 @@ class TextSource(FileSource):
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         uses = self._uses(request)
-        self._settle(set(uses.values()) - self._readings.keys())
+        self.settle(request)
         dates = frozenset(name for name in uses if self._readings[uses[name]].kind == "dates")
         start = 0
         for file, spelling in zip(self.files, self.spellings, strict=True):
@@ -99,6 +99,8 @@ class TextSource(FileSource):
                 yield pl.DataFrame({name: batch.to_series(at) for name, at in positions.items()})
 
     def notes(self) -> list[str]:
+        if self.scattered:
+            return self.scattered.notes
         notes = [note for file in self.files for note in file.notes()]
         for (name, _), reading in sorted(self._readings.items(), key=lambda item: item[0]):
             if reading.patterns and not reading.patterns[0].startswith("%Y"):
@@ -106,6 +108,8 @@ class TextSource(FileSource):
         return list(dict.fromkeys(notes))
 
     def warnings(self) -> list[str]:
+        if self.scattered:
+            return self.scattered.warnings
         doubts = [doubt for file in self.files for doubt in file.warnings()]
         numeric = {name for (name, _), r in self._readings.items() if r.kind == "numbers"}
         if self.files[0].sep == ";" and not self.options.decimal and not self._usual_mark:
@@ -136,8 +140,9 @@ class TextSource(FileSource):
                 raise _Misjudged(use) from None
             raise
 
-    def _settle(self, uses: Iterable[Use]) -> None:
+    def settle(self, request: Request) -> None:
         """Chooses readings for a pass that cannot start again."""
+        uses = set(self._uses(request).values()) - self._readings.keys()
         readings = {use: self._decide(use) for use in uses}
         firm = {use: reading for use, reading in readings.items() if self._is_firm(use, reading)}
         self._survey(list(readings.keys() - firm.keys()))

@@ -1,0 +1,126 @@
+"""A fit that grows batch by batch."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from hatline.design.binding import Problem, formula_problem
+from hatline.design.data import check_any_used
+from hatline.design.design import Design
+from hatline.design.formula import formula_of, names_in
+from hatline.design.learning import lessons_in
+from hatline.design.survey import Survey, survey_of
+from hatline.errors import HatlineError, listed, quoted
+from hatline.model.fitting import model_from
+from hatline.options import FileOptions, checked, file_options
+from hatline.result import Fit
+from hatline.sources.tables import open_table
+
+_OPTIONS = ("weights", "missing")
+_merging = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Totals:
+    """All that is kept of some batches."""
+
+    design: Design  # before it has seen any rows
+    survey: Survey
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, problem: Problem, design: Design) -> Totals:
+        on_block = partial(survey_of, design, problem.options.missing, True)
+        survey = problem.source.reduce(on_block, Survey.__add__, design.request())
+        return cls(design, survey, tuple(problem.source.notes()), tuple(problem.source.warnings()))
+
+    def __add__(self, other: Totals) -> Totals:
+        if self.design.description.replace(" ", "") != other.design.description.replace(" ", ""):
+            raise HatlineError(
+                f"The formulas differ: {quoted(self.design.description)} and "
+                f"{quoted(other.design.description)}. Only totals of the same model can be merged."
+            )
+        notes = tuple(dict.fromkeys(self.notes + other.notes))
+        warnings = tuple(dict.fromkeys(self.warnings + other.warnings))
+        return Totals(self.design, self.survey + other.survey, notes, warnings)
+
+
+class Accumulator:
+    """Least squares on rows that arrive in batches, or on other machines. It pickles.
+
+    It keeps double-double moments and no rows. The options are `weights` and `missing`.
+    """
+
+    def __init__(self, formula: str, **options: Any) -> None:
+        if not isinstance(formula, str):
+            raise HatlineError('An Accumulator takes a formula: Accumulator("y ~ x").')
+        self._formula, self._options = formula, checked(options)[0]
+        if others := [
+            name for name in options if name not in _OPTIONS and options[name] is not None
+        ]:
+            remedy = "give it to add()" if others[0] in FileOptions.__slots__ else "use fit()"
+            raise HatlineError(
+                f"An Accumulator keeps no rows, and takes only {listed(_OPTIONS)}. "
+                f"For {others[0]}, {remedy}."
+            )
+        for lesson in lessons_in(formula_of(formula, ("…",) * names_in(formula)[2])).values():
+            x = lesson.argument.spelling
+            instead = f"poly({x}, {lesson.degree}, raw=True)" if lesson.call.value == "poly" else x
+            raise lesson.call.error(
+                f"{lesson.call.value}() must see all the rows first, which an Accumulator cannot. "
+                f"Write {instead}: the fitted values are the same."
+            )
+        self._totals: Totals | None = None
+        self._pandas = False
+
+    def add(self, table: Any, **options: Any) -> Accumulator:
+        """Take in a table. `options` say how to read a file. A refused table changes nothing."""
+        source = open_table(table, file_options(options))
+        problem = formula_problem(self._formula, source, self._options)
+        design = problem.design
+        if self._totals and set(design.request()) == set(self._totals.design.request()):
+            design = self._totals.design  # "." keeps the order of the first table's columns
+        return self._include(Totals.of(problem, design), source.index is not None)
+
+    def merge(self, other: Accumulator) -> Accumulator:
+        """Take in all that another accumulator of the same model holds, and leave that as it is."""
+        if not isinstance(other, Accumulator) or self._identity() != other._identity():
+            raise HatlineError(
+                "Only an Accumulator with the same formula and options can be merged."
+            )
+        return self._include(other._totals, other._pandas) if other._totals else self
+
+    def fit(self) -> Fit:
+        """The fit to all the rows so far."""
+        if (totals := self._totals) is None:
+            raise HatlineError("The Accumulator has no rows yet. Call add(table) first.")
+        tally = totals.survey.tally
+        check_any_used(tally, "the batches so far")
+        design, moments = totals.survey.settled()
+        assert moments
+        model = model_from(
+            design, self._options, tally, moments, None, totals.notes, totals.warnings
+        )
+        return Fit(model, self._pandas)
+
+    def __repr__(self) -> str:
+        used = self._totals.survey.tally.used if self._totals else 0
+        return f"Accumulator({self._formula!r}) with {used:,} rows"
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self._formula.replace(" ", ""), self._options.weights, self._options.missing
+
+    def _include(self, totals: Totals, pandas: bool) -> Accumulator:
+        with _merging:
+            totals = self._totals + totals if self._totals else totals
+            if totals.survey.tally.used and totals.survey.moments is None:
+                raise HatlineError(
+                    "Until the base levels are known, these interactions of factors need too many "
+                    "columns for an Accumulator. Use fit() on the files, or fewer levels."
+                )
+            self._totals, self._pandas = totals, pandas
+        return self

@@ -1,0 +1,84 @@
+"""Threads, forks, interrupts and the progress bar."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import hatline as hl
+from hatline.numerics.threads import thread_count
+from hatline.sources import progress
+
+X = np.random.default_rng(0).normal(size=(200_000, 4))
+
+FORK = """
+import os, sys, numpy as np, hatline as hl
+X = np.random.default_rng(0).normal(size=(200_000, 4))
+expected = list(hl.fit(X[:, 1:], X[:, 0]).coef)
+hl.fit("y ~ x", sys.argv[1])
+if os.fork() == 0:
+    print(list(hl.fit(X[:, 1:], X[:, 0]).coef) == expected)
+    try:
+        hl.fit("y ~ x", sys.argv[1])
+    except hl.HatlineError as refusal:
+        print("spawn" in str(refusal))
+else:
+    os.wait()
+"""
+
+
+def limits():
+    return {library["filepath"]: library["num_threads"] for library in threadpool_info()}
+
+
+def coefficients(loss):
+    return list(hl.fit(X[:, 1:], X[:, 0], loss=loss).coef)
+
+
+def test_fits_on_several_threads_give_the_same_bits_and_leave_the_limits_alone():
+    losses = ["squared", "absolute"]
+    expected, before = [coefficients(loss) for loss in losses], limits()
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(coefficients, losses * 6)) == expected * 6
+    assert limits() == before
+
+
+def test_the_callers_thread_limit_is_respected():
+    with threadpool_limits(1):
+        coefficients("squared")
+        assert thread_count() == 1
+
+
+def test_after_a_fork_arrays_work_and_files_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,1\n2,3\n3,4\n")
+    command = [sys.executable, "-c", FORK, tmp_path / "t.csv"]
+    assert subprocess.run(command, capture_output=True, timeout=100).stdout.split() == [b"True"] * 2
+
+
+def test_an_interrupt_leaves_no_file_behind(tmp_path):
+    hl.fit("y ~ x", {"x": [1, 2, 3], "y": [1, 3, 4]}).save(tmp_path / "model.json")
+    command = [sys.executable, "-m", "hatline", "predict", "model.json", "-", "-o", "out.csv"]
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, **pipes) as process:
+        process.stdin.write(b"x\n" + b"1.5\n" * 8_000_000)
+        process.stdin.close()
+        while process.poll() is None and not any(tmp_path.glob(".hatline-*")):
+            time.sleep(0.002)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (130, b"")
+    assert os.listdir(tmp_path) == ["model.json"]
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_long_work_shows_a_bar_only_on_a_terminal(is_terminal, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "PATIENCE", 0.0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    coefficients("squared")
+    assert ("200k" in capsys.readouterr().err) == is_terminal
