@@ -27,26 +27,31 @@ def restriction(text: str, names: Sequence[str]) -> Floats:
     if not isinstance(text, str):
         raise HatlineError('Give each hypothesis as text: test("a = b", "c = 0").')
     places = {name.replace(" ", ""): place for place, name in enumerate(names)}
-    name = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+    name = "|".join(" *".join(map(re.escape, n)) for n in sorted(places, key=len, reverse=True))
+    end = r" *(?=[-+=]|\Z)"
+    # A number is a number: a term that is named like one needs its backticks.
     product = re.compile(
-        rf"(?P<equals>==?)?(?P<signs>[-+]*)(?:(?:(?P<before>{_NUMBER})\*?)??`?(?P<name>{name})`?"
-        rf"(?:(?P<operator>[*/])(?P<after>{_NUMBER}))?|(?P<constant>{_NUMBER}))(?=[-+=]|\Z)"
+        rf"(?P<equals>==?)?(?P<signs>[-+ ]*)(?:(?P<constant>{_NUMBER}){end}|"
+        rf"(?:(?P<before>{_NUMBER}) *\*? *)??(?!{_NUMBER}(?:{end}| *[*/]))`?(?P<name>{name})`?"
+        rf"(?: *(?P<operator>[*/]) *(?P<after>{_NUMBER}))?{end})"
     )
-    rest, row, side = text.replace(" ", ""), np.zeros(len(names) + 1), 1
+    places |= {name: place for place, name in enumerate(names)}  # the exact spelling wins
+    rest, row, side = text.strip(), np.zeros(len(names) + 1), 1
     while rest:
         found = product.match(rest)
         if not found or (found["equals"] and side < 0) or float(found["after"] or 1) == 0:
-            word = re.split(r"[-+=*/]", rest.lstrip("-+=*/0123456789."))[0]
+            word = re.split(r"[-+=*/]", rest.lstrip("-+=*/ 0123456789."))[0].strip()
             raise HatlineError(
                 f"Cannot read the hypothesis {quoted(text)} at {quoted(rest)}. Write sums of terms "
                 f'and numbers, such as "2 * a = b + 1". {suggestion(word, names)}'
             )
         side = -1 if found["equals"] else side
-        factor = float(found["before"] or found["constant"] or 1) * (-1) ** found["signs"].count(
-            "-"
-        )
+        sign = side * (-1) ** found["signs"].count("-")
+        factor = float(found["before"] or found["constant"] or 1)
         factor *= float(found["after"] or 1) ** (-1 if found["operator"] == "/" else 1)
-        row[places.get(found["name"], -1)] += side * factor
+        typed = found["name"]
+        place = -1 if typed is None else places.get(typed, places[typed.replace(" ", "")])
+        row[place] += sign * factor
         rest = rest[found.end() :]
     if not (row[:-1].any() and np.isfinite(row).all()):
         raise HatlineError(

@@ -115,7 +115,7 @@ def _design_of(text: str | None = None, dot: tuple[str, ...] = (), **parts: Any)
 
 
 def _digest(body: Any) -> str:
-    return hashlib.sha256(json.dumps(body).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
 
 
 def _encoded(value: Any) -> Any:

@@ -1,15 +1,23 @@
 """Several models side by side."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from hatline.model.model import Model
-from hatline.model.testing import WaldTest, nested_test
+from hatline.model.testing import WaldTest, nested_test, same_response
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.numbers import figure, p_value, share
+
+_FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
+    "R²": ("r2", share),
+    "adjusted R²": ("adj_r2", share),
+    "sigma": ("sigma", figure),
+    "AIC": ("aic", "{:.1f}".format),  # only differences matter, however large the figure
+    "BIC": ("bic", "{:.1f}".format),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,9 +39,8 @@ def comparison_of(models: Sequence[Model]) -> Comparison:
             ["", *(f"({figure(p[1], 3)})" if p and not math.isnan(p[1]) else "" for p in pairs)]
         )
     rows.append(["rows", *(f"{model.nobs:,}" for model in models)])
-    figures = {"R²": "r2", "adjusted R²": "adj_r2", "sigma": "sigma", "AIC": "aic", "BIC": "bic"}
-    for label, name in figures.items():
-        values, shown = [getattr(m, name) for m in models], share if "r2" in name else figure
+    for label, (name, shown) in _FIGURES.items():
+        values = [getattr(model, name) for model in models]
         rows.append([label, *("" if math.isnan(value) else shown(value) for value in values)])
     tests = [nested_test(*pair) for pair in pairwise(models)]
     rows.append(["F against the previous", "", *(figure(t.f) if t else "" for t in tests)])
@@ -46,11 +53,22 @@ def comparison_of(models: Sequence[Model]) -> Comparison:
         + "."
         for number, model in zip(header[1:], models, strict=True)
     ]
-    for pair, test in zip(pairwise(header[1:]), tests, strict=True):
+    for number, (pair, test) in enumerate(zip(pairwise(models), tests, strict=True), 1):
         if not test:
-            notes.append(
-                f"No F test of {pair[0]} and {pair[1]}: they are not nested on the same rows."
-            )
-    if len({(model.design.response, model.nobs) for model in models}) > 1:
+            notes.append(f"No F test of ({number}) and ({number + 1}): {_obstacle(*pair)}.")
+    if not all(same_response(*pair) for pair in pairwise(models)):
         notes.append("The responses or the rows differ, so R², sigma, AIC and BIC do not compare.")
     return Comparison([Grid(header, [row for row in rows if any(row[1:])]), *notes], tests)
+
+
+def _obstacle(first: Model, second: Model) -> str:
+    if first.nobs != second.nobs:
+        return "they use different rows. Leave out the rows with gaps before fitting both"
+    if (
+        not (first.has_errors and second.has_errors)
+        or first.options.method != second.options.method
+    ):
+        return "it needs one loss for both, with standard errors"
+    if not (first.data and second.data):
+        return "neither adds columns to the other, and a saved model has no rows to show more"
+    return "neither extends the other on the same rows"
