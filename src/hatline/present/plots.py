@@ -2,9 +2,11 @@
 
 import io
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
@@ -29,10 +31,11 @@ class Diagnostics(Figure):
         return stream.getvalue()
 
 
-def figure_of(model: Model, rows: Highlights | None = None) -> Diagnostics:
+def figure_of(model: Model, rows: Highlights | None = None, narrow: bool = False) -> Diagnostics:
+    """Two by two, or for a `narrow` screen one below another."""
     rows = rows or highlights_of(model)
-    figure = Diagnostics(figsize=(10, 7.5), layout="constrained")
-    panels = figure.subplots(2, 2).ravel()
+    figure = Diagnostics(figsize=(4.6, 13) if narrow else (10, 7.5), layout="constrained")
+    panels = figure.subplots(*((4, 1) if narrow else (2, 2))).ravel()
     with np.errstate(all="ignore"):
         for draw, axes in zip([_fit, _residuals, _quantiles, _leverage], panels, strict=True):
             axes.spines[["top", "right"]].set_visible(False)
@@ -40,10 +43,10 @@ def figure_of(model: Model, rows: Highlights | None = None) -> Diagnostics:
             axes.set_axisbelow(True)
             axes.locator_params(nbins=6)
             draw(axes, model, rows)
-    title = _label(model.design.description, 100)
+    title = _label(model.design.description, 45 if narrow else 100)
     if len(rows.number) < model.nobs:
-        title += f"\n{rows.is_random.sum():,.0f} random rows of {model.nobs:,}, "
-        title += "and in red the most extreme of them all"
+        title += f"\n{rows.is_random.sum():,.0f} random rows of {model.nobs:,},"
+        title += ("\n" if narrow else " ") + "and in red the most extreme of them all"
     figure.suptitle(title, parse_math=False)
     return figure
 
@@ -65,37 +68,64 @@ def scaled_residuals(model: Model, rows: Highlights) -> Floats:
         sizes = abs(rows.weighted[rows.is_random > 0])
         scale = float(np.median(sizes) / 0.6745 or sizes.mean())
     free: Floats = np.where(rows.leverage < 1, 1 - rows.leverage, np.nan)
-    return rows.weighted / (scale or math.nan) / np.sqrt(free)
+    scaled: Floats = rows.weighted / (scale or math.nan) / np.sqrt(free)
+    return scaled
 
 
 def _fit(axes: Axes, model: Model, rows: Highlights) -> None:
-    design, observed = model.design, rows.fitted + rows.residual
-    if (key := only_input(model)) is None or np.isnan(rows.x).any():
-        _scatter(axes, rows, rows.fitted, observed)
-        line = np.array([rows.fitted.min(), rows.fitted.max()])
-        axes.plot(line, line, color=BLUE, label="fit")
-        if not (design.weights or math.isnan(model.sigma)):
-            low, high = line - 1.96 * model.sigma, line + 1.96 * model.sigma
-            axes.fill_between(line, low, high, color=BLUE, alpha=0.15, lw=0, label="± 1.96 σ")
-        name = f"fitted {design.response}"
+    design, (key, levels) = model.design, only_input(model)
+    if key is None or np.isnan(rows.x).any():
+        x, name = rows.fitted, f"fitted {design.response}"
+        _diagonal(axes, model, np.array([x.min(), x.max()]))
     else:
-        name = design.name_of(key, 0)
-        # A formula may be undefined between the values seen, so the curve is drawn at those.
-        x = np.unique(rows.x)
-        x = np.unique(x[np.searchsorted(x, np.linspace(x[0], x[-1], 400)).clip(max=len(x) - 1)])
-        x = np.linspace(x[0], x[-1], 200) if design.is_plain and len(x) > 1 else x
-        source = new_rows(design, {name: x})
-        band = interval_of(model, source, "confidence", 0.95, None) if model.has_errors else None
-        fit, *ends = np.atleast_2d(joined(predictions(model, source, band)).T)
-        _scatter(axes, rows, rows.x, observed)
-        axes.plot(x, fit, color=BLUE, label="fit")
-        if ends:
-            axes.fill_between(x, *ends, color=BLUE, alpha=0.2, lw=0, label="95% confidence band")
-        if getattr(design, "roles", {}).get(key) == "date":  # Matplotlib counts the same days
-            axes.xaxis_date()
-            axes.tick_params("x", labelrotation=25)
+        x, name = rows.x, design.name_of(key, 0)
+        if levels:
+            x = x + np.random.default_rng(0).uniform(-0.15, 0.15, len(x))  # so that all show
+            _means(axes, model, name, levels)
+        else:
+            _curve(axes, model, name, np.unique(x))
+        if getattr(design, "roles", {}).get(key) == "date" and not levels:
+            with rc_context({"date.converter": "concise"}):
+                axes.xaxis_date()  # Matplotlib counts the same days
+    _scatter(axes, rows, x, rows.fitted + rows.residual)
     axes.legend(frameon=False)
     _titled(axes, "The data and the fit", name, design.response)
+
+
+def _diagonal(axes: Axes, model: Model, line: Floats) -> None:
+    axes.plot(line, line, color=BLUE, label="fit")
+    if not (model.design.weights or math.isnan(model.sigma)):
+        low, high = line - 1.96 * model.sigma, line + 1.96 * model.sigma
+        axes.fill_between(line, low, high, color=BLUE, alpha=0.15, lw=0, label="± 1.96 σ")
+
+
+def _curve(axes: Axes, model: Model, name: str, seen: Floats) -> None:
+    """A formula may be undefined between the values seen, so it is drawn at those."""
+    x = np.linspace(seen[0], seen[-1], 400)
+    if not model.design.is_plain:
+        x = np.unique(seen[np.searchsorted(seen, x).clip(max=len(seen) - 1)])
+    fit, *ends = _predicted(model, {name: x})
+    axes.plot(x, fit, color=BLUE, label="fit")
+    if ends:
+        axes.fill_between(x, *ends, color=BLUE, alpha=0.2, lw=0, label="95% confidence band")
+
+
+def _means(axes: Axes, model: Model, name: str, levels: Sequence[str]) -> None:
+    x, (fit, *ends) = np.arange(len(levels)), _predicted(model, {name: list(levels)})
+    axes.plot(x, fit, "D", color=BLUE, label="fit")
+    if ends:
+        low, high = ends
+        axes.bar(x, high - low, 0.5, low, color=BLUE, alpha=0.2, label="95% confidence interval")
+    axes.use_sticky_edges = False
+    labels = [_label(level, 14) for level in levels]
+    axes.set_xticks(x, labels, parse_math=False, rotation=90 * (len("  ".join(labels)) > 40))
+
+
+def _predicted(model: Model, table: dict[str, Any]) -> Floats:
+    """The fit, and below it the ends of its confidence interval if it has standard errors."""
+    source = new_rows(model.design, table)
+    band = interval_of(model, source, "confidence", 0.95, None) if model.has_errors else None
+    return np.atleast_2d(joined(predictions(model, source, band)).T)
 
 
 def _residuals(axes: Axes, model: Model, rows: Highlights) -> None:
@@ -143,6 +173,7 @@ def _leverage(axes: Axes, model: Model, rows: Highlights) -> None:
     for i in np.argsort(-distances)[:3]:
         text, place = f"row {rows.number[i] + 1:.0f}", (rows.leverage[i], scaled[i])
         axes.annotate(text, place, xytext=(-4, 5), textcoords="offset points", ha="right", size=8)
+    axes.margins(y=0.12)  # room for those names
     axes.set_xlim(left=0)
     axes.set_ylim(axes.get_ylim())
     leverages = np.linspace(0, min(axes.get_xlim()[1], 1), 200)[1:]

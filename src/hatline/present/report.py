@@ -12,7 +12,7 @@ from hatline.model.highlights import Highlights, highlights_of
 from hatline.model.model import Model
 from hatline.present.markup import html_text
 from hatline.present.numbers import figure, p_phrase
-from hatline.present.plots import figure_of, scaled_residuals
+from hatline.present.plots import Diagnostics, figure_of, scaled_residuals
 from hatline.present.summary import summary_of
 
 DOUBT = 0.01  # four checks are made, so each is held to a stricter level than 5%
@@ -41,7 +41,7 @@ _MEANINGS = {
         "Jarque-Bera",
         "The residuals are consistent with a normal distribution.",
         "The residuals are skewed or have long tails.",
-        'Prediction intervals may be off. Look at the extreme rows, or try loss="huber".',
+        'Prediction intervals may be off. Look at the extreme rows, or try loss="absolute".',
     ),
 }
 
@@ -59,14 +59,15 @@ table {{ display: block; overflow-x: auto; border-collapse: collapse; white-spac
 th, td {{ padding: .3em .8em; border-bottom: 1px solid #e3e3e3; }}
 .finding {{ margin: .6em 0; padding: .1em .8em; border-left: 4px solid #0b7a4b; }}
 .doubt {{ border-color: #cc2f35; background: #fdf4f4; }} img {{ width: 100%; }}
+@media (max-width: 600px) {{ table {{ font-size: .75em; }} th, td {{ padding: .4em .3em; }} }}
 </style></head><body><main>
 <h1>{title}</h1>
 {summary}
 <h2>What the checks found</h2>
 {findings}
 <h2>Plots</h2>
-<img alt="The fit, the residuals, a normal Q-Q plot, and leverage"
-  src="data:image/png;base64,{image}">
+<picture><source media="(max-width: 600px)" srcset="{narrow}">
+<img alt="The fit, the residuals, a normal Q-Q plot, and leverage" src="{wide}"></picture>
 </main></body></html>
 """
 
@@ -82,8 +83,13 @@ def report_of(model: Model) -> str:
         title=html_text(f"A model of {model.design.response}"),
         summary=summary_of(model).html(),
         findings="\n".join(findings),
-        image=base64.b64encode(figure_of(model, rows)._repr_png_()).decode(),
+        wide=_embedded(figure_of(model, rows)),
+        narrow=_embedded(figure_of(model, rows, narrow=True)),
     )
+
+
+def _embedded(plots: Diagnostics) -> str:
+    return "data:image/png;base64," + base64.b64encode(plots._repr_png_()).decode()
 
 
 def _findings(model: Model, rows: Highlights) -> Iterator[tuple[str, str, str]]:
@@ -102,7 +108,7 @@ def _findings(model: Model, rows: Highlights) -> Iterator[tuple[str, str, str]]:
         statistic, p = (table[column][table["check"].index(check)] for column in ("statistic", "p"))
         evidence = f"{name} {figure(statistic, 3)}, {p_phrase(p)}"
         if allowed_for.get(check):
-            remedy = "The standard errors that were chosen allow for this."
+            remedy = "The chosen standard errors allow for this, but prediction intervals do not."
         if model.nobs > 10_000:
             remedy += " With this many rows even a slight departure shows; the plots give its size."
         if np.isnan(p):
