@@ -12,6 +12,7 @@ import pytest
 
 import hatline as hl
 from hatline.cli.main import main
+from hatline.present.row_files import beside, write_rows
 
 # price = 1 + 2 size + 10 in Paris
 HOUSES = {"size": [1, 2, 3, 4], "city": ["Lyon", "Paris"] * 2, "price": [3, 15, 7, 19]}
@@ -123,3 +124,13 @@ def test_a_file_of_many_blocks_keeps_its_rows_in_step(run):
     assert run(None, "-o", "out.parquet")[0] == 0
     expected = np.where(size == 123_456, np.nan, 1 + 2 * size)
     np.testing.assert_allclose(pl.read_parquet("out.parquet")["fit"], expected, rtol=1e-12)
+
+
+def test_each_block_is_written_before_the_next_is_read(capsys):
+    def blocks():
+        for number in range(5):
+            assert capsys.readouterr().out.endswith(f"{number - 1}.0\n" if number else "")
+            yield np.full(2, float(number))
+
+    write_rows(beside([pl.DataFrame({"x": [1, 2]})] * 5, blocks(), ["fit"]), None)
+    assert capsys.readouterr().out == "1,4.0\n2,4.0\n"

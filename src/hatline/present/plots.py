@@ -172,7 +172,8 @@ def _leverage(axes: Axes, model: Model, rows: Highlights) -> None:
     distances = np.nan_to_num(cooks_distance(scaled, rows.leverage, rank))
     for i in np.argsort(-distances)[:3]:
         text, place = f"row {rows.number[i] + 1:.0f}", (rows.leverage[i], scaled[i])
-        axes.annotate(text, place, xytext=(-4, 5), textcoords="offset points", ha="right", size=8)
+        step, side = (-4, "right") if place[0] > rows.leverage.max() / 2 else (4, "left")
+        axes.annotate(text, place, xytext=(step, 5), textcoords="offset points", ha=side, size=8)
     axes.margins(y=0.12)  # room for those names
     axes.set_xlim(left=0)
     axes.set_ylim(axes.get_ylim())
