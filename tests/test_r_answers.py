@@ -86,3 +86,20 @@ def test_quantile_fits_agree_with_r(case):
         assert_named(dict(fit.coef), expect["coef"], 1e-8)
     if expect["se_unique"]:
         assert_named(dict(fit.se), expect["se"], 1e-5)
+
+
+@having("scale")
+def test_huber_fits_agree_with_r(case):
+    fit, expect = fitted(case), case["expect"]
+    assert_named(dict(fit.coef), expect["coef"], 1e-7)
+    assert_named(dict(fit.se), expect["se"], 1e-7)
+    assert_close(fit.sigma, expect["scale"], 1e-7)
+
+
+@pytest.mark.parametrize(
+    "case", cases("r/cases.json", lambda c: {"ridge", "lasso"} & {*c["options"]})
+)
+def test_penalised_fits_agree_with_exact_arithmetic(case):
+    fit, expect = fitted(case, standardize=False), case["expect"]
+    assert_named(dict(fit.coef), expect["coef"], 1e-7)
+    assert_close([fit.objective, fit.loss_at(fit.coef)], expect["objective"], 1e-10)

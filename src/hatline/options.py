@@ -40,6 +40,13 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
+def _is_penalty(value: Any) -> bool:
+    if isinstance(value, str):
+        return value == "cv"
+    values = list(value) if isinstance(value, list | tuple) or np.ndim(value) == 1 else [value]
+    return bool(values) and all(is_number(each) and each >= 0 for each in values)
+
+
 def _numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
 
@@ -57,6 +64,16 @@ TRUTH = Kind("True or False", lambda value: isinstance(value, bool | np.bool_))
 COLUMN = Kind("a column's name, or an array", lambda value: hasattr(value, "__len__"))
 COLUMNS = replace(COLUMN, description="one or two names of columns, or arrays", repeats=True)
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
+PENALTY = Kind(
+    'a number from 0 up, a list of them, or "cv"',
+    _is_penalty,
+    lambda text: text if text == "cv" else _numbers(text) if "," in text else float(text),
+)
+FOLDS = Kind(
+    "a count from 2 up, or a column of labels",
+    lambda value: COLUMN.accepts(value) or whole_from(2).accepts(value),
+    lambda text: int(text) if text.isdecimal() else text,
+)
 SHEET = Kind("a name or a number", lambda value: isinstance(value, str | int))
 
 
@@ -86,11 +103,16 @@ class Options:
     missing: Literal["drop", "error"] = option(
         one_of("drop", "error"), "what to do with rows that have missing values", "drop"
     )
-    loss: str = option(one_of("squared", "absolute"), "the error to minimise", "squared")
+    loss: str = option(one_of("squared", "absolute", "huber"), "the error to minimise", "squared")
     quantile: float | None = option(FRACTION, "fit this quantile, such as 0.9, not the mean")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
     cluster: Any = option(COLUMNS, "a column of clusters; give it twice for two-way clusters")
+    ridge: Any = option(PENALTY, 'the penalty on squared slopes; several, as 0.1,1,10; or "cv"')
+    lasso: Any = option(PENALTY, 'the penalty on absolute slopes; several; or "cv"')
+    standardize: bool = option(TRUTH, "whether penalties act on unit-variance columns", True)
+    folds: Any = option(FOLDS, "how many folds to cross-validate on (5), or a column of labels")
+    nonnegative: bool = option(TRUTH, "whether to keep every slope at 0 or above", False)
     solver: str = option(one_of("auto", "descent"), "how to find the least squares", "auto")
     learning_rate: float | None = option(POSITIVE, "descend by plain steps of this rate")
     steps: int | None = option(whole_from(0), "the most steps of descent")
@@ -103,12 +125,15 @@ class Options:
         """Which kind of model these options ask for."""
         if self.quantile is not None or self.loss == "absolute":
             return "quantile"
-        return self.loss
+        is_penalised = self.ridge is not None or self.lasso is not None or self.nonnegative
+        return "penalised" if is_penalised else self.loss
 
     @property
     def columns(self) -> dict[str, Any]:
         """The options that are columns of the data, as names or as arrays, by their role."""
         columns = {} if self.weights is None else {"weights": self.weights}
+        if COLUMN.accepts(self.folds):
+            columns["folds"] = self.folds
         return columns | dict(zip(("cluster", "second cluster"), self.cluster or (), strict=False))
 
     @property
@@ -120,7 +145,8 @@ class Options:
         if not keys:
             return self
         cluster = tuple(key for role, key in keys.items() if role.endswith("cluster"))
-        return replace(self, weights=keys.get("weights"), cluster=cluster or None)
+        folds = keys.get("folds", self.folds)
+        return replace(self, weights=keys.get("weights"), cluster=cluster or None, folds=folds)
 
 
 _DEFAULTS = Options()
@@ -143,6 +169,10 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
     if isinstance(files.get("na_values"), str):
         files["na_values"] = [files["na_values"]]
     _refuse_conflicts(model)
+    for name in model.keys() & {"ridge", "lasso"}:  # as plain values, which can be saved
+        model[name] = (
+            "cv" if isinstance(model[name], str) else np.array(model[name], float).tolist()
+        )
     if "cluster" in model:
         model["cluster"] = _one_or_two(model["cluster"])
     return Options(**model), FileOptions(**files) if files else None
@@ -169,7 +199,17 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
     """No option may be given where it would have no effect."""
     loss = given.get("loss", "absolute" if "quantile" in given else "squared")
     descends = given.get("solver") == "descent"
+    penalties = [name for name in ("ridge", "lasso") if name in given]
+    restraints = penalties + ["nonnegative"] * bool(given.get("nonnegative"))
     needs = [
+        (restraints, loss == "squared" and not descends, 'squared error and solver="auto"'),
+        (["cov", "cluster"], not restraints, "an unpenalised fit, which has standard errors"),
+        (["standardize"], bool(penalties), "ridge or lasso"),
+        (
+            ["folds"],
+            not all(is_number(given[name]) for name in penalties),
+            'a list of penalties, or ridge="cv" or lasso="cv"',
+        ),
         (["quantile"], loss == "absolute", 'loss="absolute"'),
         (["learning_rate", "steps", "batch_size", "start", "seed"], descends, 'solver="descent"'),
         (["seed"], "batch_size" in given, "batch_size, as nothing else is random"),

@@ -117,6 +117,13 @@ class Fit:
             raise HatlineError('Only a fit with solver="descent" has a descent_path.')
         return self._table(self._model.solution.table)
 
+    @property
+    def penalty_path(self) -> Any:
+        """A table of the penalties tried, with their cross-validated mean squared errors."""
+        if self._model.options.method != "penalised" or not self._model.solution.table:
+            raise HatlineError('Only a fit with a list of penalties, or "cv", has a penalty_path.')
+        return self._table(self._model.solution.table)
+
     def loss_at(self, coef: Any) -> float:
         """The objective at any coefficients, given in the order of `terms` or by name."""
         model = self._model

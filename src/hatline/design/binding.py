@@ -13,7 +13,7 @@ from hatline.design.matrix_design import MatrixDesign
 from hatline.design.syntax import as_name
 from hatline.errors import HatlineError, counted, quoted
 from hatline.options import FileOptions, Options
-from hatline.sources.conversion import one_column, sliceable
+from hatline.sources.conversion import library_of, one_column, sliceable
 from hatline.sources.memory import MemorySource
 from hatline.sources.source import Source
 from hatline.sources.tables import (
@@ -95,6 +95,8 @@ def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Sour
         )
     if isinstance(design, MatrixDesign):
         return source
+    if library_of(new) == "scipy":
+        raise HatlineError("A model of named columns cannot take a sparse matrix. Give a frame.")
     matrix = np.asarray(sliceable(new, "X")).reshape(-1, len(names))
     return MemorySource(
         matrix.T, {name: j for j, name in enumerate(names)}, len(matrix), source.index

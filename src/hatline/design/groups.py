@@ -41,3 +41,9 @@ def distinct(columns: Keys) -> tuple[Keys, Integers]:
         pairs, codes = distinct_with_codes(codes.astype(np.int64) * len(values) + inner)
         keys = [*(key[pairs // len(values)] for key in keys), values[pairs % len(values)]]
     return keys, codes
+
+
+def rows_of_groups(codes: Integers, count: int) -> list[Integers]:
+    """For each group, the places of its rows, in their order."""
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
+    return [*np.split(order, np.cumsum(np.bincount(codes, minlength=count)))[:count]]

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from hatline.design.design import Batch, Design, no_response
 from hatline.design.evaluation import as_numbers
 from hatline.design.screening import Usable
 from hatline.numerics.double import Double, zeros
-from hatline.numerics.rows import Rows
+from hatline.numerics.rows import Rows, Sparse
 from hatline.sources.source import Block, Request, Role, Source
 
 
@@ -51,12 +53,15 @@ class MatrixDesign(Design):
         return request
 
     def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
-        X = as_numbers(usable.columns["X"], "X")
+        X: Any = usable.columns["X"]
         y = no_response(usable.size) if new else as_numbers(usable.columns["y"], "y")
-        dense = [X, y] if self.width > 2 else [y]
-        return Batch(
-            Rows(usable.size, self.width, dense, usable.weights, usable.block.large), usable
-        )
+        rows = Rows(usable.size, self.width, [y], usable.weights, usable.block.large)
+        if isinstance(X, Sparse):
+            rows.sparse = Sparse(X.starts, X.indices + 1, X.values)
+            rows.places = np.array([0, self.width - 1])
+        elif self.width > 2:
+            rows.dense.insert(0, as_numbers(X, "X"))
+        return Batch(rows, usable)
 
     def from_table(self, table: Source) -> Source:
         """New rows given by name, as the columns x1, x2, ... of a table."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from hatline.design.evaluation import as_numbers
 from hatline.errors import BadRow, quoted
-from hatline.numerics.double import Floats, Integers, Mask, rounded
+from hatline.numerics.double import Floats, Integers, Mask, rounded, widened
+from hatline.numerics.rows import Sparse
 from hatline.sources.columns import Column, Labels
 from hatline.sources.source import Block
 
@@ -80,18 +81,19 @@ def screened(
     usable = Usable(block, block.columns, block.size)
     keep: Any = True
     for key, column in block.columns.items():
-        if isinstance(column, Labels):
-            if column.codes.min(initial=0) >= 0:
-                continue
-            absent = column.codes < 0
-        elif (missing == "trust" and key != weights and key not in labels) or not (
-            absent := ~np.isfinite(rounded(column))
-        ).any():
+        if (
+            missing == "trust"
+            and key != weights
+            and key not in labels
+            and not isinstance(column, Labels)
+        ):
+            continue
+        if (gaps := _gaps(column)) is None:
             continue
         if missing == "trust":
             return None
-        rows, places = np.divmod(np.flatnonzero(absent), absent[0].size)
-        _refuse_faults(block, key, rows, places, missing, name_of)
+        rows, places, values = gaps
+        _refuse_faults(block, key, rows, places, np.isinf(values), missing, name_of)
         for place, count in zip(*np.unique(places, return_counts=True), strict=True):
             usable.gaps[name_of(key, place)] = int(count)
         keep = np.ones(block.size, bool) if keep is True else keep
@@ -112,25 +114,43 @@ def screened(
     return usable if keep is True else usable.only(keep)
 
 
+def _gaps(column: Column | Sparse) -> tuple[Integers, Integers, Floats] | None:
+    """The row, the column and the value of each cell that is not a finite number or a label."""
+    if isinstance(column, Labels):
+        if column.codes.min(initial=0) >= 0:
+            return None
+        rows = np.flatnonzero(column.codes < 0)
+        return rows, np.zeros_like(rows), np.full(len(rows), np.nan)
+    values = rounded(widened(column.values) if isinstance(column, Sparse) else column)
+    if (finite := np.isfinite(values)).all():
+        return None
+    cells = np.flatnonzero(~finite)
+    if isinstance(column, Sparse):
+        return (
+            np.searchsorted(column.starts, cells, "right") - 1,
+            column.indices[cells],
+            values[cells],
+        )
+    rows, places = np.divmod(cells, finite[0].size)
+    return rows, places, values[rows] if values.ndim == 1 else values[rows, places]
+
+
 def _refuse_faults(
     block: Block,
     key: str,
     rows: Integers,
     places: Integers,
+    infinite: Mask,
     missing: Missing,
     name_of: Callable[[str, int], str],
 ) -> None:
-    column = block.columns[key]
-    if not isinstance(column, Labels):
-        values = rounded(column)
-        infinite = np.isinf(values[rows] if values.ndim == 1 else values[rows, places])
-        if infinite.any():
-            first = np.argmax(infinite)
-            raise BadRow(
-                block.start + int(rows[first]),
-                f"column {quoted(name_of(key, places[first]))} is infinite, and no line can fit "
-                "infinity. Correct the value, or make it missing to leave the row out.",
-            )
+    if infinite.any():
+        first = np.argmax(infinite)
+        raise BadRow(
+            block.start + int(rows[first]),
+            f"column {quoted(name_of(key, places[first]))} is infinite, and no line can fit "
+            "infinity. Correct the value, or make it missing to leave the row out.",
+        )
     if missing == "error":
         raise BadRow(
             block.start + int(rows[0]),

@@ -37,7 +37,7 @@ class Sparse:
     indices: Integers  # negative where the entry is to be skipped
     values: Numbers | None  # None for all ones
 
-    def take(self, rows: Any) -> Sparse:
+    def __getitem__(self, rows: Any) -> Sparse:
         firsts, counts = self.starts[:-1][rows], self.starts[1:][rows] - self.starts[:-1][rows]
         starts = np.concatenate([[0], np.cumsum(counts)])
         entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
@@ -62,7 +62,7 @@ class Rows:
     def take(self, rows: slice | Integers) -> Rows:
         dense = [piece[rows] for piece in self.dense]
         weights = None if self.weights is None else self.weights[rows]
-        sparse = self.sparse and self.sparse.take(rows)
+        sparse = self.sparse and self.sparse[rows]
         return Rows(len(dense[0]), self.width, dense, weights, self.large, sparse, self.places)
 
     def chunks(self, size: int) -> Iterator[Rows]:

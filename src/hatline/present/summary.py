@@ -76,22 +76,25 @@ def _coefficients(model: Model) -> Grid:
         [term, figure(coef, 6), figure(se), figure(t, 3), p_value(p), figure(low), figure(high)]
         for term, coef, se, t, p, low, high in zip(*model.tidy().values(), strict=True)
     ]
-    return Grid(["term", "coef", "se", "t", "p", "95% low", "95% high"], rows)
+    header = ["term", "coef", "se", "t", "p", "95% low", "95% high"][
+        : None if model.has_errors else 2
+    ]
+    return Grid(header, [row[: len(header)] for row in rows])
 
 
 def _facts(model: Model) -> list[tuple[str, str]]:
     design, covariance = model.design, model.covariance
     weighted = f", weighted by {quoted(design.weights)}" if design.weights else ""
     freedom = counted(int(covariance.df), "degree") + " of freedom"
-    errors = f"{covariance.name} standard errors on {freedom}"
+    errors = f"; {covariance.name} standard errors on {freedom}" * model.has_errors
     quality = [
-        f"{model.r2_name} {share(model.r2)}"
+        f"{model.r2_name} {share(model.r2)}" * bool(model.r2_name)
         + f" (adjusted {share(model.adj_r2)})" * (not math.isnan(model.adj_r2)),
         f"{model.sigma_name} {figure(model.sigma)}" * (not math.isnan(model.sigma)),
     ]
     facts = [
         ("Formula", textwrap.shorten(design.description, 10 * WIDTH, placeholder=" ...")),
-        ("Method", f"{model.method} on {counted(model.nobs, 'row')}{weighted}; {errors}"),
+        ("Method", f"{model.method} on {counted(model.nobs, 'row')}{weighted}{errors}"),
         ("Quality", ", ".join(filter(None, quality))),
         ("Objective", f"{model.objective_name} {figure(model.objective, 6)}"),
     ]

@@ -44,6 +44,8 @@ def is_path(table: object) -> bool:
 def is_frame(table: Any) -> bool:
     if type(table) is np.ndarray:
         return table.dtype.names is not None
+    if library_of(table) == "scipy":  # one sparse format is a dict
+        return False
     return isinstance(table, Mapping) or hasattr(type(table), "columns") or _is_records(table)
 
 
@@ -101,6 +103,10 @@ def matrix_source(X: Any, more: Mapping[str, Any]) -> Source:
         from hatline.sources.dask_tables import dask_matrix_source
 
         return dask_matrix_source(X, more)
+    if type(X) is not np.ndarray and library_of(X) == "scipy":
+        from hatline.sources.sparse import SparseSource
+
+        return SparseSource(X, more)
     matrix = X if type(X) is np.ndarray else np.asarray(sliceable(X, "X"))
     if matrix.ndim == 1:
         matrix = matrix[:, None]

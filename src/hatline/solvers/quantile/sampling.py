@@ -9,6 +9,7 @@ import numpy as np
 
 from hatline.design.design import Batch
 from hatline.numerics.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
+from hatline.numerics.hashing import hashed
 from hatline.solvers.basis import Basis, View
 from hatline.solvers.plane import Plane
 from hatline.solvers.quantile.program import INFINITESIMAL, slopes
@@ -77,7 +78,7 @@ class Sampler:
         rows = np.flatnonzero(random.random(len(sizes), np.float32) < chances)
         numbers = batch.usable.row_numbers(rows)
         Z = batch.rows.take(rows).matrix(self.basis.shift, self.basis.exact or self.plane.exact)
-        noise = _hashed(numbers) - times(Z, self.noise_plane @ self.basis.whitener.T)
+        noise = hashed(numbers) - times(Z, self.noise_plane @ self.basis.whitener.T)
         return Sample(
             objective,
             pull,
@@ -96,7 +97,7 @@ class Sampler:
             fitted = view.rows.times(view.shift, direction)[rows]
         else:
             fitted = replace(view.rows.take(rows), large=False).times(view.shift, direction)
-        return _hashed(batch.usable.row_numbers(rows)) - fitted
+        return hashed(batch.usable.row_numbers(rows)) - fitted
 
     def _chances(self, batch: Batch, view: View, sizes: Floats) -> Floats:
         key, weights = (batch.usable.block.start, len(sizes)), batch.rows.weights
@@ -138,14 +139,6 @@ def chances_by_bin(distances: Floats, counts: Floats, reach: float, budget: floa
     """`budget` rows from among the nearest `reach`, and ever fewer of those beyond."""
     nearer = np.cumsum(np.bincount(bins(distances), counts, BINS)) + 1
     return np.array(budget / reach * np.minimum(1.0, reach / nearer) ** 3, np.float32)
-
-
-def _hashed(numbers: Integers) -> Floats:
-    """Noise between -1 and 1 that depends on the row's number alone (SplitMix64's finaliser)."""
-    bits = (numbers.astype(np.uint64) + 1) * 0x9E3779B97F4A7C15
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
-    return bits.view(np.int64) * 2.0**-63
 
 
 def _with_signs(noise: Floats, above: Mask, tied: Mask) -> Floats:
