@@ -1,7 +1,7 @@
 """Linear regression that is right on any input, fast, and shows its working."""
 
 from hatline.accumulator import Accumulator
-from hatline.api import compare, export, fit, load
+from hatline.api import compare, export, fit, fit_by, load
 from hatline.errors import HatlineError, HatlineWarning
 from hatline.result import Fit
 
@@ -13,5 +13,6 @@ __all__ = [
     "compare",
     "export",
     "fit",
+    "fit_by",
     "load",
 ]

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from hatline.design.binding import array_problem, formula_problem
 from hatline.errors import HatlineError
 from hatline.model.fitting import fitted_model
-from hatline.options import checked, described_options, one_of, require
+from hatline.options import TEXT, TEXTS, Kind, Options, checked, described_options, one_of, require
+from hatline.present.frames import frame
 from hatline.present.named import NamedVector
 from hatline.result import Fit
 from hatline.sources.conversion import library_of
+from hatline.sources.source import Source
 from hatline.sources.tables import open_table, refuse_file_options
 from hatline.writing import Path
 
@@ -37,6 +41,38 @@ def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Fit:
 
 
 fit.__doc__ = f"{fit.__doc__}\n{described_options()}"
+
+
+def fit_by(formula: str, table: Any, by: str | Sequence[str], **options: Any) -> Any:
+    """Least squares within each group, as one table with a row for each group and coefficient.
+
+    The options are `weights`, `missing`, and those for reading files.
+    """
+    chosen, files = checked(options)
+    return fit_groups(formula, open_table(table, files), by, chosen)
+
+
+def fit_groups(formula: str, source: Source, by: str | Sequence[str], options: Options) -> Any:
+    from hatline.model.by_group import fits_by_group
+
+    require("formula", formula, TEXT)
+    require(
+        "by",
+        by,
+        Kind("a column's name, or a list of names", lambda v: TEXTS.accepts(v) and len(v) > 0),
+    )
+    for option in fields(Options):
+        if option.name not in ("weights", "missing") and repr(
+            getattr(options, option.name)
+        ) != repr(option.default):
+            raise HatlineError(
+                f"Groups are fitted by plain least squares, so {option.name} does not apply. "
+                "Leave it out, or fit each group on its own."
+            )
+    names = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    return frame(
+        fits_by_group(formula_problem(formula, source, options, names)), source.index is not None
+    )
 
 
 def load(path: Path) -> Fit:

@@ -63,6 +63,7 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     fit = command(commands.fit, FIT_EXAMPLES)
     _add_problem(fit)
     _add_format(fit, "json", "csv", "markdown", "latex")
+    fit.add_argument("--by", metavar="COLUMN", action="append", help="fit each group on its own")
     fit.add_argument("--save", metavar="MODEL", help="save the model as JSON, for predict")
     fit.add_argument("--report", metavar="PAGE", help="write an HTML report with checks and plots")
     fit.add_argument("--plot", metavar="IMAGE", help="write the plots, as .png, .svg or .pdf")

@@ -2,10 +2,11 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import Field, fields
 from typing import Any
 
+from hatline.api import export, fit_groups
 from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
 from hatline.design.formula_design import FormulaDesign
@@ -15,14 +16,18 @@ from hatline.errors import HatlineError, quoted, warn
 from hatline.extras import require_extra
 from hatline.model.fitting import fitted_model
 from hatline.model.prediction import interval_of, predictions
-from hatline.options import DECLARED, FileOptions, checked, file_options
+from hatline.options import DECLARED, FileOptions, Options, checked, file_options
 from hatline.present.exports import model_as
 from hatline.result import Fit
+from hatline.sources.source import Source
 from hatline.sources.tables import open_table
 
 
 def fit(command: Namespace) -> None:
     """Fit a model to a table and print its summary."""
+    if command.by:
+        _fit_groups(command)
+        return
     if command.report or command.plot:
         require_extra("plot", "--report" if command.report else "--plot")
     _refuse_overwriting(command.data, command.save, command.report, command.plot)
@@ -99,11 +104,26 @@ def _options(command: Namespace, declared: Iterable[Field[Any]] = DECLARED) -> d
 
 
 def _fitted(command: Namespace) -> Fit:
+    return Fit(fitted_model(formula_problem(*_stated(command))), False)
+
+
+def _stated(command: Namespace, by: Sequence[str] = ()) -> tuple[str, Source, Options]:
+    """With no formula, the last column is fitted on all the others."""
     options, files = checked(_options(command))
     source = open_table(command.data, files)
     formula = command.formula
     if formula is None:
-        reserved = {source.resolve(name) for name in options.columns.values()}
+        reserved = {source.resolve(name) for name in (*options.columns.values(), *by)}
         response = ([name for name in source.names if name not in reserved] or source.names)[-1]
         formula = f"{as_name(response)} ~ ."
-    return Fit(fitted_model(formula_problem(formula, source, options)), False)
+    return formula, source, options
+
+
+def _fit_groups(command: Namespace) -> None:
+    for flag in ("save", "report", "plot"):
+        if getattr(command, flag):
+            raise HatlineError(f"--{flag} is for one model, and --by fits many. Leave one out.")
+    formula, source, options = _stated(command, command.by)
+    print(export(fit_groups(formula, source, command.by, options), command.format))
+    for note in [f"The formula is {formula}"] * (command.formula is None) + source.notes():
+        say("note", note)

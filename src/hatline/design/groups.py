@@ -14,16 +14,17 @@ Keys: TypeAlias = list[np.ndarray[Any, Any]]  # for each column of labels, its v
 
 
 def groups_of(columns: Sequence[Column]) -> tuple[Keys, Integers]:
-    """The groups that have rows, and each row's group."""
-    values = [
-        c.codes if isinstance(c, Labels) else c.high + 1j * c.low if isinstance(c, Double) else c
-        for c in columns
-    ]
+    """The groups that have rows, in sorted order, and each row's group."""
+    values: Keys = []
+    texts = {}
+    for place, column in enumerate(columns):
+        if isinstance(column, Labels):
+            texts[place], ranks = np.unique(np.array(column.levels, "T"), return_inverse=True)
+            values.append(ranks[column.codes])
+        else:
+            values.append(column.high + 1j * column.low if isinstance(column, Double) else column)
     keys, codes = distinct(values)
-    return [
-        np.array([c.levels[code] for code in key.tolist()], "T") if isinstance(c, Labels) else key
-        for c, key in zip(columns, keys, strict=True)
-    ], codes
+    return [texts[place][key] if place in texts else key for place, key in enumerate(keys)], codes
 
 
 def united(first: Keys, second: Keys) -> tuple[Keys, Integers, Integers]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 
-def t_p_value(t: Any, df: float) -> Any:
+def t_p_value(t: Any, df: Any) -> Any:
     from scipy.special import stdtr
 
     return 2 * stdtr(df, -np.abs(t))
@@ -16,6 +16,12 @@ def t_multiplier(level: float, df: float) -> float:
     from scipy.special import stdtrit
 
     return -float(stdtrit(df, (1 - level) / 2))
+
+
+def t_multipliers(level: float, df: Any) -> Any:
+    """For many degrees of freedom, few of which differ."""
+    distinct, places = np.unique(df, return_inverse=True)
+    return np.array([t_multiplier(level, each) for each in distinct])[places]
 
 
 def f_p_value(f: Any, numerator_df: Any, df: float) -> Any:

@@ -182,3 +182,34 @@ def _weighted(values: Floats, values_low: Floats, entry: int, root: float) -> tu
     if not len(values):
         return root, 0.0
     return two_product(values[entry], values_low[entry] if len(values_low) else 0.0, root, 0.0, 0.0)
+
+
+@kernel
+def group_grams(
+    table: Integers,
+    weights: Floats,
+    groups: Integers,
+    shifts: Floats,
+    grams: Floats,
+    counts: Integers,
+) -> None:
+    """Each group's lower triangle, by rows, about the group's own first row."""
+    columns = shifts.shape[1]
+    z, spare, none = buffer(columns, CHUNK), buffer(columns, CHUNK), np.zeros(columns)
+    moved = np.ones(columns)
+    for start in range(0, len(groups), CHUNK):
+        count = min(CHUNK, len(groups) - start)
+        pack(table, none, start, count, z, spare, False)
+        for row in range(count):
+            group = groups[start + row]
+            if counts[group] == 0:
+                for j in range(1, columns):
+                    shifts[group, j] = z[j, row]
+            counts[group] += 1
+            weight, cell = weights[start + row] if len(weights) else 1.0, np.uint64(0)
+            for j in range(columns):
+                moved[j] = z[j, row] - shifts[group, j]
+                factor = weight * moved[j]
+                for k in range(j + 1):
+                    grams[group, cell] += factor * moved[k]
+                    cell += np.uint64(1)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -33,6 +33,13 @@ class Labels:
     def role(self) -> Literal["category", "text"]:
         """How to read these labels from another file. Truth values have many spellings."""
         return "category" if tuple(self.levels) == TRUTH_LEVELS else "text"
+
+
+class Coded(NamedTuple):
+    """A column of a result that repeats few values: values[codes]."""
+
+    values: Any
+    codes: Integers
 
 
 # Numbers are float64 or float32 with NaN for missing, or Double where float64 would round them.
