@@ -26,18 +26,22 @@ def heading(title):
     print("| --- | ---: | ---: | --- | ---: | ---: | --- |", flush=True)
 
 
-def race(case, ours, peers, target=None, agree=None, remarks=""):
+def race(case, ours, peers, target=None, agree=None, remarks="", quick=False):
     """Each contestant is a function that returns its answer. The best time of each counts."""
     runs = {"hatline": ours, **peers}
     answers, best = {}, {}
     for name, run in runs.items():
         best[name], answers[name] = once(run)
-    for _ in range(ROUNDS):
+    for _ in range(1 if quick else ROUNDS):
         fastest = min(best[name] for name in peers)
         for name, run in runs.items():
-            if name == "hatline" or best[name] < 0.5 or best[name] < min(3 * fastest, 8):
+            if (
+                name == "hatline"
+                or best[name] < 0.5
+                or best[name] < min(3 * fastest, 1 if quick else 8)
+            ):
                 time.sleep(0.15)  # until the last contestant's threads stop spinning
-                best[name] = min(best[name], best_time(run))
+                best[name] = min(best[name], best_time(run, SECONDS_EACH / (4 if quick else 1)))
     wrong = [name for name in peers if not (agree or close)(answers["hatline"], answers[name])]
     peer = min(peers, key=best.get)
     ratio = best[peer] / best["hatline"]
@@ -55,8 +59,8 @@ def once(run):
     return time.perf_counter() - start, answer
 
 
-def best_time(run):
-    end = time.perf_counter() + SECONDS_EACH
+def best_time(run, seconds=SECONDS_EACH):
+    end = time.perf_counter() + seconds
     best = once(run)[0]
     while time.perf_counter() < end:
         best = min(best, once(run)[0])

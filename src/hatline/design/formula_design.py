@@ -79,7 +79,7 @@ class FormulaDesign(Design):
             numeric = [part.variable for part in span.parts if part.levels is None]
             columns = slice(span.first, span.first + span.size)
             arithmetic[columns] = len(numeric) > 1 or any(v.is_arithmetic for v in numeric)
-            products[columns] = len(numeric) > 1 or any(v.is_product for v in numeric)
+            products[columns] = any(len(span.parts) > 1 or v.is_product for v in numeric)
         arithmetic[-1] = self.formula.response.is_arithmetic or bool(self.formula.offsets)
         return arithmetic, products
 
