@@ -1,1 +1,226 @@
-"""Estimators for scikit-learn."""
+"""Estimators for scikit-learn. They translate its parameters, and leave the arithmetic below."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hatline.errors import HatlineError, counted
+from hatline.extras import require_extra
+from hatline.model.targets import finite_coefficients, fitted_targets, grown_targets
+from hatline.numerics.double import Floats
+from hatline.options import FRACTION, TRUTH, Kind, Options, is_number, require
+from hatline.result import Fit
+
+require_extra("sklearn", "hatline.sklearn")
+
+from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
+from sklearn.utils import assert_all_finite, check_array, column_or_1d  # noqa: E402
+from sklearn.utils.validation import (  # noqa: E402
+    _check_sample_weight,
+    check_is_fitted,
+    validate_data,
+)
+
+__all__ = [
+    "ElasticNet",
+    "HuberRegression",
+    "Lasso",
+    "LinearRegression",
+    "QuantileRegression",
+    "Ridge",
+]
+
+_ALPHA = Kind("a number from 0 up", lambda value: is_number(value) and value >= 0)
+_SHARE = Kind("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
+
+
+class _Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """After a fit, `result_` is the full Fit, or a list of them if y is a matrix."""
+
+    fit_intercept: bool
+    coef_: Floats
+    intercept_: Any
+    result_: Any
+    _many_targets: ClassVar[bool] = True
+
+    def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
+        """For each target, what the parameters mean as options of `hatline.fit`."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to these rows alone."""
+        return self._fit(fitted_targets, X, y, sample_weight, reset=True)
+
+    def predict(self, X: Any) -> Floats:
+        """A value for each row, or a row of them for many targets."""
+        check_is_fitted(self, "coef_")
+        matrix = _numbers(X, "X", self)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        with np.errstate(invalid="ignore"):
+            predictions: Floats = matrix @ self.coef_.T
+        if not np.isfinite(predictions).all():
+            assert_all_finite(matrix, input_name="X")
+        predictions += self.intercept_
+        return predictions
+
+    def _fit(self, solve: Callable[..., Any], X: Any, y: Any, weights: Any, reset: bool) -> Self:
+        matrix = _numbers(X, "X", self)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        if reset:
+            self._sums = None
+        y = _numbers(y, "y", self)
+        if y.ndim > 1 and not self._many_targets:
+            y = column_or_1d(y, warn=True)
+        targets = [y] if y.ndim == 1 else list(y.T)
+        if not reset and len(targets) != (before := len(np.atleast_2d(self.coef_))):
+            raise HatlineError(
+                f"y has {counted(len(targets), 'target')}, but the earlier rows had {before}. "
+                "Give the same targets, or start again with fit()."
+            )
+        if weights is not None:
+            weights = _check_sample_weight(weights, matrix, dtype=np.float64)
+        require("fit_intercept", self.fit_intercept, TRUTH)
+        total_weight = matrix.shape[0] if weights is None else float(weights.sum())
+        options = [
+            Options(weights=weights, intercept=bool(self.fit_intercept), missing="error", **own)
+            for own in self._options(len(targets), total_weight)
+        ]
+        try:
+            models, self._sums = solve(matrix, targets, options)
+        except HatlineError:
+            # The fit finds any gap by itself. Only then are the data searched, to word the refusal.
+            assert_all_finite(matrix, input_name="X")
+            assert_all_finite(y, input_name="y")
+            raise
+        coefficients, fits = finite_coefficients(models), [Fit(model, False) for model in models]
+        which: Any = 0 if y.ndim == 1 else slice(None)
+        self.coef_ = coefficients[which, int(self.fit_intercept) :]
+        self.intercept_ = coefficients[which, 0] if self.fit_intercept else 0.0
+        self.result_ = fits[which]
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.target_tags.multi_output = True, self._many_targets
+        return tags
+
+
+class LinearRegression(_Estimator):
+    """Least squares. Where columns are dependent, the solution with the shortest slopes."""
+
+    def __init__(self, *, fit_intercept: bool = True, positive: bool = False) -> None:
+        self.fit_intercept, self.positive = fit_intercept, positive
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to these rows and all the earlier ones, of which only the moments are kept."""
+        earlier = getattr(self, "_sums", None)
+        solve = partial(grown_targets, earlier=earlier)
+        return self._fit(solve, X, y, sample_weight, reset=earlier is None)
+
+    def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
+        return [_restraints(self.positive)] * targets
+
+
+class Ridge(_Estimator):
+    """Minimises Σ w r² + alpha Σ slope². `alpha` may have a value for each target."""
+
+    def __init__(
+        self, alpha: Any = 1.0, *, fit_intercept: bool = True, positive: bool = False
+    ) -> None:
+        self.alpha, self.fit_intercept, self.positive = alpha, fit_intercept, positive
+
+    def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
+        alphas = list(self.alpha) if np.ndim(self.alpha) else [self.alpha]
+        if len(alphas) not in (1, targets):
+            raise HatlineError(
+                f"alpha has {counted(len(alphas), 'value')}, but y has "
+                f"{counted(targets, 'target')}. Give one value, or one for each target."
+            )
+        for alpha in alphas:
+            require("alpha", alpha, _ALPHA)
+        divisor = total_weight or 1.0  # the fit refuses rows with no weight at all
+        options = [_restraints(self.positive, ridge=float(alpha) / divisor) for alpha in alphas]
+        return options * (targets // len(alphas))
+
+
+class ElasticNet(_Estimator):
+    """Minimises ½ mean r² + alpha (l1_ratio Σ |slope| + ½ (1 - l1_ratio) Σ slope²)."""
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        positive: bool = False,
+    ) -> None:
+        self.alpha, self.l1_ratio = alpha, l1_ratio
+        self.fit_intercept, self.positive = fit_intercept, positive
+
+    def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
+        require("alpha", self.alpha, _ALPHA)
+        require("l1_ratio", self.l1_ratio, _SHARE)
+        alpha, share = float(self.alpha), float(self.l1_ratio)
+        return [
+            _restraints(self.positive, lasso=alpha * share, ridge=alpha * (1 - share))
+        ] * targets
+
+
+class Lasso(ElasticNet):
+    """Minimises ½ mean r² + alpha Σ |slope|."""
+
+    def __init__(
+        self, alpha: float = 1.0, *, fit_intercept: bool = True, positive: bool = False
+    ) -> None:
+        super().__init__(alpha, l1_ratio=1.0, fit_intercept=fit_intercept, positive=positive)
+
+
+class QuantileRegression(_Estimator):
+    """A quantile of y, exactly and with no penalty."""
+
+    _many_targets = False
+
+    def __init__(self, *, quantile: float = 0.5, fit_intercept: bool = True) -> None:
+        self.quantile, self.fit_intercept = quantile, fit_intercept
+
+    def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
+        require("quantile", self.quantile, FRACTION)
+        return [{"quantile": float(self.quantile)}]
+
+
+class HuberRegression(_Estimator):
+    """Huber's loss as in R's rlm, with no penalty. Weights are precisions, not counts."""
+
+    _many_targets = False
+
+    def __init__(self, *, fit_intercept: bool = True) -> None:
+        self.fit_intercept = fit_intercept
+
+    def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
+        return [{"loss": "huber"}]
+
+
+def _restraints(positive: bool, **penalties: float) -> dict[str, Any]:
+    require("positive", positive, TRUTH)
+    return {"nonnegative": bool(positive), "standardize": False, **penalties}
+
+
+def _numbers(values: Any, name: str, estimator: _Estimator) -> Any:
+    """X or y as an array. One that is already floating point is neither copied nor read."""
+    is_X = name == "X"
+    is_floats = type(values) is np.ndarray and values.dtype in (np.float64, np.float32)
+    if is_floats and values.size and values.ndim in ((2,) if is_X else (1, 2)):
+        return values
+    return check_array(
+        values,
+        accept_sparse=is_X and "csr",
+        dtype="numeric" if is_X else np.float64,
+        ensure_all_finite=False,
+        ensure_2d=is_X,
+        estimator=estimator,
+        input_name=name,
+    )

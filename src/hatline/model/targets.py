@@ -1,0 +1,191 @@
+"""Models for prediction: of one target or many, with finite coefficients whatever the rank."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from hatline.design.binding import Problem, array_problem
+from hatline.design.data import Data, check_any_used, notes_on
+from hatline.design.design import Batch, Design
+from hatline.design.evaluation import as_numbers
+from hatline.design.matrix_design import MatrixDesign
+from hatline.design.screening import Usable
+from hatline.design.survey import Survey, Tally, survey_of
+from hatline.errors import warn
+from hatline.inference.aliasing import aliasing_warnings
+from hatline.model.fitting import model_class
+from hatline.model.model import Model
+from hatline.model.penalised import _objective
+from hatline.numerics.double import Floats, widened
+from hatline.numerics.moments import Moments, in_range
+from hatline.options import Options
+from hatline.solvers.least_squares import least_squares, unmet_promise
+from hatline.solvers.minimum_norm import shortest
+from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.penalised import Standardised
+from hatline.solvers.responses import columns_for, in_same_basis, ridge_planes
+from hatline.solvers.solution import Solution
+from hatline.sources.source import Request, Source
+from hatline.sources.tables import matrix_source
+
+
+@dataclass
+class _JointDesign(MatrixDesign):
+    """Z = [1, X, Y]."""
+
+    others: tuple[str, ...] = ()  # the keys of the targets after the first
+
+    def request(self, new: bool = False) -> Request:
+        return {**super().request(new), **dict.fromkeys(self.others, "number")}
+
+    def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
+        batch = super().batch(usable, exact, new)
+        rows = batch.rows
+        rows.dense += [as_numbers(usable.columns[key], key) for key in self.others]
+        if rows.sparse:
+            rows.places = np.array([0, *range(self.width - len(rows.dense), self.width)])
+        return batch
+
+
+@dataclass
+class _FirstTarget(Data):
+    """Its rows, where a pass for exact moments serves the other targets too."""
+
+    joint: Callable[[bool], Moments]
+
+    def moments(self, exact: bool) -> Moments:
+        return self.joint(exact).select(columns_for(0, self.design))
+
+
+def fitted_targets(
+    X: Any, targets: Sequence[Any], options: Sequence[Options]
+) -> tuple[list[Model], Survey]:
+    """A model for each target, by options that differ at most in their penalties; and the sums."""
+    problems, source, design = _bound(X, targets, options)
+    survey = _surveyed(source, design, problems[0].options, exact=False)
+    tally, joint, single = survey.tally, survey.moments, problems[0].design
+    assert joint
+    rows = [Data(problem.source, single, tally) for problem in problems]
+    if len(rows) == 1:
+        fits = [least_squares(single, joint, rows[0])]
+        return _models(problems, tally, fits, rows), replace(survey, moments=fits[0].moments)
+    moments = cache(Data(source, design, tally).moments)
+    shared = _FirstTarget(rows[0].source, single, tally, moments)
+    start = joint.select(columns_for(0, single)) if in_range(joint.bulk) else shared.moments(True)
+    first = least_squares(single, start, shared)
+    joint = moments(True) if first.moments.exact else joint
+    with np.errstate(all="ignore"):
+        fits = [first, *in_same_basis(first, joint, single, rows)]
+    return _models(problems, tally, fits, rows), replace(survey, moments=joint)
+
+
+def grown_targets(
+    X: Any, targets: Sequence[Any], options: Sequence[Options], earlier: Survey | None
+) -> tuple[list[Model], Survey]:
+    """The same for these rows together with the earlier ones, from exact moments alone."""
+    problems, source, design = _bound(X, targets, options)
+    survey = _surveyed(source, design, problems[0].options, exact=True)
+    if earlier and (before := earlier.moments):
+        survey += replace(earlier, moments=replace(before, gram=widened(before.gram)))
+    joint, single, no_rows = survey.moments, problems[0].design, [None] * len(problems)
+    assert joint
+    fits = [least_squares(single, joint.select(columns_for(0, single)), None)]
+    if len(problems) > 1:
+        with np.errstate(all="ignore"):
+            fits += in_same_basis(fits[0], joint, single, no_rows)
+    if shortfall := next(filter(None, map(unmet_promise, fits)), None):
+        warn(shortfall)
+    return _models(problems, survey.tally, fits, no_rows), survey
+
+
+def finite_coefficients(models: Sequence[Model]) -> Floats:
+    """A row for each target. Where columns are dependent, the slopes are the shortest."""
+    return np.array(
+        [
+            shortest(model.solution.plane, model.least_squares).coefficients(model.design)
+            if np.isnan(model.coef).any()
+            else model.coef
+            for model in models
+        ]
+    )
+
+
+def _bound(
+    X: Any, targets: Sequence[Any], options: Sequence[Options]
+) -> tuple[list[Problem], Source, Design]:
+    """Each target's own problem, and the source and design of them all together."""
+    problems = [array_problem(X, y, chosen) for y, chosen in zip(targets, options, strict=True)]
+    single = problems[0].design
+    if not (others := {f"y{j}": y for j, y in enumerate(targets[1:], 2)}):
+        return problems, problems[0].source, single
+    source = matrix_source(X, {"y": targets[0], **others, **options[0].columns})
+    width = single.width + len(others)
+    return (
+        problems,
+        source,
+        _JointDesign(width, single.intercept, single.weights, others=(*others,)),
+    )
+
+
+def _surveyed(source: Source, design: Design, options: Options, exact: bool) -> Survey:
+    on_block = partial(survey_of, design, options.missing, exact)
+    survey = source.reduce(on_block, Survey.__add__, design.request())
+    check_any_used(survey.tally, source.title)
+    return survey
+
+
+def _models(
+    problems: Sequence[Problem],
+    tally: Tally,
+    fits: Sequence[LeastSquares],
+    rows: Sequence[Data | None],
+) -> list[Model]:
+    """Dependent columns are expected here, so they get a note and no warning."""
+    design, kind = problems[0].design, model_class(problems[0].options.method)
+    options, models = [problem.options for problem in problems], []
+    if options[0].method == "penalised":
+        fits = [replace(fit, moments=_with_unit_zeros(fit.moments)) for fit in fits]
+    ridges = _shared_ridge(fits, design, options)
+    for j, (fit, data, chosen) in enumerate(zip(fits, rows, options, strict=True)):
+        solution = ridges[j] if ridges else kind.solved(fit, design, data, chosen)
+        aliased = aliasing_warnings(fit, design) if np.isnan(solution.coefficients).any() else ()
+        for warning in solution.warnings:
+            warn(warning)
+        remarks = (*notes_on(design, tally)[0], *solution.notes, *aliased, *solution.warnings)
+        models.append(kind(design, chosen, tally, fit, solution, remarks, data))
+    return models
+
+
+def _with_unit_zeros(moments: Moments) -> Moments:
+    """A column of zeros has the least possible unit, by which a penalty cannot be divided."""
+    if moments.exponents is None:
+        return moments
+    is_zero = (moments.bulk == 0) & (moments.shift == 0)
+    return replace(moments, exponents=np.where(is_zero, moments.exponents[0], moments.exponents))
+
+
+def _shared_ridge(
+    fits: Sequence[LeastSquares], design: Design, options: Sequence[Options]
+) -> list[Solution]:
+    """Every target's solution, if they all have the same ridge and no other restraint."""
+    first, ridge = options[0], options[0].ridge
+    is_shared = len(fits) > 1 and all(chosen.ridge == ridge for chosen in options)
+    if not (is_shared and ridge) or first.lasso or first.nonnegative:
+        return []
+    with np.errstate(all="ignore"):
+        problems = [Standardised.of(f.moments, design.intercept, first.standardize) for f in fits]
+        planes = ridge_planes(problems, ridge) or []
+        return [
+            Solution(
+                plane,
+                plane.coefficients(design),
+                _objective(fit, problem, plane, ridge, 0.0),
+                figures={"ridge": ridge, "lasso": 0.0},
+            )
+            for fit, problem, plane in zip(fits, problems, planes, strict=False)
+        ]
