@@ -42,6 +42,11 @@ MODELS = {
     "clusters": ("y ~ x + w", {"cluster": ["firm", "day"]}),
     "quantile": ("y ~ x + g", {"quantile": 0.7}),
     "absolute": ("y ~ x + g", {"loss": "absolute", "weights": "w"}),
+    "huber": ("y ~ x + g", {"loss": "huber", "weights": "w"}),
+    "ridge": ("y ~ x + twice + g", {"ridge": 0.5, "standardize": False}),
+    "lasso": ("y ~ x + w + g", {"lasso": "cv", "folds": "year"}),
+    "both": (["x", "w"], {"lasso": [1, 0.1], "ridge": "cv", "folds": TABLE["year"].to_numpy()}),
+    "nonnegative": ("y ~ x + g", {"nonnegative": True}),
     "descent": ("y ~ x + g", {"solver": "descent"}),
     "short descent": (
         "y ~ x",
@@ -58,6 +63,7 @@ def everything(fit, new):
     tables = [fit.tidy, fit.glance, fit.anova, lambda: fit.anova(2), lambda: fit.descent_path]
     for table in [
         *tables,
+        lambda: fit.penalty_path,
         lambda: fit.interval(new, weights=2),
         lambda: fit.interval(new, "confidence"),
     ]:
@@ -83,7 +89,9 @@ def test_a_model_comes_back_bit_for_bit(tmp_path, model, options):
             copy.residuals  # noqa: B018
 
 
-@pytest.mark.parametrize("options", [{}, {"cluster": "firm"}, {"loss": "absolute"}, {"cov": "HAC"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"cluster": "firm"}, {"loss": "absolute"}, {"loss": "huber"}, {"cov": "HAC"}]
+)
 def test_no_row_is_saved(tmp_path, options):
     table = generated(3000)
     fit = hl.fit("y ~ x + w", table, **options)

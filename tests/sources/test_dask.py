@@ -24,6 +24,9 @@ OPTIONS = [
     {"loss": "absolute"},
     {"quantile": 0.8},
     {"solver": "descent"},
+    {"loss": "huber"},
+    {"lasso": "cv"},
+    {"ridge": [0.1, 10], "folds": "firm", "nonnegative": True},
 ]
 
 
@@ -65,6 +68,8 @@ def dask_frame(parts, load=lambda part: part):
 def assert_alike(fit, expected):
     assert (fit.terms, fit.nobs) == (expected.terms, expected.nobs)
     np.testing.assert_allclose([fit.coef, fit.se], [expected.coef, expected.se], rtol=1e-10)
+    if "Cross-validation" in str(expected.notes):
+        np.testing.assert_allclose(fit.penalty_path, expected.penalty_path, rtol=1e-10)
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
@@ -104,6 +109,43 @@ def test_the_command_reads_files_on_the_workers(client, table, folder, suffix, c
     assert main([*command, "--scheduler", client.scheduler.address]) == 0
     terms = pd.DataFrame(json.loads(capsys.readouterr().out)["terms"])
     np.testing.assert_allclose(terms["coef"], hl.fit(FORMULA, table, loss="absolute").coef, 1e-10)
+
+
+def test_a_frame_may_be_x(client, table, parts):
+    frame, names = dask_frame(parts), ["x", "t"]
+    fit = hl.fit(frame[names], frame["y"], weights=frame["w"], cluster=frame["firm"])
+    assert_alike(fit, hl.fit(table[names], table["y"], weights=table["w"], cluster=table["firm"]))
+    np.testing.assert_allclose(fit.predict(frame[names].dropna()), fit.fitted[table["x"].notna()])
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_partitions_may_hold_dates_and_categoricals(client, table, known):
+    table = table.assign(day=pd.to_datetime(table["t"] * 5, unit="D"))
+    table["g"] = table["g"].astype(pd.CategoricalDtype([*"dzcab"]) if known else str)
+    frame = dd.from_pandas(table, npartitions=5)
+    frame = frame if known else frame.astype({"g": "category"})
+    assert_alike(hl.fit("y ~ day + g", frame), hl.fit("y ~ day + g", table))
+
+
+@pytest.mark.parametrize("late", ["2.5", "9007199254740993", "oops"])
+@pytest.mark.parametrize("start", ["1", "NA"])
+def test_a_later_file_may_change_a_columns_type(client, tmp_path, start, late):
+    rows = [f"{k % 7},{k % 5}\n" for k in range(3000)]
+    (tmp_path / "1.csv").write_text("x,y\n" + f"{start},2\n" * 3000)
+    (tmp_path / "2.csv").write_text("x,y\n" + "".join(rows) + f"{late},3\n")
+    if late == "oops":
+        with pytest.raises(hl.HatlineError, match=r"2\.csv, line 3002"):
+            hl.fit("y ~ x", tmp_path, scheduler=client.scheduler.address)
+    else:
+        fit = hl.fit("y ~ x", tmp_path, scheduler=client.scheduler.address)
+        assert_alike(fit, hl.fit("y ~ x", tmp_path))
+
+
+def test_a_column_may_be_empty_until_a_later_file_gives_it_levels(client, tmp_path):
+    (tmp_path / "1.csv").write_text("g,y\n" + ",2\n" * 3000)
+    (tmp_path / "2.csv").write_text("g,y\n" + "".join(f"{'ab'[k % 2]},{k}\n" for k in range(9)))
+    fit = hl.fit("y ~ g", tmp_path, scheduler=client.scheduler.address)
+    assert_alike(fit, hl.fit("y ~ g", tmp_path / "2.csv"))
 
 
 def test_a_fault_is_placed_in_its_partition_or_file(client, parts, tmp_path):

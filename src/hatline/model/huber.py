@@ -21,6 +21,7 @@ class HuberModel(Model):
     r2_name, sigma_name = "", "robust scale of the residuals"
 
     @staticmethod
+    @np.errstate(all="ignore")
     def solved(fit: LeastSquares, design: Design, data: Data | None, options: Options) -> Solution:
         assert data
         best, count = huber(fit, data), fit.moments.count

@@ -15,7 +15,7 @@ from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.penalised import Standardised
 from hatline.solvers.plane import Plane, plane_through
 from hatline.solvers.solution import Solution, squares_at
-from hatline.solvers.validation import validated
+from hatline.solvers.validation import Table, validated
 
 
 class PenalisedModel(Model):
@@ -25,11 +25,11 @@ class PenalisedModel(Model):
     @np.errstate(all="ignore")
     def solved(fit: LeastSquares, design: Design, data: Data | None, options: Options) -> Solution:
         problem = Standardised.of(fit.moments, design.intercept, options.standardize)
-        ridge, lasso, table, notes = options.ridge or 0.0, options.lasso or 0.0, {}, []
+        ridge, lasso, notes = options.ridge or 0.0, options.lasso or 0.0, []
+        table: Table = {}
         if not (is_number(ridge) and is_number(lasso)):
             assert data
-            table = validated(problem, data, options)
-            best = int(np.argmin(table["error"]))
+            table, best = validated(problem, data, options)
             ridge, lasso = float(table["ridge"][best]), float(table["lasso"][best])
             notes.append(
                 f"Cross-validation chose among {len(table['error'])} penalties, with a mean "

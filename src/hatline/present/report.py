@@ -41,7 +41,7 @@ _MEANINGS = {
         "Jarque-Bera",
         "The residuals are consistent with a normal distribution.",
         "The residuals are skewed or have long tails.",
-        'Prediction intervals may be off. Look at the extreme rows, or try loss="absolute".',
+        'Prediction intervals may be off. Look at the extreme rows, or try loss="huber".',
     ),
 }
 

@@ -2,7 +2,7 @@
 
 The corner is at 1.345 scales, and the scale is median |√w r| / 0.6745. One pass gives both the
 next scale and a step for θ. The steps start as reweighted least squares, which always descends,
-and become Newton's for as long as they keep shrinking.
+and become Newton's for as long as the gradient keeps shrinking.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 
 from hatline.design.data import Data
 from hatline.design.design import Batch
-from hatline.numerics.double import Floats, lengths, rounded, widened
+from hatline.numerics.double import Floats, lengths, rounded, scaled, widened
 from hatline.numerics.median import MOST_VALUES, Window
 from hatline.numerics.threads import one_blas_thread
 from hatline.solvers.basis import Basis
@@ -23,8 +23,10 @@ from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane
 
 CORNER, NORMAL_MEDIAN = 1.345, 0.6745
-MOST_PASSES = 1000
+MOST_PASSES, PATIENCE = 1000, 10
 SETTLED = 1e-11  # in standard errors
+NEGLIGIBLE = 1e-15  # a scale, against the fitted values
+NEWTON = 1e-3  # the share of their curvature that outer rows keep, so that a step always exists
 _EVERYTHING = 0.0, math.inf
 
 
@@ -52,6 +54,38 @@ class Huber:
     is_settled: bool
 
 
+@dataclass(slots=True)
+class Pace:
+    """How boldly to step, judged by the steps so far."""
+
+    damping: float = 1.0  # 1 for reweighted least squares, or NEWTON
+    least_pull: float = math.inf
+    least_move: float = math.inf
+    stale: int = 0  # steps since the least move
+    last: tuple[Floats, Floats] | None = None  # Newton's step, and the one taken
+
+    def has_settled(self, move: float) -> bool:
+        """The moves are negligible, or so small that rounding keeps them from shrinking."""
+        self.stale = 0 if move < self.least_move else self.stale + 1
+        self.least_move = min(move, self.least_move)
+        return move <= SETTLED or (move < 1e3 * SETTLED and self.stale >= PATIENCE)
+
+    def adjusted(self, step: Floats, pull: float, change: float) -> Floats:
+        # A step moves the median, and so the next step along the same line: a secant sums them.
+        taken = step
+        if self.last and self.damping == NEWTON:
+            length = lengths(self.last[1])
+            slope = (self.last[0] - step) / length @ (self.last[1] / length)
+            taken = step / min(slope, 3.0) if slope > 0.2 else step
+        self.last = (step, taken) if self.damping == NEWTON else None
+        # Each bold step must be earned by a new low, so that they cannot form a cycle.
+        if pull < 0.9 * self.least_pull and abs(change) < 0.1:
+            self.damping, self.least_pull = NEWTON, pull
+        else:
+            self.damping = 1.0
+        return taken
+
+
 def huber(fit: LeastSquares, data: Data) -> Huber:
     with one_blas_thread(), np.errstate(all="ignore"):
         return _iterated(fit, data)
@@ -59,37 +93,39 @@ def huber(fit: LeastSquares, data: Data) -> Huber:
 
 def _iterated(fit: LeastSquares, data: Data) -> Huber:
     basis, count, whitener = fit.basis, fit.moments.count, fit.basis.viewed_whitener
-    direction, effects = widened(fit.plane.direction), fit.effects
+    moments, direction = fit.moments.about(basis.shift), widened(fit.plane.direction)
+    to_effects = moments.gram[:-1] @ scaled(basis.whitener, moments.units[:, None])
     scale = first_scale = fit.residual_length / math.sqrt(count)
-    bounds, damping, last_move = _EVERYTHING, 1.0, math.inf
+    bounds, pace, finest = _EVERYTHING, Pace(), 0.0
     for passes in range(MOST_PASSES):
-        size = float(lengths(effects[int(data.design.intercept) :])) / math.sqrt(count)
+        effects = rounded(scaled(direction, moments.units)[:-1] @ to_effects)
+        size = float(lengths(effects)) / math.sqrt(count)
         exact = basis.exact or fit.plane.exact or size > 1e3 * scale
         plane = Plane(basis.shift, direction if exact else direction.high)
-        if scale <= 1e-15 * size + 1e-25 * first_scale:
+        if not finest and scale < NEGLIGIBLE * first_scale:  # a flat plane has no size to judge by
+            finest = data.reduce(partial(_finest_response, basis.shift), min)
+        if scale <= NEGLIGIBLE * max(size, finest):
             return Huber(plane, 0.0, None, True)
-        sums = data.sum(partial(_sums, basis, plane, scale, bounds, damping), exact)
+        sums = data.sum(partial(_sums, basis, plane, scale, bounds, pace.damping), exact)
         if (middle := sums.window.middle(count)) is None:
             bounds = _EVERYTHING
             continue
         change = sum(middle) / 2 / NORMAL_MEDIAN / scale - 1
         step: Floats = np.zeros(basis.rank)
-        if passes:  # the first only finds the scale of the least-squares residuals
-            pull = sums.pull + (1 - damping) * change * sums.outer_pull
+        # The first pass only finds the scale. So does every other one, if both together falter.
+        if passes and (passes % 2 or pace.stale < PATIENCE):
+            pull = sums.pull + min(change, 0.1) * sums.outer_pull
             step = np.linalg.solve(whitener.T @ sums.curvature @ whitener, pull)
-        move = max(float(lengths(step)), abs(change))
-        is_exact = sums.window.is_exact or bounds[1] - bounds[0] < SETTLED * scale
-        if passes and is_exact and (move <= SETTLED or 1e4 * SETTLED > move >= last_move):
-            return Huber(plane, scale, sums, True)
-        direction -= basis.whitener @ (step * scale)
-        effects, scale = effects + step * scale, scale * (1 + change)
-        damping = max(damping / 5, 1e-3) if move < 0.7 * last_move and abs(change) < 0.1 else 1.0
+            is_exact = sums.window.is_exact or bounds[1] - bounds[0] < SETTLED * scale
+            if is_exact and pace.has_settled(max(float(lengths(step)), abs(change))):
+                return Huber(plane, scale, sums, True)
+            step = pace.adjusted(step * scale, float(lengths(pull)) * scale, change)
+        direction -= basis.whitener @ step
+        scale = sum(middle) / 2 / NORMAL_MEDIAN
         if count > MOST_VALUES:
-            margin = scale * (
-                4 * min(abs(change), 0.01) + 8 * float(lengths(step)) / math.sqrt(count) + 1e-13
-            )
+            margin = scale * (4 * min(abs(change), 0.01) + 1e-13)
+            margin += 8 * float(lengths(step)) / math.sqrt(count)
             bounds = middle[0] - margin, middle[1] + margin
-        last_move = move if passes else math.inf
     return Huber(plane, scale, sums, False)
 
 
@@ -101,6 +137,12 @@ def _loss(plane: Plane, scale: float, batch: Batch) -> float:
     u = _weighted(plane.residuals(batch), batch) / scale
     psi = u.clip(-CORNER, CORNER)
     return float(psi @ (u - psi / 2))
+
+
+def _finest_response(shift: Floats, batch: Batch) -> float:
+    """The least distance of a response from the central one, other than 0."""
+    sizes = abs(_weighted(batch.rows.times(shift, np.eye(1, len(shift), len(shift) - 1)[0]), batch))
+    return float(sizes[sizes > 0].min(initial=math.inf))
 
 
 def _weighted(values: Floats, batch: Batch) -> Floats:

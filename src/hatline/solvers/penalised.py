@@ -56,7 +56,7 @@ class Standardised:
     ) -> tuple[Floats, float]:
         """The minimum, and how far the optimality conditions are from holding there."""
         ratios = self.deviations / self.sizes[:-1]
-        l1, l2 = lasso * ratios / self.sizes[-1], np.minimum((ridge**0.5 * ratios) ** 2, 1e100)
+        l1, l2 = lasso * ratios / self.sizes[-1], np.minimum((ridge**0.5 * ratios) ** 2, 1e300)
         A = rounded(self.gram)[:-1, :-1].copy()
         A.flat[:: len(A) + 1] += l2
         return _active_set(A, rounded(self.gram)[:-1, -1], l1, nonnegative, start)

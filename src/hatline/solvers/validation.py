@@ -19,10 +19,11 @@ from hatline.solvers.penalised import Standardised
 
 FOLDS, MOST_FOLDS, MOST_CELLS = 5, 1000, 2**28
 Folds: TypeAlias = dict[Any, Moments]
+Table: TypeAlias = dict[str, Floats]
 
 
-def validated(whole: Standardised, data: Data, options: Options) -> dict[str, Floats]:
-    """For each pair of penalties, the folds' average mean squared error, and its standard error."""
+def validated(whole: Standardised, data: Data, options: Options) -> tuple[Table, int]:
+    """Each pair of penalties with the folds' average mean squared error, and the best's place."""
     how, exact = options.folds or FOLDS, whole.moments.exact
     if not isinstance(how, str) and how > data.tally.used:
         raise HatlineError(
@@ -33,21 +34,24 @@ def validated(whole: Standardised, data: Data, options: Options) -> dict[str, Fl
         raise HatlineError(f"folds={quoted(how)} gives only one fold in the rows used. Give more.")
     pairs, errors = list(product(*_grids(whole, options))), []
     before, after = list(accumulate(folds)), list(accumulate(folds[::-1]))[::-1]
+    unit = int(np.frexp(whole.sizes[-1])[1])  # of the residuals, whose squares could overflow
     with one_blas_thread():
         for k, fold in enumerate(folds):
             first, *second = before[:k][-1:] + after[k + 1 : k + 2]
             training = Standardised.of(
                 sum(second, first), data.design.intercept, options.standardize
             )
-            errors.append(_errors(training, fold, pairs, options.nonnegative))
+            errors.append(_errors(training, fold, pairs, options.nonnegative, unit))
     ridge, lasso = np.array(pairs).T
-    spread = np.std(errors, axis=0, ddof=1) / np.sqrt(len(folds))
-    return {"ridge": ridge, "lasso": lasso, "error": np.mean(errors, axis=0), "error_se": spread}
+    means, spreads = np.mean(errors, axis=0), np.std(errors, axis=0, ddof=1) / np.sqrt(len(folds))
+    error, error_se = np.ldexp([means, spreads], 2 * unit)
+    table = {"ridge": ridge, "lasso": lasso, "error": error, "error_se": error_se}
+    return table, int(np.argmin(means))
 
 
 def _grids(whole: Standardised, options: Options) -> list[list[float]]:
     """Each from the strongest penalty down, so that a solution is a good start for the next."""
-    variances = (whole.sizes[:-1] / whole.deviations) ** 2
+    variances = (whole.sizes[:-1] / whole.deviations).clip(1e-150, 1e150) ** 2
     is_paired = all(
         isinstance(given, str | list | tuple) for given in (options.ridge, options.lasso)
     )
@@ -63,13 +67,17 @@ def _grids(whole: Standardised, options: Options) -> list[list[float]]:
 
 
 def _errors(
-    training: Standardised, fold: Moments, pairs: list[tuple[float, ...]], nonnegative: bool
+    training: Standardised,
+    fold: Moments,
+    pairs: list[tuple[float, ...]],
+    nonnegative: bool,
+    unit: int,
 ) -> Floats:
     slopes: list[Floats] = [np.zeros(len(training.deviations))]
     for ridge, lasso in pairs:
         slopes.append(training.solve(ridge, lasso, nonnegative, slopes[-1])[0])
     plane, fold = training.plane(np.array(slopes[1:])), fold.about(training.moments.shift)
-    directions = scaled(plane.direction, fold.units - fold.units[0])
+    directions = scaled(plane.direction, fold.units - fold.units[0] - unit)
     squares = rounded((directions @ fold.gram * directions) @ np.ones(len(fold.shift)))
     errors: Floats = np.maximum(squares, 0.0) / rounded(fold.gram)[0, 0]
     return errors
