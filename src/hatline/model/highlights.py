@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hatline.design.formula_design import FormulaDesign
 from hatline.inference.influence import leverage, weights_of
 from hatline.model.model import Model
 from hatline.numerics.double import Floats, Integers, Mask, rounded
+from hatline.numerics.rows import Sparse
 from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane
 from hatline.sources.columns import Labels
@@ -52,10 +54,12 @@ def _on_batch(
     is_random = np.random.default_rng(batch.usable.block.start).random(rows.size) < share
     weighted, leverages = residuals * np.sqrt(weights_of(rows)), leverage(basis, rows)
     kept = _notable(is_random, weighted, leverages)
-    column = batch.usable.columns[key] if key else None
+    column: Any = batch.usable.columns[key] if key else None
     if isinstance(column, Labels):
         x = np.array([levels.index(n) if n in levels else np.nan for n in column.levels])
         x = x[column.codes]
+    elif isinstance(column, Sparse):
+        x = rows.times(np.zeros(rows.width), np.eye(rows.width)[1])
     else:
         x = residuals * np.nan if column is None or levels else rounded(column).ravel()
     columns = [is_random, x, plane.fitted(batch), residuals, weighted, leverages]

@@ -27,6 +27,7 @@ MOST_PASSES, PATIENCE = 1000, 10
 SETTLED = 1e-11  # in standard errors
 NEGLIGIBLE = 1e-15  # a scale, against the fitted values
 NEWTON = 1e-3  # the share of their curvature that outer rows keep, so that a step always exists
+STEADY = 0.1  # the largest change of scale over which the pull is taken as linear
 _EVERYTHING = 0.0, math.inf
 
 
@@ -75,11 +76,11 @@ class Pace:
         taken = step
         if self.last and self.damping == NEWTON:
             length = lengths(self.last[1])
-            slope = (self.last[0] - step) / length @ (self.last[1] / length)
+            slope = float((self.last[0] - step) / length @ (self.last[1] / length))
             taken = step / min(slope, 3.0) if slope > 0.2 else step
         self.last = (step, taken) if self.damping == NEWTON else None
         # Each bold step must be earned by a new low, so that they cannot form a cycle.
-        if pull < 0.9 * self.least_pull and abs(change) < 0.1:
+        if pull < 0.9 * self.least_pull and abs(change) < STEADY:
             self.damping, self.least_pull = NEWTON, pull
         else:
             self.damping = 1.0
@@ -112,10 +113,10 @@ def _iterated(fit: LeastSquares, data: Data) -> Huber:
             continue
         change = sum(middle) / 2 / NORMAL_MEDIAN / scale - 1
         step: Floats = np.zeros(basis.rank)
-        # The first pass only finds the scale. So does every other one, if both together falter.
-        if passes and (passes % 2 or pace.stale < PATIENCE):
-            pull = sums.pull + min(change, 0.1) * sums.outer_pull
-            step = np.linalg.solve(whitener.T @ sums.curvature @ whitener, pull)
+        if passes:  # the first only finds the scale of the least-squares residuals
+            pull = sums.pull + change * (abs(change) < STEADY) * sums.outer_pull
+            curvature = whitener.T @ sums.curvature @ whitener + NEGLIGIBLE * np.eye(basis.rank)
+            step = np.linalg.solve(curvature, pull)
             is_exact = sums.window.is_exact or bounds[1] - bounds[0] < SETTLED * scale
             if is_exact and pace.has_settled(max(float(lengths(step)), abs(change))):
                 return Huber(plane, scale, sums, True)
