@@ -32,9 +32,7 @@ class HuberModel(Model):
             notes = (note,) if fit.residual_length else ()
             return Solution(best.plane, coefficients, 0.0, notes, figures=figures)
         figures["error_scale"] = best.scale * _error_factor(best.sums, count, fit.basis.rank)
-        note = (
-            f"{count - best.sums.inside:,} of the {count:,} rows are far enough to count for less."
-        )
+        note = f"Far rows count for less: {count - best.sums.inside:,} of the {count:,}."
         warning = (
             f"The fit had not settled after {MOST_PASSES:,} passes, as happens when nearly half "
             'the rows are outliers. Try loss="absolute".'
