@@ -104,6 +104,10 @@ def layouts(X, y):
         "scikit-learn-intelex": partial(complete, lambda A, b: IntelRegression().fit(A, b).coef_),
     }
     yield "gaps", partial(slopes, holed, y), peers, X.sum
+    if len(y) == 100:
+        A, b = problem(100, 1000)
+        peers = {"scikit-learn": lambda: linear_model.LinearRegression().fit(A, b).predict(A)}
+        yield "1,000 columns", lambda: hl.fit(A, b).fitted, peers, A.sum
     S = scipy.sparse.random_array((len(y), 50), density=0.06, format="csr", rng=0)
     b = S @ np.arange(50.0) + y / y.std()
     peers = {"scikit-learn": lambda: linear_model.LinearRegression(tol=1e-9).fit(S, b).coef_}
@@ -222,11 +226,12 @@ def features(X, y):
 @surveyed
 def estimators(X, y):
     """The estimators"""
+
+    def fitted(kind):
+        return kind().fit(X, y).coef_
+
     for name in ("LinearRegression", "Ridge", "Lasso", "ElasticNet"):
-        ours, theirs = (
-            lambda kind=getattr(module, name): kind().fit(X, y).coef_
-            for module in (hatline.sklearn, linear_model)
-        )
+        ours, theirs = (partial(fitted, getattr(m, name)) for m in (hatline.sklearn, linear_model))
         yield name, ours, {"scikit-learn": theirs}, X.sum
 
 

@@ -38,7 +38,7 @@ def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastS
             if error * fit.design_growth <= (10 * AIM if is_small else PROMISED):
                 if error * fit.response_growth <= PROMISED or data is None:
                     return fit
-                return _finished(_refined(fit, data, error * fit.design_growth), design)
+                return finished(refined_by_residuals(fit, data, error * fit.design_growth), design)
         if data and not moments.exact:
             moments = data.moments(exact=True)
         fit = solved(moments, design)
@@ -50,8 +50,8 @@ def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastS
             fit.basis.whitener = rounded(fit.basis.whitener)
             error = moments.plain_error * fit.design_growth
         if data and not (error and EXACT_ERROR * fit.response_growth <= AIM):
-            fit = _refined(fit, data, error)
-        return _finished(fit, design)
+            fit = refined_by_residuals(fit, data, error)
+        return finished(fit, design)
 
 
 def unmet_promise(fit: LeastSquares) -> str | None:
@@ -86,12 +86,14 @@ def _whitened_again(fit: LeastSquares, design: Design, data: Data) -> LeastSquar
     return replace(fit, basis=basis, effects=correction.T @ gram @ fit.effects)
 
 
-def _refined(fit: LeastSquares, data: Data, basis_error: float) -> LeastSquares:
-    """Fit the residuals, computed in double-double, until what is left of them is orthogonal."""
+def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> LeastSquares:
+    """Fit the residuals, in double-double if they are tiny, until what is left is orthogonal."""
     unit = int(exponent_above(fit.cancelled_length))
     direction, effects = widened(fit.plane.direction), fit.effects
+    is_loose = not fit.moments.exact and fit.cancelled_length <= 1e3 * fit.residual_length
     for _ in range(4):
-        plane = Plane(fit.plane.shift, scaled(direction, -unit))
+        plane = Plane(fit.plane.shift, scaled(direction.high if is_loose else direction, -unit))
+        direction = widened(scaled(plane.direction, unit))
         sums = data.reduce(partial(_residual_sums, fit.basis, plane), add, exact=True)
         step, explained = np.ldexp(sums[1:], unit), sums[1:] @ sums[1:]
         direction, effects = direction - fit.basis.whitener @ step, effects + step
@@ -105,7 +107,7 @@ def _refined(fit: LeastSquares, data: Data, basis_error: float) -> LeastSquares:
         effects=effects,
         residual_length=float(np.ldexp(math.sqrt(left), unit)),
         squares=float(np.ldexp(left, 2 * unit)),
-        refined=True,
+        refined=not is_loose,
     )
 
 
@@ -116,7 +118,7 @@ def _residual_sums(basis: Basis, plane: Plane, batch: Batch) -> Floats:
     return np.hstack([weighted @ residuals, basis.view(batch.rows).transposed_times(weighted)])
 
 
-def _finished(fit: LeastSquares, design: Design) -> LeastSquares:
+def finished(fit: LeastSquares, design: Design) -> LeastSquares:
     """Recognise a perfect fit, and drop the extra precision where residuals do not need it."""
     moments, coefficients = fit.moments, fit.plane.coefficients(design)
     if not _within_range(fit, coefficients):

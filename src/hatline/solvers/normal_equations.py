@@ -36,7 +36,7 @@ class LeastSquares:
     design_growth: float  # in the variances of the coefficients
     response_growth: float  # in the coefficients and the sum of squares
     cancelled_length: float  # of the terms that cancel to make the residuals
-    refined: bool = False  # whether passes over the residuals have improved it
+    refined: bool = False  # whether passes over residuals in double-double have improved it
 
     @property
     def is_exact(self) -> bool:
@@ -69,7 +69,7 @@ def solved(moments: Moments, design: Design) -> LeastSquares:
 
     # An error δA of about ε nᵢ nⱼ, where n are the columns' lengths, moves the coefficients by
     # A⁻¹ δA v and their variances by A⁻¹ δA A⁻¹.
-    reach = to_coefficients @ (rounded(whitener).T * np.sqrt(moments.bulk))
+    reach = to_coefficients @ _sketched(rounded(whitener).T * np.sqrt(moments.bulk))
     reach, variances = np.vecdot(reach, reach), np.vecdot(to_coefficients, to_coefficients)
     cancelled = float(rounded(direction) ** 2 @ moments.bulk)
     noise = squares / max(moments.count - len(roots), 1)
@@ -105,6 +105,13 @@ def solved(moments: Moments, design: Design) -> LeastSquares:
         response_growth,
         cancelled_length,
     )
+
+
+def _sketched(matrix: Floats) -> Floats:
+    """A wide matrix in 64 random columns, which keep its rows' lengths, erring on the long side."""
+    if matrix.shape[1] < 256:
+        return matrix
+    return matrix @ np.random.default_rng(0).normal(0, math.sqrt(1.5 / 64), (matrix.shape[1], 64))
 
 
 def _aliasing_rule(

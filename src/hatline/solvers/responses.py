@@ -12,7 +12,7 @@ from hatline.design.design import Design
 from hatline.numerics.double import Floats, Integers, lengths, rounded, scaled, widened
 from hatline.numerics.elimination import orthogonalise
 from hatline.numerics.moments import Moments
-from hatline.solvers.least_squares import AIM, PROMISED, _finished, _refined
+from hatline.solvers.least_squares import AIM, PROMISED, finished, refined_by_residuals
 from hatline.solvers.normal_equations import EXACT_ERROR, LeastSquares
 from hatline.solvers.penalised import Standardised
 from hatline.solvers.plane import Plane
@@ -51,8 +51,8 @@ def in_same_basis(
         fit.response_growth = _response_growth(fit)
         growth = max(fit.response_growth, fit.design_growth)
         if data and error * growth > (AIM if joint.exact else PROMISED):
-            fit = _refined(fit, data, basis_error)
-        yield _finished(fit, design)
+            fit = refined_by_residuals(fit, data, basis_error)
+        yield finished(fit, design)
 
 
 def _projections(first: LeastSquares, moments: Moments) -> tuple[Any, Floats, Floats]:

@@ -50,7 +50,7 @@ class MemorySource(Source):
         width = sum(c.shape[1] if getattr(c, "ndim", 1) == 2 else 1 for c in columns.values())
         cells, step = self.size * max(width, 1), self.size or 1
         if large := cells >= LARGE_CELLS:
-            threads = thread_count() if cells >= 2 * LARGE_CELLS else 1
+            threads = thread_count() if cells >= 4 * LARGE_CELLS else 1
             blocks = min(cells / BLOCK_CELLS, self.size / FEWEST_BLOCK_ROWS)
             step = -(-self.size // (threads * max(round(blocks / threads), 1)))
         for start in range(0, self.size or 1, step):
