@@ -203,3 +203,11 @@ def test_the_chosen_penalty_is_solved_exactly_with_more_columns_than_rows(option
 def test_senseless_options_are_refused(options):
     with pytest.raises(hl.HatlineError):
         hl.fit(*generated()[:2], **options)
+
+
+@pytest.mark.parametrize("penalty", ["ridge", "lasso"])
+def test_a_column_of_zeros_gets_a_slope_of_zero_in_the_datas_units(penalty):
+    x, y = np.random.default_rng(0).random((2, 20))
+    options = {penalty: 0.001, "standardize": False}
+    fit = hl.fit(np.column_stack([x, 0 * x]), y, **options)
+    assert list(fit.coef) == pytest.approx([*hl.fit(x, y, **options).coef, 0])

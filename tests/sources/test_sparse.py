@@ -81,6 +81,19 @@ def test_diagnostics_intervals_and_pages_are_the_dense_ones(tmp_path):
     assert (tmp_path / "page.html").stat().st_size
 
 
+@pytest.mark.parametrize("copies", [1, 1000])
+@pytest.mark.parametrize("offset", [1, 1e9])
+def test_a_fit_to_dense_rows_predicts_sparse_ones(copies, offset, monkeypatch):
+    monkeypatch.setattr(memory, "LARGE_CELLS", 10**4)
+    fit, new = hl.fit(X + offset, y), np.tile(np.r_[X[:50], X[:50] + offset], (copies, 1))
+    assert_allclose(fit.interval(sparse.csr_array(new)), fit.interval(new), 1e-10)
+
+
+def test_batches_would_make_the_matrix_dense_and_are_refused():
+    with pytest.raises(hl.HatlineError, match="dense"):
+        hl.fit(sparse.csr_array(X), y, solver="descent", batch_size=10)
+
+
 def test_new_rows_that_cannot_be_predicted_are_nan():
     with pytest.warns(hl.HatlineWarning):
         fit = hl.fit(sparse.csr_array(np.c_[X[:, :2], X[:, 0]]), y)

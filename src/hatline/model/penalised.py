@@ -45,7 +45,7 @@ class PenalisedModel(Model):
             coefficients = plane.coefficients(design)
             if not (ridge or fit.basis.kept.all()):
                 notes.append("Some columns are dependent, so other slopes may do equally well.")
-        objective = _objective(fit, problem, plane, ridge, lasso)
+        objective = penalised_objective(fit, problem, plane, ridge, lasso)
         warnings = [f"The solver stopped with a gradient of {fault:.2g}, not 0."] * bool(fault)
         figures = {"ridge": ridge, "lasso": lasso}
         return Solution(plane, coefficients, objective, (*notes,), (*warnings,), figures, table)
@@ -68,7 +68,7 @@ class PenalisedModel(Model):
         fit, design = self.least_squares, self.design
         problem = Standardised.of(fit.moments, design.intercept, self.options.standardize)
         plane = plane_through(coefficients, design, fit.plane.shift)
-        return _objective(fit, problem, plane, **self.solution.figures)
+        return penalised_objective(fit, problem, plane, **self.solution.figures)
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -87,7 +87,7 @@ class PenalisedModel(Model):
         ]
 
 
-def _objective(
+def penalised_objective(
     fit: LeastSquares, problem: Standardised, plane: Plane, ridge: float, lasso: float
 ) -> float:
     slopes = rounded(plane.direction)[1:-1] * problem.deviations

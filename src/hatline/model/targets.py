@@ -20,7 +20,7 @@ from hatline.errors import warn
 from hatline.inference.aliasing import aliasing_warnings
 from hatline.model.fitting import model_class
 from hatline.model.model import Model
-from hatline.model.penalised import _objective
+from hatline.model.penalised import penalised_objective
 from hatline.numerics.double import Floats, widened
 from hatline.numerics.moments import Moments, in_range
 from hatline.options import Options
@@ -148,8 +148,6 @@ def _models(
     """Dependent columns are expected here, so they get a note and no warning."""
     design, kind = problems[0].design, model_class(problems[0].options.method)
     options, models = [problem.options for problem in problems], []
-    if options[0].method == "penalised":
-        fits = [replace(fit, moments=_with_unit_zeros(fit.moments)) for fit in fits]
     ridges = _shared_ridge(fits, design, options)
     for j, (fit, data, chosen) in enumerate(zip(fits, rows, options, strict=True)):
         solution = ridges[j] if ridges else kind.solved(fit, design, data, chosen)
@@ -159,14 +157,6 @@ def _models(
         remarks = (*notes_on(design, tally)[0], *solution.notes, *aliased, *solution.warnings)
         models.append(kind(design, chosen, tally, fit, solution, remarks, data))
     return models
-
-
-def _with_unit_zeros(moments: Moments) -> Moments:
-    """A column of zeros has the least possible unit, by which a penalty cannot be divided."""
-    if moments.exponents is None:
-        return moments
-    is_zero = (moments.bulk == 0) & (moments.shift == 0)
-    return replace(moments, exponents=np.where(is_zero, moments.exponents[0], moments.exponents))
 
 
 def _shared_ridge(
@@ -184,7 +174,7 @@ def _shared_ridge(
             Solution(
                 plane,
                 plane.coefficients(design),
-                _objective(fit, problem, plane, ridge, 0.0),
+                penalised_objective(fit, problem, plane, ridge, 0.0),
                 figures={"ridge": ridge, "lasso": 0.0},
             )
             for fit, problem, plane in zip(fits, problems, planes, strict=False)

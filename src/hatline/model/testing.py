@@ -25,6 +25,7 @@ class WaldTest:
 def tested(model: Model, hypotheses: Sequence[str]) -> WaldTest:
     if not hypotheses:
         raise HatlineError('Give at least one hypothesis: test("a = b", "c = 0").')
+    model.required_covariance("A test")
     names = model.design.names
     restrictions = np.array([restriction(text, names) for text in hypotheses])
     for j in np.flatnonzero(restrictions[:, :-1].any(axis=0) & np.isnan(model.coef)):

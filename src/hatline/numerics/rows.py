@@ -52,7 +52,7 @@ class Rows:
     dense: list[Numbers]  # vectors and matrices, side by side after the ones
     weights: Floats | None = None
     large: bool = False
-    sparse: Sparse | None = None  # its columns are never shifted
+    sparse: Sparse | None = None  # its columns are shifted only by a fit to dense rows
     places: Integers | None = None  # where the ones and the dense columns stand, if not all are
 
     @property
@@ -79,7 +79,7 @@ class Rows:
                 rows = np.repeat(np.arange(self.size), np.diff(sparse.starts))[used]
                 values: Any = 1.0 if sparse.values is None else sparse.values[used]
                 full[rows, sparse.indices[used]] = values if exact else rounded(values)
-            return cast(Numbers, full)
+            return cast(Numbers, full - rest if (rest := self._sparse_shift(shift)).any() else full)
         first = rounded(self.dense[0])
         by_rows = first.ndim == 2 and first.shape[1] > 16 and first.strides[1] == first.itemsize
         high = np.empty((self.size, self.width), order="C" if by_rows else "F")
@@ -124,6 +124,10 @@ class Rows:
         if factor.ndim == 2 and factor.shape[1] > 32 and not exact and self.sparse is None:
             chunks = self.chunks(max(256, 2**17 // self.width))
             return np.vstack([rounded(chunk.matrix(shift) @ factor) for chunk in chunks])
+        if (rest := self._sparse_shift(shift)).any():  # the ones take it, so that zeros stay zeros
+            moved = widened(factor) + 0.0
+            moved[0] -= rest @ moved
+            return self.times(shift - rest, moved)
         from hatline.numerics import product_kernels
 
         high = _plain(np.atleast_2d(rounded(factor).T))
@@ -155,7 +159,8 @@ class Rows:
 
     def quadratic(self, shift: Floats, form: Floats) -> Floats:
         """zᵀ form z for each row z of Z - shift. The form is symmetric."""
-        if not self.compiled or (self.width >= BLAS_COLUMNS and self.sparse is None):
+        is_wide = self.width >= BLAS_COLUMNS and self.sparse is None
+        if not self.compiled or is_wide or self._sparse_shift(shift).any():
             chunks = self.chunks(max(1024, 2**19 // self.width)) if self.compiled else [self]
             parts = (rounded(chunk.matrix(shift)) for chunk in chunks)
             return np.concatenate([np.einsum("ij,ij->i", part @ form, part) for part in parts])
@@ -173,6 +178,14 @@ class Rows:
         low = sparse.values.low if isinstance(sparse.values, Double) else None
         indexing = _plain(sparse.starts, np.int64), _plain(sparse.indices, np.int32)
         return self._table(), shift[places], places, (*indexing, _plain(values), _plain(low))
+
+    def _sparse_shift(self, shift: Floats) -> Floats:
+        """The part of the shift that falls on sparse columns."""
+        if self.places is None:
+            return _NONE
+        rest = shift.copy()
+        rest[self.places] = 0.0
+        return rest
 
     def _dense_part(self) -> Rows:
         assert self.places is not None

@@ -152,9 +152,9 @@ def _batches(data: Data, start: Plane, columns: Numbers, options: Options) -> It
 
 def _formed(data: Data, start: Plane, columns: Numbers) -> tuple[Floats, Floats]:
     """D and the first residuals, each row times the root of its weight."""
-    if not isinstance(data.source, MemorySource):
+    if type(data.source) is not MemorySource:
         raise HatlineError(
-            "batch_size draws rows at random, so it needs an array or a frame in memory. "
+            "batch_size draws rows at random, so it needs a dense array or a frame in memory. "
             "Leave it out: descent on all the rows reads them only once."
         )
     parts = []

@@ -42,8 +42,9 @@ class Standardised:
         spreads = np.sqrt(np.where(usable, rounded(gram).diagonal(), 1.0))
         gram = (gram * (usable & usable[:, None]) / spreads / spreads[:, None])[1:, 1:]
         deviations = np.ldexp(np.where(varies, np.sqrt(centred / weight), spreads), units)[1:-1]
-        deviations = deviations if standardize else np.ones(len(deviations))
-        return cls(moments, means, gram, spreads[1:], np.ldexp(spreads, units)[1:], deviations)
+        deviations = np.where(usable[1:-1] & standardize, deviations, 1.0)
+        sizes = np.where(usable, np.ldexp(spreads, units), 1.0)[1:]
+        return cls(moments, means, gram, spreads[1:], sizes, deviations)
 
     @property
     def largest_lasso(self) -> float:
