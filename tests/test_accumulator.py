@@ -47,3 +47,9 @@ def test_what_needs_all_the_rows_is_refused_with_the_alternative():
         hl.Accumulator("y ~ x", cov="HC3")
     with pytest.raises(hl.HatlineError, match="same formula"):
         hl.Accumulator("y ~ x").merge(hl.Accumulator("y ~ z"))
+
+
+def test_a_file_that_does_not_match_the_rest_is_named(tmp_path):
+    (path := tmp_path / "late.csv").write_text("x,y\na,1\nb,2\n")
+    with pytest.raises(hl.HatlineError, match=r"late\.csv.*one type"):
+        hl.Accumulator("y ~ x").add({"x": [1, 2], "y": [3, 5]}).add(path)

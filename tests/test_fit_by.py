@@ -71,3 +71,9 @@ def test_the_command_prints_a_row_for_each_group_and_term(table, tmp_path, capsy
     assert main(["fit", str(path), "y ~ year", "--by", "f", "--format", "csv"]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 1 + 3 * 2
     assert main(["fit", str(path), "y ~ year", "--by", "f", "--loss", "absolute"]) == 2
+
+
+def test_groups_that_differ_only_in_letter_case_get_a_warning():
+    table = {"g": ["Nice", "NICE"] * 3, "x": range(6), "y": [1, 3, 2, 5, 4, 9]}
+    with pytest.warns(hl.HatlineWarning, match='"NICE" and "Nice"'):
+        assert hl.fit_by("y ~ x", table, by="g").height == 4

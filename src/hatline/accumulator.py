@@ -84,7 +84,11 @@ class Accumulator:
         design = problem.design
         if self._totals and set(design.request()) == set(self._totals.design.request()):
             design = self._totals.design  # "." keeps the order of the first table's columns
-        return self._include(Totals.of(problem, design), source.index is not None)
+        totals = Totals.of(problem, design)
+        try:
+            return self._include(totals, source.index is not None)
+        except HatlineError as mismatch:
+            raise HatlineError(f"Cannot add {source.title} to the rest. {mismatch}") from None
 
     def merge(self, other: Accumulator) -> Accumulator:
         """Take in all that another accumulator of the same model holds, and leave that as it is."""

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from hatline.design.binding import array_problem, formula_problem
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, quoted
 from hatline.model.fitting import fitted_model
 from hatline.options import TEXT, TEXTS, Kind, Options, checked, described_options, one_of, require
 from hatline.present.frames import frame
@@ -30,6 +30,9 @@ def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Fit:
     chosen, files = checked(options)
     if data is None:
         raise HatlineError('Give a formula and a table, fit("y ~ x", table), or arrays, fit(X, y).')
+    has_formula = isinstance(formula_or_X, str) and "~" in formula_or_X
+    if isinstance(data, str) and "~" in data[1:] and not has_formula:
+        raise HatlineError(f"The formula comes first, then the table: fit({quoted(data)}, table).")
     if isinstance(formula_or_X, str):
         if options.get("intercept") is not None:
             raise HatlineError('intercept goes with X only. In a formula, write "y ~ 0 + x".')

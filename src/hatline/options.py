@@ -107,7 +107,7 @@ class Options:
     quantile: float | None = option(FRACTION, "fit this quantile, such as 0.9, not the mean")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
-    cluster: Any = option(COLUMNS, "a column of clusters; give it twice for two-way clusters")
+    cluster: Any = option(COLUMNS, "a column of clusters, or two for two-way clusters")
     ridge: Any = option(PENALTY, 'the penalty on squared slopes; several, as 0.1,1,10; or "cv"')
     lasso: Any = option(PENALTY, 'the penalty on absolute slopes; several; or "cv"')
     standardize: bool = option(TRUTH, "whether penalties act on unit-variance columns", True)

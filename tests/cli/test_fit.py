@@ -109,12 +109,28 @@ def test_every_format_gives_the_same_fit(run, format):
         (["houses.csv", "--weight", "size"], HOUSES, "unknown arguments"),
         (["houses.csv", "price", "~", "size"], HOUSES, "in quotes"),
         ([], HOUSES, "DATA"),
+        (["houses.csv", "--weight", "size"], HOUSES, 'Did you mean "--weights"?'),
+        (["price ~ size", "houses.csv"], HOUSES, "DATA comes first"),
+        (["houses.csv", "houses.csv"], HOUSES, "a glob in quotes"),
+        (["houses.csv", "--learning-rate", "0.1"], HOUSES, 'only with --solver "descent"'),
+        (["houses.csv"], HOUSES + "a seed=1,3\n", 'holds "a seed=1"'),
     ],
 )
 def test_a_refusal_is_one_message_and_status_2(run, arguments, houses, message):
     status, output, errors = run(*arguments, houses=houses)
     assert (status, output) == (2, "")
     assert errors.startswith("error: ") and errors.count("error: ") == 1 and message in errors
+
+
+@pytest.mark.parametrize("flag", ["--cluster", "--by"])
+def test_a_comma_parts_two_columns_unless_it_is_in_a_name(run, flag):
+    rows = "".join(f"{i},{i * i % 7},{i % 3},{i % 4},{i % 2}\n" for i in range(48))
+
+    def output(last, *flags):
+        return run("houses.csv", "y ~ x", *flags, houses=f"x,y,a,b,{last}\n{rows}")[1]
+
+    assert output("c", flag, "a,b") == output("c", flag, "a", flag, "b") != ""
+    assert output('"a,b"', flag, "a,b") not in ("", output("c", flag, "a,b"))
 
 
 def test_help_shows_the_options_and_examples(capsys):
@@ -132,7 +148,7 @@ def test_a_small_job_on_standard_input_imports_neither_numba_nor_pandas():
     assert "numpy" in imported and not imported & {"numba", "pandas"}
 
 
-CELLS = ["1", "2", "-3.5", "1,5", "1e100", "1e-99", "inf", "NA", "", "a", "B", "true", '"', "\0"]
+CELLS = ["1", "2", "-3.5", "1,5", "1e308", "1e-320", "inf", "NA", "", "a", "B", "true", '"', "\0"]
 rows = st.lists(st.sampled_from([*CELLS, "2024-01-02", str(2**63)]), min_size=2, max_size=3)
 
 
@@ -150,4 +166,5 @@ rows = st.lists(st.sampled_from([*CELLS, "2024-01-02", str(2**63)]), min_size=2,
 )
 def test_any_bytes_give_strict_json_or_a_refusal(run, start, data):
     status, output, errors = run("houses.csv", "--format=json", houses=start + data)
+    assert "encountered in" not in errors
     assert strict(output)["terms"] if status == 0 else status == 2 and "error: " in errors

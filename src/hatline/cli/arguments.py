@@ -1,12 +1,13 @@
 """The command line's grammar. Each Python option becomes a flag of the same name."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import Field, fields
 from typing import Any, NoReturn
 
 from hatline.cli import commands
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, suggestion
 from hatline.options import TRUTH, FileOptions, Options
 
 FIT_EXAMPLES = """
@@ -33,6 +34,8 @@ EXPLORE_EXAMPLES = """
   hatline explore houses.csv "price ~ size + age" -o plane.html
 """
 DATA_HELP = "a file, a folder, a glob, or - for standard input"
+SEVERAL_FILES = 'For several files, give their folder or a glob in quotes, as "sales/*.parquet"'
+UNFLAGGED = ("run", "data", "formula", "model")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,7 +66,9 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     fit = command(commands.fit, FIT_EXAMPLES)
     _add_problem(fit)
     _add_format(fit, "json", "csv", "markdown", "latex")
-    fit.add_argument("--by", metavar="COLUMN", action="append", help="fit each group on its own")
+    fit.add_argument(
+        "--by", metavar="COLUMN", action="append", help="fit each group on its own; several as a,b"
+    )
     fit.add_argument("--save", metavar="MODEL", help="save the model as JSON, for predict")
     fit.add_argument("--report", metavar="PAGE", help="write an HTML report with checks and plots")
     fit.add_argument("--plot", metavar="IMAGE", help="write the plots, as .png, .svg or .pdf")
@@ -95,6 +100,16 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     # argparse settles an optional positional before it meets one that follows a flag.
     if len(extra) == 1 and getattr(result, "formula", "") is None and not extra[0].startswith("-"):
         result.formula = extra.pop()
+    formula = getattr(result, "formula", None)
+    if formula and "~" not in formula and os.path.exists(formula):
+        swapped = "~" in result.data[1:]
+        top.error("DATA comes first, then FORMULA" if swapped else SEVERAL_FILES)
+    if extra and all(map(os.path.exists, extra)):
+        top.error(SEVERAL_FILES)
+    if flags := [word for word in extra if word.startswith("--")]:
+        known = (f"--{name.replace('_', '-')}" for name in vars(result) if name not in UNFLAGGED)
+        hint = 'Write "y ~ 0 + x".' if "intercept" in flags[0] else suggestion(flags[0], known)
+        raise HatlineError(f"unknown arguments: {' '.join(flags)}. {hint}")
     if extra:
         top.error(f"unknown arguments: {' '.join(extra)}. Put a formula or a glob in quotes")
     return result

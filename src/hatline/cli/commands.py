@@ -2,7 +2,7 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import Field, fields
 from typing import Any
 
@@ -19,7 +19,7 @@ from hatline.model.prediction import interval_of, predictions
 from hatline.options import DECLARED, FileOptions, Options, checked, file_options
 from hatline.present.exports import model_as
 from hatline.result import Fit
-from hatline.sources.source import Source
+from hatline.sources.source import Source, plain_name
 from hatline.sources.tables import open_table
 
 
@@ -107,12 +107,19 @@ def _fitted(command: Namespace) -> Fit:
     return Fit(fitted_model(formula_problem(*_stated(command))), False)
 
 
-def _stated(command: Namespace, by: Sequence[str] = ()) -> tuple[str, Source, Options]:
+def _columns(given: Iterable[str] | None, source: Source) -> list[str]:
+    """The columns of a repeated flag. "a,b" is two of them, unless a column has that name."""
+    own = set(map(plain_name, source.names)) if given else ()
+    return [name for v in given or () for name in ([v] if plain_name(v) in own else v.split(","))]
+
+
+def _stated(command: Namespace) -> tuple[str, Source, Options]:
     """With no formula, the last column is fitted on all the others."""
-    options, files = checked(_options(command))
-    source = open_table(command.data, files)
+    source = open_table(command.data, checked(_options(command))[1])
+    options = checked(_options(command) | {"cluster": _columns(command.cluster, source) or None})[0]
     formula = command.formula
     if formula is None:
+        by = _columns(getattr(command, "by", None), source)
         reserved = {source.resolve(name) for name in (*options.columns.values(), *by)}
         response = ([name for name in source.names if name not in reserved] or source.names)[-1]
         formula = f"{as_name(response)} ~ ."
@@ -123,7 +130,8 @@ def _fit_groups(command: Namespace) -> None:
     for flag in ("save", "report", "plot"):
         if getattr(command, flag):
             raise HatlineError(f"--{flag} is for one model, and --by fits many. Leave one out.")
-    formula, source, options = _stated(command, command.by)
-    print(export(fit_groups(formula, source, command.by, options), command.format))
+    formula, source, options = _stated(command)
+    by = _columns(command.by, source)
+    print(export(fit_groups(formula, source, by, options), command.format))
     for note in [f"The formula is {formula}"] * (command.formula is None) + source.notes():
         say("note", note)

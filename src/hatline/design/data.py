@@ -86,7 +86,8 @@ def notes_on(design: Design, tally: Tally) -> tuple[list[str], list[str]]:
     notes = _left_out(tally) if tally.used < tally.read else []
     if not isinstance(design, FormulaDesign):
         return notes, []
-    if dates := [quoted(name) for name, role in design.roles.items() if role == "date"]:
+    numeric = {n for v in design.formula.variables if v.key not in design.levels for n in v.columns}
+    if dates := [quoted(n) for n, role in design.roles.items() if role == "date" and n in numeric]:
         notes.append(f"Dates in {listed(dates)} are counted as days since 1970-01-01.")
     if (response := design.formula.response).node.kind != "name":
         notes.append(f"Fitted values and predictions are on the scale of {quoted(response.label)}.")

@@ -15,7 +15,7 @@ from hatline.design.syntax import Node, as_name
 from hatline.design.variables import Variable, key_of
 from hatline.errors import HatlineError, quoted
 from hatline.numerics.double import Double, Numbers, rounded, widened
-from hatline.sources.columns import TRUTH_LEVELS, Column, Labels, as_labels
+from hatline.sources.columns import TRUTH_LEVELS, Column, Labels, as_labels, date_labels
 
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _COMPARISONS = {
@@ -44,10 +44,13 @@ class Evaluator:
             return list(accumulate(repeat(x, variable.degree), operator.mul))
         return self.learnt[variable.key].at(x)
 
-    def labels(self, variable: Variable) -> Labels:
+    def labels(self, variable: Variable, dates: frozenset[str]) -> Labels:
         node = variable.argument
         if node.kind == "name":
-            return as_labels(self.columns[node.value])
+            column = self.columns[node.value]
+            if node.value in dates and not isinstance(column, Labels):
+                return date_labels(column)
+            return as_labels(column)
         return as_labels(self.arithmetic(node, exact=False))
 
     def arithmetic(self, node: Node, exact: bool) -> Any:

@@ -104,6 +104,7 @@ class FormulaDesign(Design):
     def factors(self, usable: Usable) -> dict[str, Labels]:
         """The variables that are factors: as learnt, or else as this block has them."""
         evaluator, factors = Evaluator(usable.columns, self.learnt), {}
+        dates = usable.block.dates | {name for name, role in self.roles.items() if role == "date"}
         for variable in self.formula.predictors:
             if self.levels or self.roles:
                 is_factor = variable.key in self.levels
@@ -111,7 +112,7 @@ class FormulaDesign(Design):
                 column = usable.columns[variable.label] if not variable.function else None
                 is_factor = variable.function in FACTORS or isinstance(column, Labels)
             if is_factor:
-                factors[variable.key] = evaluator.labels(variable)
+                factors[variable.key] = evaluator.labels(variable, dates)
         return factors
 
     def assembled(

@@ -45,21 +45,26 @@ def doubts(formula: Formula, levels: Mapping[str, Sequence[str]]) -> Iterator[st
         names, label = levels.get(variable.key, ()), quoted(variable.label)
         if len(names) == 1:
             yield f"{label} is {quoted(names[0])} in every row used, so it explains nothing."
-        first_spelling: dict[str, str] = {}
-        for name in names:
-            if (twin := first_spelling.setdefault(_loosely(name), name)) != name:
-                yield (
-                    f"{label} has the levels {quoted(twin)} and {quoted(name)}, which differ only "
-                    "in letter case, spaces or the way they are typed. They are kept apart; "
-                    "spell them alike to join them."
-                )
-                break
+        yield from lookalikes(label, names)
         numeric = sum(bool(re.fullmatch(r"\s*-?\d+([.,]\d+)?\s*", name)) for name in names)
         if not variable.function and numeric >= max(10, 0.8 * len(names)):
             yield (
                 f"{label} holds numbers as text, so each of its {len(names):,} values is a "
                 f"category. Convert it to numbers, or write C({variable.label}) if that is meant."
             )
+
+
+def lookalikes(label: str, names: Sequence[str]) -> Iterator[str]:
+    """A warning about the first two levels that are probably one."""
+    first_spelling: dict[str, str] = {}
+    for name in names:
+        if (twin := first_spelling.setdefault(_loosely(name), name)) != name:
+            yield (
+                f"{label} has the levels {quoted(twin)} and {quoted(name)}, which differ only "
+                "in letter case, spaces or the way they are typed. They are kept apart; "
+                "spell them alike to join them."
+            )
+            break
 
 
 def _loosely(level: str) -> str:

@@ -36,6 +36,7 @@ class _Sums:
         return _Sums(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
 
+@np.errstate(all="ignore")
 def checks(fit: LeastSquares, data: Data) -> dict[str, Any]:
     results = [_UNDEFINED] * 4
     if residual_deviation(fit) > 0:

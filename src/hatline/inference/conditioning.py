@@ -9,6 +9,7 @@ from hatline.numerics.double import Floats, rounded
 from hatline.solvers.normal_equations import LeastSquares
 
 
+@np.errstate(all="ignore")
 def condition_number(fit: LeastSquares, design: Design) -> float:
     """Of the kept columns, scaled to unit length, and centred if there is an intercept."""
     moments, first = fit.moments, int(design.intercept)
@@ -16,10 +17,11 @@ def condition_number(fit: LeastSquares, design: Design) -> float:
     if not len(columns):
         return 1.0
     gram = moments.gram if design.intercept else moments.about(np.zeros(design.width)).gram
-    products = rounded(gram)[np.ix_(columns, columns)]
-    if design.intercept:
-        sums = rounded(gram)[0]
-        products -= np.outer(sums[columns], sums[columns] / sums[0])
+    block = gram[np.ix_(columns, columns)]
+    if design.intercept:  # before rounding, since one heavy row makes this cancel
+        sums = gram[0][columns]
+        block = block - sums[:, None] * (sums / gram[0, 0])
+    products = rounded(block)
     lengths = np.sqrt(products.diagonal())
     inverse_root = np.ldexp(fit.basis.to_coefficients[first:, first:], moments.units[columns, None])
     inverse_root *= lengths[:, None]

@@ -20,6 +20,7 @@ from hatline.design.data import check_any_used, notes_on
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.groups import Keys, groups_of, rows_of_groups, united
 from hatline.design.learning import taught
+from hatline.design.levels import lookalikes
 from hatline.design.screening import Missing, screened
 from hatline.design.survey import Tally, surveyed
 from hatline.errors import HatlineError, counted, listed, quoted, warn
@@ -29,7 +30,7 @@ from hatline.numerics.group_moments import GroupMoments
 from hatline.numerics.moments import Moments, moments_of
 from hatline.solvers.least_squares import least_squares, unmet_promise
 from hatline.solvers.many import Many, solved_together
-from hatline.sources.columns import Coded
+from hatline.sources.columns import Coded, as_times
 from hatline.sources.source import Block, Source
 
 MOST_CELLS = 2**28
@@ -56,6 +57,9 @@ def fits_by_group(problem: Problem) -> dict[str, Any]:
         many, notes = _solved(source, design, groups)
         table = _table(design, groups, many, notes)
     doubts = [*source.warnings(), *notes_on(design, groups.tally)[1]]
+    for name, keys in zip(design.labels, groups.keys, strict=True):
+        if keys.dtype.kind == "T":
+            doubts += lookalikes(quoted(name), keys.tolist())
     if ungrouped := groups.tally.read - int(groups.read.sum()):
         doubts.append(f"Left out {counted(ungrouped, 'row')} that belong to no group.")
     for doubt in doubts:
@@ -241,10 +245,8 @@ def _as_given(keys: Floats, is_date: bool) -> Any:
     if keys.dtype.kind == "T":
         texts = keys.tolist()
         return [text == "True" for text in texts] if set(texts) <= {"False", "True"} else texts
+    if is_date:
+        return as_times(keys)
     high, low = keys.real.astype(float), keys.imag.astype(float)
     is_whole = bool((high == np.round(high)).all() and (abs(high) < 2**63).all())
-    if is_date:
-        ticks = np.round((high - np.floor(high) + low) * 86_400e6).astype("m8[us]")
-        days = np.floor(high).astype(np.int64).astype("M8[D]")
-        return days + ticks if ticks.any() else days
     return high.astype(np.int64) + low.astype(np.int64) if is_whole else high

@@ -109,9 +109,10 @@ class Model(ABC):
 
     def at_minimum(self, what: str) -> LeastSquares:
         """The least-squares fit, for something that is defined for no other."""
+        others = ", test() and confidence intervals" * self.has_errors
         raise HatlineError(
-            f"{what} rests on least squares, but this fit is by {self.method}. Fit again by least "
-            "squares, or use the residuals, test() and confidence intervals."
+            f"{what} rests on least squares with no penalty, but this fit is by {self.method}. "
+            f"Fit again by plain least squares, or use the residuals{others}."
         )
 
     def required_covariance(self, what: str) -> Covariance:

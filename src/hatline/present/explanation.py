@@ -16,11 +16,13 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def explanation(model: Model) -> Document:
-    if model.options.method not in ("squared", "quantile") or not model.basis.rank:
+    if model.options.method not in ("squared", "quantile"):
         raise HatlineError(
-            "explain works out squared error, absolute error and quantiles, with at least one "
-            f"coefficient, but this fit is by {model.method}. Fit it again with one of those."
+            "explain works out squared error, absolute error and quantiles, with no penalty, "
+            f"but this fit is by {model.method}. Fit it again with one of those."
         )
+    if not model.basis.rank:
+        raise HatlineError("No coefficient could be estimated, so there is nothing to work out.")
     lesson = _Lesson(model)
     steps = lesson.squared() if model.options.method == "squared" else lesson.absolute()
     numbers = iter(range(1, 99))

@@ -4,9 +4,12 @@ import math
 import textwrap
 from dataclasses import dataclass
 
+import numpy as np
+
 from hatline.design.formula_design import FormulaDesign
 from hatline.errors import counted, printable, quoted
 from hatline.model.model import Model
+from hatline.numerics.double import Floats
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.markup import html_text
@@ -58,7 +61,8 @@ def summary_of(model: Model) -> Summary:
 def equation(model: Model) -> list[str]:
     design = model.design
     names = [""] * design.intercept + ["·" + name for name in design.column_names]
-    terms = [(c, name) for c, name in zip(model.coef, names, strict=True) if not math.isnan(c)]
+    coef = _without_rounding(model, model.coef)
+    terms = [(c, name) for c, name in zip(coef, names, strict=True) if not math.isnan(c)]
     pieces = [
         f"{'-' if coefficient < 0 else '+'} {figure(abs(coefficient), 6)}{name}"
         for coefficient, name in terms[:EQUATION_TERMS]
@@ -71,10 +75,17 @@ def equation(model: Model) -> list[str]:
     return [f"{design.response} =", *pieces]
 
 
+def _without_rounding(model: Model, values: Floats) -> Floats:
+    """0 for a coefficient so far below its standard error that its digits are only rounding."""
+    return np.where(abs(model.t) < 1e-13, 0.0, values)
+
+
 def _coefficients(model: Model) -> Grid:
+    table = model.tidy()
+    table |= {name: _without_rounding(model, table[name]) for name in ("coef", "t")}
     rows = [
         [term, figure(coef, 6), figure(se), figure(t, 3), p_value(p), figure(low), figure(high)]
-        for term, coef, se, t, p, low, high in zip(*model.tidy().values(), strict=True)
+        for term, coef, se, t, p, low, high in zip(*table.values(), strict=True)
     ]
     header = ["term", "coef", "se", "t", "p", "95% low", "95% high"][
         : None if model.has_errors else 2

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hatline.design.design import Batch
+from hatline.errors import HatlineError
 from hatline.model.model import Model
 from hatline.numerics.double import Floats, Integers, rounded, scaled
 from hatline.present.numbers import figure
@@ -42,7 +43,7 @@ def working_of(model: Model) -> Working:
     w, objective = model.coef[basis.kept], model.objective
     cells = np.column_stack([rows.X, rows.y, rows.weights])
     is_small = len(cells) == model.nobs and basis.rank <= EXACT_COLUMNS
-    if is_small and all(len(repr(cell)) <= 8 for cell in cells.ravel().tolist()):
+    if is_small and all(map(_is_simple, cells.ravel().tolist())):
         cells = np.array([[Fraction(repr(cell)) for cell in row] for row in cells.tolist()])
         X, y, weights = cells[:, :-2], cells[:, -2], cells[:, -1]
         A, b = X.T * weights @ X, X.T * weights @ y
@@ -63,7 +64,12 @@ def working_of(model: Model) -> Working:
     kept = _kept(model)
     if model.options.method == "squared":
         w, objective = fit.coefficients, fit.squares
-    return Working(rows, sums[np.ix_(kept, kept)], sums[kept, -1], inverse, w, objective)
+    A, b = sums[np.ix_(kept, kept)], sums[kept, -1]
+    if not all(np.isfinite(part).all() for part in (A, b, inverse, objective)):
+        raise HatlineError(
+            "The sums of a worked solution are beyond the range of float64. Rescale the columns."
+        )
+    return Working(rows, A, b, inverse, w, objective)
 
 
 def examples(model: Model, numbers: Integers | None = None) -> Examples:
@@ -88,6 +94,10 @@ def shown(value: Any) -> str:
         return f"{float(value):.15g}"
     is_simple = max(value.denominator, abs(value.numerator)) < 10_000
     return str(value) if is_simple else figure(float(value), 6)
+
+
+def _is_simple(cell: float) -> bool:
+    return len(repr(cell)) <= 8 and (cell == 0 or 1e-12 < abs(cell) < 1e12)
 
 
 def _kept(model: Model) -> Integers:

@@ -152,6 +152,24 @@ def as_labels(column: Column) -> Labels:
     return Labels(codes, [number_label(value) for value in values], values)
 
 
+def date_labels(column: Numbers) -> Labels:
+    """Days since 1970-01-01 as categories, in their order, with names such as 2024-03-25."""
+    high, low = (column.high, column.low) if isinstance(column, Double) else (column, 0.0)
+    distinct, codes = distinct_with_codes(high + 1j * low if np.any(low) else high)
+    names = np.datetime_as_string(as_times(distinct), unit="auto")
+    levels, firsts, merged = np.unique(names, return_index=True, return_inverse=True)
+    return Labels(merged[codes], levels.tolist(), distinct.real[firsts].tolist())
+
+
+def as_times(day_counts: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """The inverse of `days`, to the microsecond. An imaginary part holds the further digits."""
+    high, low = day_counts.real.astype(float), day_counts.imag.astype(float)
+    ticks = np.round((high - np.floor(high) + low) * 86_400e6).astype("m8[us]")
+    whole = np.floor(high).astype(np.int64).astype("M8[D]")
+    times: np.ndarray[Any, Any] = whole + ticks if ticks.any() else whole
+    return times
+
+
 def distinct_with_codes(values: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, Any], Integers]:
     """np.unique with the inverse, but without sorting whole numbers of a narrow range."""
     if values.dtype.kind in "fiu" and len(values) > 1000:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 #   any       what its cells are: numbers, dates or labels. A word among numbers is an error
 #   number    used in arithmetic, so numbers, dates or truth values
 #   date      dates, as a fitted model expects
-#   category  numbers if every cell is one, otherwise labels
+#   category  numbers or dates if every cell is one, otherwise labels
 #   text      labels, even if they look like numbers
 Role: TypeAlias = Literal["any", "number", "date", "category", "text"]
 Request: TypeAlias = Mapping[str, Role]

@@ -39,6 +39,8 @@ def decide(shapes: Counter[str], role: Role, options: FileOptions, usual_mark: s
         reading = _numbers(shapes, options, usual_mark)
         if _fits_all(reading, shapes):
             return reading
+    if role == "category" and dates == filled:
+        return _dates(shapes, options)
     if role in ("any", "number"):
         quantities = numbers + _count(shapes, "amount", "measure", "stray")
         if 2 * dates >= filled and (dates > numbers or shapes[GIVEN_FORMAT] == filled):

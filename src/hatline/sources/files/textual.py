@@ -154,7 +154,8 @@ class TextSource(FileSource[DelimitedFile]):
         if role == "number" and reading.kind == "numbers":
             mark_known = self.options.decimal or self.files[0].sep == "," or self._usual_mark
             return bool(mark_known) and not self._shapes[name]["comma or thousands"]
-        return bool(reading.patterns) or (role, reading.kind) == ("text", "labels")
+        is_dated = bool(reading.patterns) and role != "category"
+        return is_dated or (role, reading.kind) == ("text", "labels")
 
     def _survey(self, uses: Sequence[Use]) -> None:
         """Chooses readings from every cell of the columns."""
@@ -164,6 +165,17 @@ class TextSource(FileSource[DelimitedFile]):
                 shapes[name] += self._tally(frame[name].drop_nulls().str.strip_chars().to_list())
         self._shapes |= shapes
         self._readings |= {use: replace(self._decide(use), wordy=False) for use in uses}
+        for use in uses:
+            if (use[1], self._readings[use].kind) == ("category", "dates") and not self._fits(use):
+                self._readings[use] = Reading("labels")  # codes such as 20-45-77, or either order
+
+    def _fits(self, use: Use) -> bool:
+        try:
+            for frame in self.frames():
+                converted(frame[use[0]], use[0], self._readings[use], self.missing, 0)
+        except BadRow:
+            return False
+        return True
 
     def _decide(self, use: Use) -> Reading:
         name, role = use
