@@ -1,3 +1,3 @@
-from hatline.cli.main import main
+from hatline.cli.main import run
 
-raise SystemExit(main())
+raise SystemExit(run())

@@ -1,5 +1,6 @@
 """Runs a command, and turns what it raises into a message and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -10,6 +11,17 @@ from typing import Any
 from hatline.cli.arguments import parsed
 from hatline.cli.messages import say
 from hatline.errors import HatlineError, HatlineWarning
+
+INTERRUPTED = 130
+
+
+def run() -> int:
+    """The whole process. Most of a small job is imports, which leave no garbage to collect."""
+    gc.set_threshold(100_000)
+    if (status := main()) == INTERRUPTED:  # do not wait for threads; unfinished files are gone
+        os._exit(status)
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,9 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say("error", str(refusal))
         return 2
     except KeyboardInterrupt:
-        if arguments is None:  # do not wait for threads; unfinished files are already gone
-            os._exit(130)
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
