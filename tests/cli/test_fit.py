@@ -109,6 +109,7 @@ def test_every_format_gives_the_same_fit(run, format):
         (["houses.csv", "--weight", "size"], HOUSES, "unknown arguments"),
         (["houses.csv", "price", "~", "size"], HOUSES, "in quotes"),
         ([], HOUSES, "DATA"),
+        (["houses.csv", "--ridge", "a"], HOUSES, "--ridge: give a number from 0 up"),
         (["houses.csv", "--weight", "size"], HOUSES, 'Did you mean "--weights"?'),
         (["price ~ size", "houses.csv"], HOUSES, "DATA comes first"),
         (["houses.csv", "houses.csv"], HOUSES, "a glob in quotes"),

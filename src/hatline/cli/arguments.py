@@ -4,11 +4,12 @@ import argparse
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import Field, fields
+from functools import partial
 from typing import Any, NoReturn
 
 from hatline.cli import commands
-from hatline.errors import HatlineError, suggestion
-from hatline.options import TRUTH, FileOptions, Options
+from hatline.errors import HatlineError, quoted, suggestion
+from hatline.options import TRUTH, FileOptions, Kind, Options
 
 FIT_EXAMPLES = """
   hatline fit houses.csv                       the last column on all the others
@@ -35,11 +36,13 @@ EXPLORE_EXAMPLES = """
 """
 DATA_HELP = "a file, a folder, a glob, or - for standard input"
 SEVERAL_FILES = 'For several files, give their folder or a glob in quotes, as "sales/*.parquet"'
-UNFLAGGED = ("run", "data", "formula", "model")
+UNFLAGGED = ("run", "data", "formula", "model", "version")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.endswith("expected one argument"):
+            message += '. Join a value that begins with "-" to its flag, as --start=-1,2'
         raise HatlineError(f"{message}. See {self.prog} --help.")
 
 
@@ -133,6 +136,13 @@ def _add_problem(parser: argparse.ArgumentParser, data_count: str | None = None)
     _add_options(parser, "reading files", fields(FileOptions))
 
 
+def _value(kind: Kind, text: str) -> Any:
+    try:
+        return kind.from_text(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give {kind.description}, not {quoted(text)}") from None
+
+
 def _number_or_name(text: str) -> float | str:
     try:
         return float(text)
@@ -152,7 +162,7 @@ def _add_options(
         kind, meaning = option.metadata["kind"], option.metadata["meaning"]
         flags = dict.fromkeys([f"--{option.name.replace('_', '-')}", f"--{option.name}"])
         how: dict[str, Any] = {
-            "type": kind.from_text,
+            "type": partial(_value, kind),
             "action": "append" if kind.repeats else "store",
         }
         if kind is TRUTH:

@@ -52,7 +52,7 @@ def predict(command: Namespace) -> None:
     from hatline.present.row_files import beside, write_rows
     from hatline.sources.files import open_files
 
-    _refuse_overwriting(command.model, command.output)
+    _refuse_overwriting(command.model, command.data, command.output)
     model, files = loaded(command.model)[0], file_options(_options(command, fields(FileOptions)))
     table = open_files([command.data], files or FileOptions())
     design, interval, names = model.design, None, ["fit"]
@@ -93,7 +93,7 @@ def explore(command: Namespace) -> None:
 
 
 def _refuse_overwriting(source: str | None, *outputs: str | None) -> None:
-    paths = [os.path.realpath(path) for path in (source, *outputs) if path]
+    paths = [os.path.realpath(path) for path in (source, *outputs) if path and path != "-"]
     for path in paths:
         if paths.count(path) > 1:
             raise HatlineError(f"{quoted(path)} would be overwritten. Give each file its own name.")
