@@ -169,12 +169,16 @@ def _product(left: Double, right: Double) -> Double:
     Only products of order 2^(-3·bits), relative to the largest entries, are rounded.
     """
     bits = (51 - len(right).bit_length()) // 2
-    (a0, a1, a2), (*_, a3), left_exponent = _slices(left, bits, axis=1)
     (b0, b1, b2), (b, b12, b23, b3), right_exponent = _slices(right, bits, axis=0)
-    small = a0 @ b3 + a1 @ b23 + a2 @ b12 + a3 @ b
-    total = Double(*_two_sum(a0 @ b0, a0 @ b1 + a1 @ b0))
-    total += Double(*_two_sum(a0 @ b2 + a1 @ b1 + a2 @ b0, small))
-    return widened(scaled(total, left_exponent + right_exponent))
+    result = Double(np.empty((len(left), b.shape[1])))
+    step = max(2**15 // max(b.shape[1], 1), 32)  # so that the many terms stay small
+    for rows in (slice(first, first + step) for first in range(0, len(left), step)):
+        (a0, a1, a2), (*_, a3), left_exponent = _slices(left[rows], bits, axis=1)
+        small = a0 @ b3 + a1 @ b23 + a2 @ b12 + a3 @ b
+        total = Double(*_two_sum(a0 @ b0, a0 @ b1 + a1 @ b0))
+        total += Double(*_two_sum(a0 @ b2 + a1 @ b1 + a2 @ b0, small))
+        result[rows] = scaled(total, left_exponent + right_exponent)
+    return result
 
 
 def _slices(matrix: Double, bits: int, axis: int) -> tuple[list[Floats], list[Floats], Integers]:
