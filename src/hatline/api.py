@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from hatline.design.binding import array_problem, formula_problem
 from hatline.errors import HatlineError, quoted
 from hatline.model.fitting import fitted_model
-from hatline.options import TEXT, TEXTS, Kind, Options, checked, described_options, one_of, require
+from hatline.options import (
+    NAMES,
+    TEXT,
+    Options,
+    checked,
+    described_options,
+    one_of,
+    refuse_all_but,
+    require,
+)
 from hatline.present.frames import frame
 from hatline.present.named import NamedVector
 from hatline.result import Fit
@@ -56,22 +64,11 @@ def fit_by(formula: str, table: Any, by: str | Sequence[str], **options: Any) ->
 
 
 def fit_groups(formula: str, source: Source, by: str | Sequence[str], options: Options) -> Any:
-    from hatline.model.by_group import fits_by_group
+    from hatline.model.by_group.fits import fits_by_group
 
     require("formula", formula, TEXT)
-    require(
-        "by",
-        by,
-        Kind("a column's name, or a list of names", lambda v: TEXTS.accepts(v) and len(v) > 0),
-    )
-    for option in fields(Options):
-        if option.name not in ("weights", "missing") and repr(
-            getattr(options, option.name)
-        ) != repr(option.default):
-            raise HatlineError(
-                f"Groups are fitted by plain least squares, so {option.name} does not apply. "
-                "Leave it out, or fit each group on its own."
-            )
+    require("by", by, NAMES)
+    refuse_all_but(("weights", "missing"), options, "Groups are fitted by plain least squares")
     names = [by] if isinstance(by, str) else list(dict.fromkeys(by))
     return frame(
         fits_by_group(formula_problem(formula, source, options, names)), source.index is not None

@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 
 from hatline.errors import HatlineError
-from hatline.options import FileOptions
+from hatline.options import FileOptions, file_options
 from hatline.sources.columns import Labels
 from hatline.sources.files import columnar, open_files
 
@@ -40,7 +40,7 @@ def in_own_folder(tmp_path, monkeypatch):
 
 
 def opened(*paths, **options):
-    return open_files(paths, FileOptions(**options))
+    return open_files(paths, file_options(options) or FileOptions())
 
 
 def read(source):
@@ -151,7 +151,7 @@ def test_a_missing_file_is_refused_with_the_nearest_name():
         ("t.csv", "encoding", "hex"),
         ("t.csv", "date_format", "dd/mm/yyyy"),
         ("t.csv", "date_format", "%Q"),
-        ("t.csv", "na_values", "?"),
+        ("t.csv", "na_values", [9]),
     ],
 )
 def test_an_option_that_cannot_be_honoured_is_refused(name, option, value):

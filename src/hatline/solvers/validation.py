@@ -8,7 +8,7 @@ import numpy as np
 
 from hatline.design.data import Data
 from hatline.design.design import Batch
-from hatline.design.groups import groups_of, rows_of_groups
+from hatline.design.groups import added_by_key, groups_of, rows_of_groups
 from hatline.errors import HatlineError, quoted
 from hatline.numerics.double import Floats, rounded, scaled
 from hatline.numerics.hashing import hashed
@@ -99,9 +99,7 @@ def _fold_moments(how: str | int, exact: bool, batch: Batch) -> Folds:
 
 
 def _merged(first: Folds, second: Folds) -> Folds:
-    folds = first | {
-        key: first[key] + part if key in first else part for key, part in second.items()
-    }
+    folds = added_by_key(first, second)
     _check_count(len(folds), max((len(fold.shift) for fold in folds.values()), default=1))
     return folds
 

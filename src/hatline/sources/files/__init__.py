@@ -1,13 +1,11 @@
 """Files as a source of rows: delimited text, workbooks, Parquet and Arrow."""
 
-import io
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from hatline.errors import HatlineError, quoted
+from hatline.errors import HatlineError
 from hatline.extras import require_extra
 from hatline.options import FileOptions
 from hatline.sources.files.base import FileSource
@@ -30,7 +28,6 @@ def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) ->
     claim_polars()
     if options.sep in ("\\t", "tab"):  # a tab is hard to type in a shell
         options = replace(options, sep="\t")
-    _check_values(options)
     files = [StoredFile(path) for path in expanded(paths)]
     _check_options_apply(options, files)
     textual = [file for file in files if file.format in _OPTIONS]
@@ -73,40 +70,3 @@ def _check_options_apply(options: FileOptions, files: Sequence[StoredFile]) -> N
                 f"The option {option.name} does not apply to {files[0].format} files such as "
                 f"{files[0].name}. Leave it out."
             )
-
-
-def _check_values(options: FileOptions) -> None:
-    sep, sheet, missing = options.sep, options.sheet, options.na_values
-    rules = {
-        "sep": (
-            isinstance(sep, str) and len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0',
-            'one character, such as ";" or a tab',
-        ),
-        "decimal": (options.decimal in (".", ","), '"." or ","'),
-        "encoding": (_is_encoding(options.encoding), 'an encoding, such as "cp1252" or "utf-16"'),
-        "date_format": (
-            isinstance(options.date_format, str)
-            and bool(re.search("%[YyFDsG+c]", options.date_format)),
-            'a pattern with a year, such as "%d/%m/%Y"',
-        ),
-        "na_values": (
-            isinstance(missing, list | tuple | set | frozenset)
-            and all(isinstance(value, str) for value in missing),
-            'a list of strings, such as ["?", "-999"]',
-        ),
-        "sheet": (
-            isinstance(sheet, str) or (type(sheet) is int and sheet >= 1),
-            "a sheet's name, or its number counting from 1",
-        ),
-    }
-    for name, (valid, wanted) in rules.items():
-        if (value := getattr(options, name)) is not None and not valid:
-            raise HatlineError(f"The option {name} must be {wanted}, not {quoted(value)}.")
-
-
-def _is_encoding(name: str | None) -> bool:
-    try:
-        io.TextIOWrapper(io.BytesIO(), name)
-    except (LookupError, TypeError, ValueError):
-        return False
-    return True

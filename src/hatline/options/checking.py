@@ -1,0 +1,118 @@
+"""Keyword arguments as options: checked once, alone and together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from hatline.errors import HatlineError, quoted, suggestion
+from hatline.options.declared import FileOptions, Options
+from hatline.options.kinds import (
+    COLUMN,
+    Kind,
+    is_number,
+    require,
+    shown,
+)
+
+_DEFAULTS = Options()
+DECLARED = fields(Options) + fields(FileOptions)
+_KINDS: dict[str, Kind] = {declared.name: declared.metadata["kind"] for declared in DECLARED}
+
+
+def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
+    """Keyword arguments as options. None stands for an option that was not given."""
+    if not given:
+        return _DEFAULTS, None
+    model: dict[str, Any] = {}
+    files: dict[str, Any] = {}
+    for name, value in given.items():
+        if name not in _KINDS:
+            raise HatlineError(f"There is no option {quoted(name)}. {suggestion(name, _KINDS)}")
+        if value is not None:
+            require(name, value, _KINDS[name])
+            (files if name in FileOptions.__slots__ else model)[name] = value
+    if isinstance(files.get("na_values"), str):
+        files["na_values"] = [files["na_values"]]
+    _refuse_conflicts(model)
+    for name in model.keys() & {"ridge", "lasso"}:  # as plain values, which can be saved
+        model[name] = (
+            "cv" if isinstance(model[name], str) else np.array(model[name], float).tolist()
+        )
+    if "cluster" in model:
+        model["cluster"] = _one_or_two(model["cluster"])
+    return Options(**model), FileOptions(**files) if files else None
+
+
+def _one_or_two(cluster: Any) -> tuple[Any, ...]:
+    """A name or an array; a list of them; or a matrix or frame of them."""
+    shape: Any = getattr(cluster, "shape", ())
+    if len(shape) == 2:
+        is_frame = hasattr(cluster, "columns")
+        cluster = [
+            cluster[cluster.columns[j]] if is_frame else cluster[:, j] for j in range(shape[1])
+        ]
+    elif not (isinstance(cluster, list | tuple) and all(map(COLUMN.accepts, cluster))) or (
+        len(cluster) > 2 and isinstance(cluster[0], str)
+    ):
+        return (cluster,)
+    if len(cluster) not in (1, 2):
+        raise HatlineError(f"cluster takes one or two columns, not {len(cluster)}.")
+    return tuple(cluster)
+
+
+def _refuse_conflicts(given: Mapping[str, Any]) -> None:
+    """No option may be given where it would have no effect."""
+    loss = given.get("loss", "absolute" if "quantile" in given else "squared")
+    descends = given.get("solver") == "descent"
+    penalties = [name for name in ("ridge", "lasso") if name in given]
+    restraints = penalties + ["nonnegative"] * bool(given.get("nonnegative"))
+    needs = [
+        (restraints, loss == "squared" and not descends, 'squared error and solver="auto"'),
+        (["cov", "cluster"], not restraints, "an unpenalised fit, which has standard errors"),
+        (["standardize"], bool(penalties), "ridge or lasso"),
+        (
+            ["folds"],
+            not all(is_number(given[name]) for name in penalties),
+            'a list of penalties, or ridge="cv" or lasso="cv"',
+        ),
+        (["quantile"], loss == "absolute", 'loss="absolute"'),
+        (["learning_rate", "steps", "batch_size", "start", "seed"], descends, 'solver="descent"'),
+        (["seed"], "batch_size" in given, "batch_size, as nothing else is random"),
+        (["solver"] * descends, loss == "squared", "squared error; the others are solved exactly"),
+        (
+            ["cov", "cluster"],
+            loss == "squared",
+            "squared error; other losses have their own errors",
+        ),
+        (["lags"], given.get("cov") == "HAC", 'cov="HAC"'),
+        (["cluster"], given.get("cov", "HC1") == "HC1", 'cov="HC1", which it implies'),
+    ]
+    for names, is_met, companion in needs:
+        for name in () if is_met else filter(given.__contains__, names):
+            raise HatlineError(
+                f"{name}={shown(given[name])} goes only with {companion}. Change or remove it."
+            )
+
+
+def refuse_all_but(allowed: Sequence[str], options: Options, why: str) -> None:
+    for name in (name for name in Options.__slots__ if name not in allowed):
+        if repr(getattr(options, name)) != repr(getattr(_DEFAULTS, name)):  # it may be an array
+            raise HatlineError(f"{why}, so {name} does not apply. Leave it out, or use fit().")
+
+
+def described_options() -> str:
+    return "\n".join(f"    {o.name}: {o.metadata['meaning']}" for o in DECLARED)
+
+
+def file_options(given: Mapping[str, Any]) -> FileOptions | None:
+    """Keyword arguments that may only say how to read a file."""
+    for name in given:
+        if name not in FileOptions.__slots__:
+            raise HatlineError(
+                f"There is no option {quoted(name)} here. {suggestion(name, FileOptions.__slots__)}"
+            )
+    return checked(given)[1]

@@ -1,0 +1,100 @@
+"""Every option, declared once for Python and the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from hatline.options.kinds import (
+    COEFFICIENTS,
+    COLUMN,
+    COLUMNS,
+    COVARIANCES,
+    DATE_FORMAT,
+    ENCODING,
+    FOLDS,
+    FRACTION,
+    PENALTY,
+    POSITIVE,
+    SEPARATOR,
+    SHEET,
+    TEXT,
+    TEXTS,
+    TRUTH,
+    Kind,
+    one_of,
+    whole_from,
+)
+
+
+def option(kind: Kind, meaning: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"kind": kind, "meaning": meaning})
+
+
+@dataclass(frozen=True, slots=True)
+class FileOptions:
+    """How to read a file, where the file does not settle it."""
+
+    sep: str | None = option(SEPARATOR, "the separator between cells")
+    decimal: str | None = option(one_of(".", ","), "the decimal mark")
+    encoding: str | None = option(ENCODING, "the text encoding, if not UTF-8, such as cp1252")
+    date_format: str | None = option(DATE_FORMAT, "how dates are written, such as %d/%m/%Y")
+    na_values: Sequence[str] | None = option(TEXTS, "the cells that mean a missing value")
+    sheet: str | int | None = option(SHEET, "the sheet of a workbook")
+    scheduler: str | None = option(TEXT, "the address of a Dask scheduler, whose workers read them")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What to fit, and how."""
+
+    weights: Any = option(COLUMN, "the column of precision weights; 0 leaves a row out")
+    intercept: bool = option(TRUTH, "whether to fit an intercept, with X only", True)
+    missing: Literal["drop", "error"] = option(
+        one_of("drop", "error"), "what to do with rows that have missing values", "drop"
+    )
+    loss: str = option(one_of("squared", "absolute", "huber"), "the error to minimise", "squared")
+    quantile: float | None = option(FRACTION, "fit this quantile, such as 0.9, not the mean")
+    cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
+    lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
+    cluster: Any = option(COLUMNS, "a column of clusters, or two for two-way clusters")
+    ridge: Any = option(PENALTY, 'the penalty on squared slopes; several, as 0.1,1,10; or "cv"')
+    lasso: Any = option(PENALTY, 'the penalty on absolute slopes; several; or "cv"')
+    standardize: bool = option(TRUTH, "whether penalties act on unit-variance columns", True)
+    folds: Any = option(FOLDS, "how many folds to cross-validate on (5), or a column of labels")
+    nonnegative: bool = option(TRUTH, "whether to keep every slope at 0 or above", False)
+    solver: str = option(one_of("auto", "descent"), "how to find the least squares", "auto")
+    learning_rate: float | None = option(POSITIVE, "descend by plain steps of this rate")
+    steps: int | None = option(whole_from(0), "the most steps of descent")
+    batch_size: int | None = option(whole_from(1), "descend on so many random rows at a time")
+    start: Any = option(COEFFICIENTS, "the coefficients that descent starts from, such as 6,0.6")
+    seed: int | None = option(whole_from(0), "the seed that draws the batches")
+
+    @property
+    def method(self) -> str:
+        """Which kind of model these options ask for."""
+        if self.quantile is not None or self.loss == "absolute":
+            return "quantile"
+        is_penalised = self.ridge is not None or self.lasso is not None or self.nonnegative
+        return "penalised" if is_penalised else self.loss
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The options that are columns of the data, as names or as arrays, by their role."""
+        columns = {} if self.weights is None else {"weights": self.weights}
+        if COLUMN.accepts(self.folds):
+            columns["folds"] = self.folds
+        return columns | dict(zip(("cluster", "second cluster"), self.cluster or (), strict=False))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Those of them that sort the rows into groups."""
+        return tuple(key for role, key in self.columns.items() if role != "weights")
+
+    def with_columns(self, keys: Mapping[str, str]) -> Options:
+        if not keys:
+            return self
+        cluster = tuple(key for role, key in keys.items() if role.endswith("cluster"))
+        folds = keys.get("folds", self.folds)
+        return replace(self, weights=keys.get("weights"), cluster=cluster or None, folds=folds)

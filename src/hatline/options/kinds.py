@@ -1,0 +1,109 @@
+"""The kinds of value that an option or an argument takes."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from hatline.errors import HatlineError, listed, quoted
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The values that an option takes."""
+
+    description: str
+    accepts: Callable[[Any], bool]
+    from_text: Callable[[str], Any] = str
+    repeats: bool = False  # whether its flag may be given more than once
+
+
+def one_of(*choices: str) -> Kind:
+    phrase = listed([quoted(choice) for choice in choices], word="or")
+    return Kind(phrase, lambda value: isinstance(value, str) and value in choices)
+
+
+def whole_from(least: int) -> Kind:
+    return Kind(
+        f"a whole number from {least} up",
+        lambda value: isinstance(value, Integral) and is_number(value) and int(value) >= least,
+        int,
+    )
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _is_penalty(value: Any) -> bool:
+    if isinstance(value, str):
+        return value == "cv"
+    values = list(value) if isinstance(value, list | tuple) or np.ndim(value) == 1 else [value]
+    return bool(values) and all(is_number(each) and each >= 0 for each in values)
+
+
+def _is_encoding(name: Any) -> bool:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, TypeError, ValueError):
+        return False
+    return True
+
+
+def _matching(pattern: str) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, str) and bool(re.fullmatch(pattern, value))
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
+FRACTION = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1, float)
+POSITIVE = Kind("a number above 0", lambda value: is_number(value) and value > 0, float)
+COEFFICIENTS = Kind("a number for each term", lambda value: hasattr(value, "__len__"), _numbers)
+TEXT = Kind("text", lambda value: isinstance(value, str))
+TEXTS = Kind(
+    "a list of texts",
+    lambda value: isinstance(value, str | list | tuple) and all(isinstance(v, str) for v in value),
+    repeats=True,
+)
+NAMES = Kind("a column's name, or a list of names", lambda v: TEXTS.accepts(v) and len(v) > 0)
+TRUTH = Kind("True or False", lambda value: isinstance(value, bool | np.bool_))
+COLUMN = Kind("a column's name, or an array", lambda value: hasattr(value, "__len__"))
+COLUMNS = replace(COLUMN, description="one or two names of columns, or arrays", repeats=True)
+COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
+PENALTY = Kind(
+    'a number from 0 up, a list of them, or "cv"',
+    _is_penalty,
+    lambda text: text if text == "cv" else _numbers(text) if "," in text else float(text),
+)
+FOLDS = Kind(
+    "a count from 2 up, or a column of labels",
+    lambda value: COLUMN.accepts(value) or whole_from(2).accepts(value),
+    lambda text: int(text) if text.isdecimal() else text,
+)
+SHEET = Kind(
+    "a sheet's name, or its number counting from 1",
+    lambda value: isinstance(value, str) or whole_from(1).accepts(value),
+)
+SEPARATOR = Kind(
+    'one character, such as ";" or a tab', _matching(r"tab|\\t|[\x01-\t\x0b\x0c\x0e-!#-~]")
+)
+DATE_FORMAT = Kind('a pattern with a year, such as "%d/%m/%Y"', _matching(".*%[YyFDsG+c].*"))
+ENCODING = Kind('an encoding, such as "cp1252" or "utf-16"', _is_encoding)
+
+
+def shown(value: Any) -> str:
+    return quoted(value) if isinstance(value, str) else " ".join(repr(value).split())[:60]
+
+
+def require(name: str, value: Any, kind: Kind) -> None:
+    if not kind.accepts(value):
+        raise HatlineError(f"{name} must be {kind.description}, not {shown(value)}.")
