@@ -2,6 +2,7 @@
 
 import math
 
+import exact
 import numpy as np
 import pytest
 
@@ -78,3 +79,31 @@ def test_a_fit_that_is_perfect_but_for_rounding_has_errors_of_zero(unit):
 def test_what_float64_cannot_hold_is_refused(x, y):
     with pytest.raises(hl.HatlineError, match="Rescale"):
         hl.fit(x, y)
+
+
+@pytest.mark.parametrize("x", [a, np.exp(3 * a), np.arange(40) / 10 - 3, 2000 + np.arange(40) / 10])
+@pytest.mark.parametrize("weights", [None, np.exp(3 * b)])
+def test_a_line_computed_or_typed_is_perfect(x, weights):
+    for y in 0.1 * x + 0.3, [float(f"{0.1 * value + 0.3:.16g}") for value in x]:
+        assert list(hl.fit(x, y, weights=weights).se) == [0, 0]
+
+
+def test_a_difference_of_amounts_in_cents_is_perfect():
+    income = (1000 + 100 * a).round(2)
+    cost = (0.9 * income + 20 * b).round(2)
+    assert hl.fit(np.column_stack([income, cost]), (income - cost).round(2)).sigma == 0
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-500, 2.0**500])
+def test_the_rounding_of_a_huge_row_does_not_excuse_the_residuals_of_others(unit):
+    x, y = np.arange(40) == 0, np.append(1e17, noise[1:]) * unit
+    fit, solution = hl.fit(x, y), exact.least_squares([np.ones(40), x * 1.0], y)
+    assert max(solution.errors(fit.coef, fit.se)) < 1e-10
+
+
+def test_terms_that_cancel_do_not_excuse_noise_that_the_response_resolves():
+    year = np.arange(1985.0, 2025.0)
+    y = 0.01 * (year - 2007) ** 2 + 1e-13 * noise
+    fit = hl.fit(np.column_stack([year, year**2]), y)
+    solution = exact.least_squares([np.ones(40), year, year**2], y)
+    assert max(solution.errors(fit.coef, fit.se)) < 1e-10

@@ -1,8 +1,10 @@
+import exact
 import numpy as np
 import pytest
 from scipy.optimize import linprog
 
 import hatline as hl
+from hatline.solvers.quantile import search, simplex
 from hatline.sources import memory
 
 KINDS = [
@@ -130,3 +132,67 @@ def test_copies_of_a_row_are_ties_even_where_its_level_dwarfs_the_noise(seed):
     rows = random.integers(11, size=400)
     fit = hl.fit("y ~ C(g)", {"g": levels[rows], "y": y[rows]}, quantile=1e-6)
     assert fit.coef[0] == pytest.approx(y[:9].min(), abs=1e-15)
+
+
+def test_the_minimum_on_raw_powers_is_that_of_the_columns_kept():
+    """Without its cube, a quartic in the year spans other curves than one in the centred year."""
+    year, y = np.array([2015, 2018, 2019, 2012, 2004]), np.array([1.6, 2.1, 3.6, 1.1, 0.1])
+    X, weights = year[:, None] ** np.arange(1, 5), np.array([2e-5, 2e-2, 4e-4, 0.2, 800])
+    with pytest.warns(hl.HatlineWarning, match='"x3" cannot be estimated'):
+        fit = hl.fit(X, y, weights=weights, quantile=0.25)
+    Z, y = exact.rational(year[:, None] ** np.array([0, 1, 2, 4])), exact.rational(y)
+    vertices = (np.delete(np.column_stack([Z, y]), row, axis=0) for row in range(5))
+    planes = (exact.solve(exact.gram_of(rows.T), 5).coef for rows in vertices)
+    least = min(loss((y - Z @ plane).astype(float), weights, 0.25) for plane in planes)
+    assert fit.objective == pytest.approx(least, rel=1e-10, abs=0)
+
+
+def test_a_huge_row_in_a_level_of_its_own_leaves_the_loss_of_the_others():
+    fit = hl.fit([0, 0, 0, 1], [1, 2, 4, 1e16], loss="absolute")
+    assert fit.objective == 3 and fit.coef[0] == 2
+
+
+@pytest.mark.parametrize("seed", range(228, 234))
+def test_the_search_ends_where_only_rounding_tells_the_planes_through_copies_apart(seed):
+    random = np.random.default_rng(seed)
+    X = np.exp(3 * random.normal(size=(11, 2)))
+    y = X @ random.normal(size=2) / 300 - (np.arange(11) == 0)
+    rows = random.integers(11, size=2000)
+    X, y = X[rows], y[rows]
+    X[0] *= 1000
+    fit = hl.fit(X, y, quantile=0.9)
+    assert fit.objective <= highs(X, y, np.ones(2000), 0.9) * (1 + 1e-10)
+
+
+@pytest.fixture
+def rows_held(monkeypatch):
+    """The size of each linear program that a fit solves."""
+    sizes, solve = [], search.likely_vertex
+
+    def counted(program):
+        sizes.append(len(program.Q))
+        return solve(program)
+
+    monkeypatch.setattr(search, "likely_vertex", counted)
+    return sizes
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_extreme_quantile_of_counts_holds_few_rows(seed, intercept, rows_held):
+    random = np.random.default_rng(seed)
+    X = (random.random((50_000, 8)) < 0.3) * 1.0
+    y = random.poisson(np.exp(np.tanh(X @ random.normal(size=8)) + 1))
+    hl.fit(X, y, quantile=1e-6, intercept=intercept, weights=random.lognormal(0, 3, len(y)))
+    assert max(rows_held) < len(y) / 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_plane_through_most_rows_is_found_in_few_simplex_steps(seed, monkeypatch):
+    steps, untied = [], simplex.untied
+    monkeypatch.setattr(simplex, "untied", lambda *given: steps.append(1) or untied(*given))
+    random = np.random.default_rng(seed)
+    X, slopes = random.normal(size=(3000, 150)), random.normal(size=150)
+    y = X @ slopes + (random.random(3000) < 0.1) * random.normal(size=3000)
+    np.testing.assert_allclose(hl.fit(X, y, loss="absolute").coef, [0, *slopes], atol=1e-10)
+    assert len(steps) < 2 * len(slopes)

@@ -27,6 +27,8 @@ PROMISED = 1e-10
 # A fit that is small, or has stepped up anyway, aims higher: the extra digits then cost little.
 AIM = 1e-13
 SMALL_CELLS = 2**14
+# The share of a response that may be rounding, if it was made from terms up to 100 times its size.
+LAST_DIGITS = 1e-14
 
 
 def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastSquares:
@@ -101,7 +103,7 @@ def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> L
         growth = max(explained, math.sqrt(explained * left * fit.moments.count))
         if max(basis_error, FEW_ROUNDINGS) * growth <= 10 * AIM * left or sums[0] < 1e-58:
             break
-    return replace(
+    fit = replace(
         fit,
         plane=Plane(fit.plane.shift, direction),
         effects=effects,
@@ -109,6 +111,14 @@ def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> L
         squares=float(np.ldexp(left, 2 * unit)),
         refined=not is_loose,
     )
+    noise, rounding = _negligible_lengths(fit)
+    if noise < fit.residual_length <= rounding:
+        # If errors e in the response made the residuals, then rᵀWr = rᵀWe ≤ |r|ᵀW|e|. So the
+        # rounding of a huge row cannot excuse the residuals of others.
+        plane = Plane(fit.plane.shift, scaled(direction, -unit))
+        if left <= LAST_DIGITS * data.sum(partial(_overlap_with_response, plane), exact=True):
+            return replace(fit, residual_length=0.0, squares=0.0)
+    return fit
 
 
 def _residual_sums(basis: Basis, plane: Plane, batch: Batch) -> Floats:
@@ -116,6 +126,23 @@ def _residual_sums(basis: Basis, plane: Plane, batch: Batch) -> Floats:
     residuals, weights = plane.residuals(batch), batch.rows.weights
     weighted = residuals if weights is None else weights * residuals
     return np.hstack([weighted @ residuals, basis.view(batch.rows).transposed_times(weighted)])
+
+
+def _overlap_with_response(plane: Plane, batch: Batch) -> float:
+    """|r|ᵀW|y|, with both in the units of the plane's residuals."""
+    zeros, weights = np.zeros(len(plane.shift)), batch.rows.weights
+    unit = rounded(plane.direction)[-1]
+    response = batch.rows.times(zeros, np.append(zeros[1:], unit)) + unit * batch.offset
+    sizes = np.abs(plane.residuals(batch))
+    return float(np.abs(response) @ (sizes if weights is None else weights * sizes))
+
+
+def _negligible_lengths(fit: LeastSquares) -> tuple[float, float]:
+    """The longest residuals that double-double may leave, and that the data's rounding may."""
+    squares = [fit.moments.raw_squares()[-1], fit.moments.centred_squares()[-1]]
+    size, spread = np.ldexp(np.sqrt(squares), fit.moments.units[-1])
+    terms = size + fit.cancelled_length
+    return 1e-27 * terms, min(FEW_ROUNDINGS * terms, PROMISED * spread)
 
 
 def finished(fit: LeastSquares, design: Design) -> LeastSquares:
@@ -126,11 +153,9 @@ def finished(fit: LeastSquares, design: Design) -> LeastSquares:
             "The results are beyond the range of float64, because the columns' sizes are "
             "too extreme. Rescale the response, the predictors or the weights."
         )
-    squares = [moments.raw_squares()[-1], moments.centred_squares()[-1]]
-    size, spread = np.ldexp(np.sqrt(squares), moments.units[-1])
-    rounding = min(FEW_ROUNDINGS * (size + fit.cancelled_length), PROMISED * spread)
-    noise = 1e-27 * (size + fit.cancelled_length)
-    if fit.residual_length <= max(rounding, noise) or fit.basis.rank >= moments.count:
+    noise, rounding = _negligible_lengths(fit)
+    negligible = noise if fit.refined else max(noise, rounding)  # the rows have had their say
+    if fit.residual_length <= negligible or fit.basis.rank >= moments.count:
         errors = fit.basis.everywhere(noise * np.abs(fit.basis.to_coefficients).sum(axis=1))
         coefficients[abs(coefficients) <= errors] = 0.0
         fit = replace(fit, residual_length=0.0, squares=0.0)

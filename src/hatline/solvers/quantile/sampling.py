@@ -73,7 +73,7 @@ class Sampler:
         chances = self._chances(batch, view, sizes)
         chances[own] = 1.0
         if self.takes_tail:
-            chances[(residuals > 0) if self.quantile > 0.5 else (residuals < 0)] = 1.0
+            chances[above == (self.quantile > 0.5)] = 1.0
         random = np.random.default_rng([self.seed, batch.usable.block.start])
         rows = np.flatnonzero(random.random(len(sizes), np.float32) < chances)
         numbers = batch.usable.row_numbers(rows)

@@ -88,10 +88,11 @@ class _Search:
         self.is_near = False  # whether the plane is close enough for its exact slope to guide
         self.distances, self.counts = np.zeros(1), np.array([float(self.count)])
         self.reach = float(self.count)  # how many of the nearest rows the next move may cross
+        self.tail = float(self.count)  # about how many rows are on the side that has few
         self.exact_plane = self.sampler.plane
 
     def run(self) -> Minimum:
-        lowest = math.inf
+        lowest, last_plane = math.inf, self.exact_plane
         for seed in range(MOST_PASSES):
             sample = self._sample(seed)
             program = self._program(sample)
@@ -101,14 +102,18 @@ class _Search:
                 if sample.objective > lowest * (1 + 1e-14):
                     self.budget *= 1.5
                 is_level = abs(sample.objective - lowest) <= self._blur(sample)
-                if is_level and (sample.objective > lowest or sample.chances.min() == 1):
+                # A move that gains nothing is between planes that only rounding tells apart.
+                is_futile = self.exact_plane is not last_plane and sample.objective >= lowest
+                if is_level and (is_futile or sample.chances.min() == 1):
                     self.coarseness *= 8
                     self.sampler.tolerance *= 8
-                lowest = min(lowest, sample.objective)
+                lowest, last_plane = min(lowest, sample.objective), self.exact_plane
             elif not self.is_near and self._starts_near(sample, program):
                 continue
             rows = likely_vertex(program)
-            vertex = None if rows is None else descended(program, rows, 100 + 20 * len(rows))
+            # Until a plane has set the tolerance, ties are told apart by their rounding, in vain.
+            most_steps = 100 + 20 * len(self.sampler.through)
+            vertex = None if rows is None else descended(program, rows, most_steps)
             if vertex:
                 self._move_to(vertex, sample, program)
             else:
@@ -125,9 +130,7 @@ class _Search:
             sampler.chances[:] = 1.0
         sampler.least_chance, sampler.seed = budget / (8 * self.basis.rank), seed
         # Beyond an extreme quantile, the rows that stop the plane are few but may be far from it.
-        # Only an intercept makes their share that of the quantile.
-        share = min(self.quantile, 1 - self.quantile) if self.data.design.intercept else 1.0
-        sampler.takes_tail = len(sampler.through) > 0 and share * self.count < budget / 2
+        sampler.takes_tail = len(sampler.through) > 0 and self.tail < budget / 2
         return self.data.reduce(sampler, Sample.__add__, sampler.plane.exact or self.basis.exact)
 
     def _program(self, sample: Sample) -> Program:
@@ -186,6 +189,8 @@ class _Search:
         imbalance = self._imbalance(sample, shares)
         self._look_around(vertex.residuals * rescaled, sample, program, imbalance)
         self.counts[rows] = 1.0
+        beyond = self.counts[(vertex.residuals > 0) == (self.quantile > 0.5)].sum()
+        self.tail = max(float(beyond), min(self.quantile, 1 - self.quantile) * self.count)
 
     def _imbalance(self, sample: Sample, shares: Mask | float) -> float:
         """The squared pull, in rows, to expect of a sample in which these shares changed side."""
@@ -218,4 +223,6 @@ class _Search:
         exact = self.basis.exact or largest > 1e3 * sampler.unit
         self.exact_plane = Plane(sampler.plane.shift, direction)
         sampler.plane = self.exact_plane if exact else Plane(sampler.plane.shift, direction.high)
-        sampler.tolerance = self.coarseness * (2e-16 if exact else 1e-14) * size / sampler.unit
+        # The more rows the plane passes through, the more it magnifies their rounding.
+        rounding = 2e-16 if exact else 1e-14 * max(1.0, self.basis.rank / 10)
+        sampler.tolerance = self.coarseness * rounding * size / sampler.unit
