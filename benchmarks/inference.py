@@ -33,7 +33,7 @@ def inference():
         race(case, lambda ours=ours: hl.fit(formula, frame, **ours).se, peers, 5)
     fit, peer = hl.fit(X, y), LinearRegression().fit(X, y)
     race("predict", lambda: fit.predict(X), {"scikit-learn": lambda: peer.predict(X)}, 1)
-    times = [duration(best_time(hl.fit(*problem(rows, 10)).augment)) for rows in (10**6, 10**7)]
+    times = [duration(best_time(hl.fit(*problem(rows, 10)).augment, 3)) for rows in (10**6, 10**7)]
     print(f"\nInfluence takes {times[0]} for 1M rows and {times[1]} for 10M.")
 
 

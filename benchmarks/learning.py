@@ -64,7 +64,7 @@ def groups():
             return table.group_by("g").agg(slopes).sort("g")["fit"].list.first()
 
         case = f"100,000 groups of 50 × 3, {order}"
-        race(case, ours, {"polars-ds, with errors": report}, 3)
+        race(case, ours, {"polars-ds, with errors": report}, 3, quick=True)
         race(case, ours, {"polars-ds, coefficients only": coefficients}, 3)
 
 

@@ -201,7 +201,10 @@ def group_grams(
         count = min(CHUNK, len(groups) - start)
         pack(table, none, start, count, z, spare, False)
         for row in range(count):
-            group = groups[start + row]
+            group, soon = groups[start + row], groups[min(start + row + 12, len(groups) - 1)]
+            for array in (shifts, grams):  # groups in no order would each wait for memory
+                prefetch(array.ctypes.data + soon * array.strides[0])
+                prefetch(array.ctypes.data + (soon + 1) * array.strides[0] - 8)
             if counts[group] == 0:
                 for j in range(1, columns):
                     shifts[group, j] = z[j, row]

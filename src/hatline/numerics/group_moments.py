@@ -48,10 +48,12 @@ class GroupMoments:
         return GroupMoments(self.counts[groups], self.shifts[:, groups], self.grams[:, groups])
 
     def merged(
-        self, mine: Integers, other: GroupMoments, theirs: Integers, count: int
+        self, here: Integers, other: GroupMoments, there: Integers, count: int
     ) -> GroupMoments:
         """Both, with their groups at these places among `count`."""
         counts, shifts = np.zeros(count, np.int64), np.zeros((len(self.shifts), count))
+        # Rows in no order put every group in every block, and then nothing has to move.
+        mine, theirs = (slice(None) if len(at) == count else at for at in (here, there))
         counts[mine] = self.counts
         is_new = counts[theirs] == 0
         counts[theirs] += other.counts
@@ -59,7 +61,7 @@ class GroupMoments:
             shift[mine] = self.shifts[j]
             shift[theirs] = np.where(is_new, other.shifts[j], shift[theirs])
         # Each zⱼ gains δⱼ, so the product of two gains δⱼ hₖ + hⱼ δₖ, where h = Σ z + δ Σ 1 / 2.
-        cells, delta = _cells(len(shifts)), other.shifts - shifts.take(theirs, axis=1)
+        cells, delta = _cells(len(shifts)), other.shifts - shifts[:, theirs]
         half = other.grams[[k == 0 for _, k in cells]] + delta * (other.grams[0] / 2)
         grams = np.zeros((len(cells), count))
         for gram, own, added, (j, k) in zip(grams, self.grams, other.grams, cells, strict=True):
