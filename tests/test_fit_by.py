@@ -77,3 +77,9 @@ def test_groups_that_differ_only_in_letter_case_get_a_warning():
     table = {"g": ["Nice", "NICE"] * 3, "x": range(6), "y": [1, 3, 2, 5, 4, 9]}
     with pytest.warns(hl.HatlineWarning, match='"NICE" and "Nice"'):
         assert hl.fit_by("y ~ x", table, by="g").height == 4
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ 0 + x"])
+def test_a_column_whose_squares_underflow_is_not_taken_for_a_constant(formula):
+    table = {"g": [1] * 3, "x": [0, -1e-200, 1e-200], "y": [1, 2, 5]}
+    assert hl.fit_by(formula, table, by="g")["coef"][-1] == pytest.approx(1.5e200)

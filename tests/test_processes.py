@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -66,7 +67,11 @@ def test_an_interrupt_leaves_no_file_behind(tmp_path):
     command = [sys.executable, "-m", "hatline", "predict", "model.json", "-", "-o", "out.csv"]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment, **pipes) as process:
+    # A job in the background inherits an order to ignore the signal.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment, preexec_fn=heed, **pipes
+    ) as process:
         process.stdin.write(b"x\n" + b"1.5\n" * 8_000_000)
         process.stdin.close()
         while process.poll() is None and not any(tmp_path.glob(".hatline-*")):

@@ -33,7 +33,8 @@ def solved_together(moments: GroupMoments, intercept: bool, rough: Mask) -> Many
         gram += shifts[:, None] * half + half[:, None] * shifts
     raw = inner + shifts**2 * gram[0, 0]
     bulk, gram = (inner if intercept else raw)[first:], gram[first:, first:]
-    flat = (bulk == 0) & (gram[0] == 0)  # squares alone may have underflowed
+    # Squares alone may have underflowed, so a flat column must show no other sign of life.
+    flat = ~gram.any(axis=0) & ((shifts == 0) | (abs(shifts) > 1e-100))[first:]
 
     # Sweeping leaves -A⁻¹, with the coefficients beside it and the sum of squares in the corner.
     for j in range(len(gram) - 1):
