@@ -14,6 +14,7 @@ import pyfixest
 from harness import (
     HATLINE,
     NUMBERS,
+    best_time,
     close,
     duration,
     heading,
@@ -81,7 +82,10 @@ def arrays():
             X, y = problem(rows, columns, order)
             ours = lambda X=X, y=y: slopes(X, y)  # noqa: E731
             case = f"{shape(rows, columns)}, {order} order"
-            race(case, ours, array_peers(X, y), target, remarks=extra_memory(ours))
+            remarks = extra_memory(ours)
+            if columns >= 1000:
+                remarks += f"; one syrk {duration(best_time(lambda X=X: X.T @ X))}"
+            race(case, ours, array_peers(X, y), target, remarks=remarks)
     # Of those peers' interfaces, only this one gives standard errors too.
     X, y = problem(100, 3)
     frame = pl.DataFrame(X, ["a", "b", "c"]).with_columns(y=y)
