@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from hatline.design.binding import Problem, formula_problem
@@ -12,7 +11,7 @@ from hatline.design.data import check_any_used
 from hatline.design.design import Design
 from hatline.design.formula import formula_of, names_in
 from hatline.design.learning import lessons_in
-from hatline.design.survey import Survey, survey_of
+from hatline.design.survey import Survey, surveyed
 from hatline.errors import HatlineError, listed, quoted
 from hatline.model.fitting import model_from
 from hatline.options import FileOptions, checked, file_options
@@ -34,8 +33,7 @@ class Totals:
 
     @classmethod
     def of(cls, problem: Problem, design: Design) -> Totals:
-        on_block = partial(survey_of, design, problem.options.missing, True)
-        survey = problem.source.reduce(on_block, Survey.__add__, design.request())
+        survey = surveyed(problem.source, design, problem.options.missing, exact=True)
         return cls(design, survey, tuple(problem.source.notes()), tuple(problem.source.warnings()))
 
     def __add__(self, other: Totals) -> Totals:

@@ -47,7 +47,7 @@ class Data:
         return self.map(lambda batch: batch.usable.spread(function(batch)), exact)
 
     def moments(self, exact: bool) -> Moments:
-        return self.reduce(lambda batch: moments_of(batch.rows, exact), Moments.__add__, exact)
+        return self.sum(lambda batch: moments_of(batch.rows, exact), exact)
 
     def check_unchanged(self, before: Moments) -> None:
         """Refuse to go on if the rows no longer have the moments that they were fitted with."""

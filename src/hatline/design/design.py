@@ -11,7 +11,7 @@ import numpy as np
 
 from hatline.design.screening import Missing, Usable, screened
 from hatline.errors import HatlineError, counted, listed, quoted
-from hatline.numerics.double import Floats, Mask
+from hatline.numerics.double import Floats, Integers, Mask
 from hatline.numerics.rows import Rows
 from hatline.sources.source import Block, Request
 
@@ -81,6 +81,10 @@ class Design(ABC):
     def coefficients(self) -> slice:
         """The columns of Z that have coefficients."""
         return slice(0 if self.intercept else 1, self.width - 1)
+
+    def columns_of(self, chosen: Mask) -> Integers:
+        """The columns of Z that some of the coefficients multiply."""
+        return np.arange(self.width)[self.coefficients][chosen]
 
     def usable(self, block: Block, missing: Missing, new: bool = False) -> Usable:
         usable = screened(block, None if new else self.weights, self.labels, missing, self.name_of)

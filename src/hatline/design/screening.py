@@ -47,7 +47,7 @@ class Usable:
 
     def row_number(self, fault: Mask) -> int:
         """The source's number for the first row at fault."""
-        return self.block.start + int(self.positions[np.argmax(fault)])
+        return int(self.row_numbers(np.flatnonzero(fault))[0])
 
     def spread(self, values: Floats) -> Floats:
         """Values for the usable rows, placed among NaN for the others."""

@@ -89,10 +89,9 @@ class Survey:
         return design, self.moments
 
 
-def surveyed(source: Source, design: Design, missing: Missing) -> Survey:
-    return source.reduce(
-        partial(survey_of, design, missing, False), Survey.__add__, design.request()
-    )
+def surveyed(source: Source, design: Design, missing: Missing, exact: bool = False) -> Survey:
+    on_block = partial(survey_of, design, missing, exact)
+    return source.reduce(on_block, Survey.__add__, design.request())
 
 
 def survey_of(design: Design, missing: Missing, exact: bool, block: Block) -> Survey:

@@ -13,7 +13,7 @@ from hatline.solvers.normal_equations import LeastSquares
 def condition_number(fit: LeastSquares, design: Design) -> float:
     """Of the kept columns, scaled to unit length, and centred if there is an intercept."""
     moments, first = fit.moments, int(design.intercept)
-    columns = (np.flatnonzero(fit.basis.kept) + design.coefficients.start)[first:]
+    columns = design.columns_of(fit.basis.kept)[first:]
     if not len(columns):
         return 1.0
     gram = moments.gram if design.intercept else moments.about(np.zeros(design.width)).gram

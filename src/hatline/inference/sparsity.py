@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from operator import add
 from statistics import NormalDist
 
 import numpy as np
@@ -28,9 +27,9 @@ def sparsity_covariance(data: Data, fit: LeastSquares, quantile: float) -> Covar
     below, above = (minimum(data, fit, basis, quantile + h).plane for h in (-width, width))
     gap = widened(below.direction) - above.direction
     plane = Plane(basis.shift, gap if basis.exact else rounded(gap))
-    sums = data.reduce(partial(_gap_sums, basis, plane), add, basis.exact)
+    sums = data.sum(partial(_gap_sums, basis, plane), basis.exact)
     typical = float(lengths(sums)) / math.sqrt(count)
-    H, J = data.reduce(partial(_grams, basis, plane, typical), add, basis.exact)
+    H, J = data.sum(partial(_grams, basis, plane, typical), basis.exact)
     if not (typical and np.linalg.eigvalsh(H).min(initial=1.0) > 1e-12 * np.abs(H).max(initial=0)):
         note = (
             "Standard errors are undefined: the fits at the neighbouring quantiles coincide on too "

@@ -33,10 +33,7 @@ def anova(fit: LeastSquares, design: Design, covariance: Covariance, kind: int) 
 
 def _sequential(fit: LeastSquares, design: Design) -> Iterator[tuple[Floats, Floats]]:
     """After the terms before it. The basis was built in that order."""
-    columns, axes = (
-        np.flatnonzero(fit.basis.kept) + design.coefficients.start,
-        np.eye(fit.basis.rank),
-    )
+    columns, axes = design.columns_of(fit.basis.kept), np.eye(fit.basis.rank)
     for span in design.terms.values():
         own = slice(*np.searchsorted(columns, [span.start, span.stop]))
         yield axes[own], fit.effects[own]

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from hatline.design.data import Data
 from hatline.design.design import Batch
-from hatline.model.model import Model
 from hatline.numerics.double import Floats, rounded
 from hatline.solvers.basis import Basis
+from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane
 
 
@@ -20,11 +21,10 @@ class Sample:
     weights: Floats
 
 
-def sample_of(model: Model, size: int) -> Sample:
+def sample_of(fit: LeastSquares, data: Data, size: int) -> Sample:
     """About so many rows, or all of them if there are no more. The same ones each time."""
-    fit = model.least_squares
-    on_batch = partial(_sampled, fit.basis, fit.plane, size / model.nobs)
-    parts = model.rows().map(on_batch, fit.basis.exact or fit.plane.exact)
+    on_batch = partial(_sampled, fit.basis, fit.plane, size / data.tally.used)
+    parts = data.map(on_batch, fit.is_exact)
     return Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from hatline.design.design import Batch, Design
 from hatline.design.evaluation import as_numbers
 from hatline.design.matrix_design import MatrixDesign
 from hatline.design.screening import Usable
-from hatline.design.survey import Survey, Tally, survey_of
+from hatline.design.survey import Survey, Tally, surveyed
 from hatline.errors import warn
 from hatline.inference.aliasing import aliasing_warnings
 from hatline.model.fitting import model_class
@@ -133,8 +133,7 @@ def _bound(
 
 
 def _surveyed(source: Source, design: Design, options: Options, exact: bool) -> Survey:
-    on_block = partial(survey_of, design, options.missing, exact)
-    survey = source.reduce(on_block, Survey.__add__, design.request())
+    survey = surveyed(source, design, options.missing, exact)
     check_any_used(survey.tally, source.title)
     return survey
 

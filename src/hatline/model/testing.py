@@ -110,7 +110,7 @@ def _unit_columns(model: Model) -> Iterator[Floats]:
 def _correlations(model: Model) -> Floats:
     """Among the kept columns and y."""
     moments, design = model.least_squares.moments.about(model.basis.shift), model.design
-    kept = np.flatnonzero(model.basis.kept) + design.coefficients.start
+    kept = design.columns_of(model.basis.kept)
     columns, sums = np.append(kept[kept > 0], -1), moments.gram[0]
     gram = moments.gram - sums[:, None] * sums / sums[0] if design.intercept else moments.gram
     products = rounded(gram)[np.ix_(columns, columns)]

@@ -18,6 +18,7 @@ from hatline.model.highlights import EXTREMES, Highlights, highlights_of, only_i
 from hatline.model.model import Model
 from hatline.model.prediction import interval_of, joined, predictions
 from hatline.numerics.double import Floats
+from hatline.solvers.huber import NORMAL_MEDIAN
 from hatline.writing import Path, whole_file
 
 INK, BLUE, RED, GREY = "#1d2430", "#1f5fd6", "#cc2f35", "#8a909c"
@@ -66,7 +67,7 @@ def scaled_residuals(model: Model, rows: Highlights) -> Floats:
     scale = model.sigma
     if math.isnan(scale):
         sizes = abs(rows.weighted[rows.is_random > 0])
-        scale = float(np.median(sizes) / 0.6745 or sizes.mean())
+        scale = float(np.median(sizes) / NORMAL_MEDIAN or sizes.mean())
     free: Floats = np.where(rows.leverage < 1, 1 - rows.leverage, np.nan)
     scaled: Floats = rows.weighted / (scale or math.nan) / np.sqrt(free)
     return scaled

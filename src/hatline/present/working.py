@@ -61,7 +61,7 @@ def working_of(model: Model) -> Working:
     with np.errstate(all="ignore"):
         sums = rounded(scaled(moments.gram, moments.units + moments.units[:, None]))
         inverse = basis.to_coefficients @ basis.to_coefficients.T
-    kept = _kept(model)
+    kept = model.design.columns_of(model.basis.kept)
     if model.options.method == "squared":
         w, objective = fit.coefficients, fit.squares
     A, b = sums[np.ix_(kept, kept)], sums[kept, -1]
@@ -81,7 +81,9 @@ def examples(model: Model, numbers: Integers | None = None) -> Examples:
         if numbers is None and sum(len(found[0]) for found in parts) >= EXACT_ROWS:
             break
     found, Z, weights, residuals = map(np.concatenate, zip(*parts, strict=True))
-    return Examples(found, Z[:, _kept(model)], Z[:, -1], weights, residuals)
+    return Examples(
+        found, Z[:, model.design.columns_of(model.basis.kept)], Z[:, -1], weights, residuals
+    )
 
 
 def shown(value: Any) -> str:
@@ -98,10 +100,6 @@ def shown(value: Any) -> str:
 
 def _is_simple(cell: float) -> bool:
     return len(repr(cell)) <= 8 and (cell == 0 or 1e-12 < abs(cell) < 1e12)
-
-
-def _kept(model: Model) -> Integers:
-    return np.arange(model.design.width)[model.design.coefficients][model.basis.kept]
 
 
 def _taken(plane: Any, numbers: Integers | None, batch: Batch) -> tuple[Any, Floats, Any, Floats]:

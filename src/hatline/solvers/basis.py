@@ -67,9 +67,6 @@ class View:
     shift: Floats
     whitener: Floats
 
-    def matrix(self) -> Floats:
-        return self.rows.times(self.shift, self.whitener)
-
     def quadratic(self, form: Floats) -> Floats:
         return self.rows.quadratic(self.shift, form)
 

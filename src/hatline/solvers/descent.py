@@ -73,7 +73,7 @@ def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -
     # After a long way down, float64 has no digits left for the arrival.
     is_far = not squares_at(fit, start.direction[:, None])[0] < 1e12 * fit.squares / moments.count
     exact = moments.exact or (standardised and is_far)
-    used = np.flatnonzero(fit.basis.kept) + design.coefficients.start
+    used = design.columns_of(fit.basis.kept)
     gram, units, places = moments.gram, moments.units, np.arange(len(used))
     columns: Any = zeros((design.width, len(used)), exact)
     columns[used, places] = 1.0 if standardised else np.ldexp(1.0, units[used])

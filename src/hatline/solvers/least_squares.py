@@ -9,7 +9,6 @@
 import math
 from dataclasses import replace
 from functools import partial
-from operator import add
 
 import numpy as np
 
@@ -79,7 +78,7 @@ def _plain_error(moments: Moments, design: Design) -> float:
 def _whitened_again(fit: LeastSquares, design: Design, data: Data) -> LeastSquares:
     """Q is nearly orthonormal, so its own moments are well conditioned, and correct it."""
     basis = fit.basis
-    gram = data.reduce(lambda b: basis.view(b.rows).gram(b.rows.weights), add, exact=True)
+    gram = data.sum(lambda b: basis.view(b.rows).gram(b.rows.weights), exact=True)
     result = orthogonalise(gram)
     correction = rounded(result.recipes).T / np.sqrt(result.squares)
     whitener = basis.whitener @ correction
@@ -96,7 +95,7 @@ def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> L
     for _ in range(4):
         plane = Plane(fit.plane.shift, scaled(direction.high if is_loose else direction, -unit))
         direction = widened(scaled(plane.direction, unit))
-        sums = data.reduce(partial(_residual_sums, fit.basis, plane), add, exact=True)
+        sums: Floats = data.sum(partial(_residual_sums, fit.basis, plane), exact=True)
         step, explained = np.ldexp(sums[1:], unit), sums[1:] @ sums[1:]
         direction, effects = direction - fit.basis.whitener @ step, effects + step
         left = max(sums[0] - explained, 0.0)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.data import Data
 from hatline.design.formula_design import FormulaDesign
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, quoted
 from hatline.model.model import Model
 from hatline.model.sample import Sample, sample_of
 from hatline.numerics.double import Floats, rounded, scaled
@@ -30,7 +31,8 @@ def scenes_of(model: Model) -> dict[str, Any]:
             f"The explorer shows squared and absolute error, but this fit is by {model.method}. "
             "Fit it again with one of those."
         )
-    sample = sample_of(model, max(min(MOST_POINTS, MOST_NUMBERS // terms), 50))
+    data = model.rows()  # which may cost a pass, so only once
+    sample = sample_of(model.least_squares, data, max(min(MOST_POINTS, MOST_NUMBERS // terms), 50))
     moments, columns = _Moments(model), np.flatnonzero(model.basis.kept)[1:]
     _check_sizes(
         sample.Z[:, [*columns, -1]], [*(design.names[j] for j in columns), design.response]
@@ -41,7 +43,7 @@ def scenes_of(model: Model) -> dict[str, Any]:
         "count": model.nobs,
         "notes": [note for note in model.remarks if note not in model.solution.notes],
         "loss": "squared" if options.method == "squared" else "absolute",
-        "terms": [_term(model, moments, sample, k) for k in range(1, terms + 1)],
+        "terms": [_term(model, data, moments, sample, k) for k in range(1, terms + 1)],
         "residuals": sample.residuals.tolist(),
         "weights": sample.weights.tolist() if design.weights else [],
         "space": None
@@ -60,8 +62,8 @@ def _check_sizes(values: Floats, names: list[str]) -> None:
     for name, size in zip(names, np.abs(values).max(axis=0), strict=True):
         if size and abs(np.log10(size)) > LARGEST_POWER:
             raise HatlineError(
-                f'"{name}" has values of about {size:.0e}, which is too far from 1 for the page to '
-                "square. Rescale the column."
+                f"{quoted(name)} has values of about {size:.0e}, which is too far from 1 for the "
+                "page to square. Rescale the column."
             )
 
 
@@ -85,7 +87,7 @@ class _Moments:
         }
 
 
-def _term(model: Model, moments: _Moments, sample: Sample, k: int) -> dict[str, Any]:
+def _term(model: Model, data: Data, moments: _Moments, sample: Sample, k: int) -> dict[str, Any]:
     """The k-th kept column, as it is if it is the only one, or else what the others leave of it.
 
     That is Q s / ‖s‖², where s is the row of S that gives its coefficient (Frisch and Waugh).
@@ -102,11 +104,13 @@ def _term(model: Model, moments: _Moments, sample: Sample, k: int) -> dict[str, 
         "isDate": is_alone and _is_date(model, column),
         "x": x.tolist(),
         "sums": sums,
-        "absolute": _least_absolute(model, moments, sums, k) if is_affordable else None,
+        "absolute": _least_absolute(model, data, moments, sums, k) if is_affordable else None,
     }
 
 
-def _least_absolute(model: Model, moments: _Moments, sums: Any, k: int) -> dict[str, Any]:
+def _least_absolute(
+    model: Model, data: Data, moments: _Moments, sums: Any, k: int
+) -> dict[str, Any]:
     """From all the rows: the best move from least squares within the plot's own two directions."""
     fit, (slope,), (centre,) = model.least_squares, sums["slopes"], sums["centre"]
     loss, rise = 0.0, 0.0
@@ -114,7 +118,7 @@ def _least_absolute(model: Model, moments: _Moments, sums: Any, k: int) -> dict[
         s = fit.basis.to_coefficients[k]
         axes = np.column_stack([np.arange(len(s)) == 0, s / np.linalg.norm(s)])
         basis = Basis(fit.basis.shift, fit.basis.whitener @ axes, fit.basis.kept, np.eye(2))
-        best = minimum(model.rows(), replace(fit, basis=basis, effects=np.zeros(2)), basis, 0.5)
+        best = minimum(data, replace(fit, basis=basis, effects=np.zeros(2)), basis, 0.5)
         direction, loss = rounded(best.plane.direction), 2 * best.objective
         slope = -direction[np.flatnonzero(fit.basis.kept)[k]]
         rise = -direction @ (moments.means - best.plane.shift)  # the mean residual, negated

@@ -49,7 +49,7 @@ def minimum(data: Data, fit: LeastSquares, basis: Basis, quantile: float) -> Min
 
 
 def loss_of(data: Data, plane: Plane, quantile: float) -> float:
-    return data.reduce(partial(_loss, plane, quantile), float.__add__, plane.exact)
+    return data.sum(partial(_loss, plane, quantile), plane.exact)
 
 
 def _loss(plane: Plane, quantile: float, batch: Batch) -> float:
@@ -131,7 +131,7 @@ class _Search:
         sampler.least_chance, sampler.seed = budget / (8 * self.basis.rank), seed
         # Beyond an extreme quantile, the rows that stop the plane are few but may be far from it.
         sampler.takes_tail = len(sampler.through) > 0 and self.tail < budget / 2
-        return self.data.reduce(sampler, Sample.__add__, sampler.plane.exact or self.basis.exact)
+        return self.data.sum(sampler, sampler.plane.exact or self.basis.exact)
 
     def _program(self, sample: Sample) -> Program:
         Q, weights = times(sample.Z, self.basis.whitener), sample.weights / sample.chances
@@ -211,8 +211,7 @@ class _Search:
         sampler, direction = self.sampler, widened(self.sampler.plane.direction)
         own = sample.Z[vertex.rows]
         for _ in range(2):
-            # With the vector on the left, a product keeps its digits whatever the columns' units.
-            direction -= vertex.inverse @ rounded(own @ direction) @ self.basis.whitener.T
+            direction -= self.basis.whitener @ (vertex.inverse @ rounded(own @ direction))
         few = slice(None, None, len(sample.Z) // 256 + 1)
         terms = np.abs(rounded(sample.Z)[few]) @ np.abs(direction.high)
         if len(apart := np.abs(vertex.residuals[np.abs(vertex.residuals) > TIED])):
