@@ -95,8 +95,8 @@ def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> L
     for _ in range(4):
         plane = Plane(fit.plane.shift, scaled(direction.high if is_loose else direction, -unit))
         direction = widened(scaled(plane.direction, unit))
-        sums: Floats = data.sum(partial(_residual_sums, fit.basis, plane), exact=True)
-        step, explained = np.ldexp(sums[1:], unit), sums[1:] @ sums[1:]
+        sums = data.sum(partial(_residual_sums, fit.basis, plane), exact=True)
+        step, explained = np.ldexp(sums[1:], unit), float(sums[1:] @ sums[1:])
         direction, effects = direction - fit.basis.whitener @ step, effects + step
         left = max(sums[0] - explained, 0.0)
         growth = max(explained, math.sqrt(explained * left * fit.moments.count))
