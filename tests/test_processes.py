@@ -13,8 +13,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import hatline as hl
-from hatline.numerics.threads import thread_count
 from hatline.sources import progress
+from hatline.threads import thread_count
 
 X = np.random.default_rng(0).normal(size=(200_000, 4))
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from hatline.design.binding import Problem, formula_problem
-from hatline.design.data import check_any_used
 from hatline.design.design import Design
-from hatline.design.formula import formula_of, names_in
-from hatline.design.learning import lessons_in
-from hatline.design.survey import Survey, surveyed
 from hatline.errors import HatlineError, listed, quoted
-from hatline.model.fitting import model_from
+from hatline.fitting.models import models_from
+from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, checked, file_options
+from hatline.passes.learning import lessons_in
+from hatline.passes.passes import Passes, check_any_used
+from hatline.passes.survey import Survey, surveyed
 from hatline.result import Fit
 from hatline.sources.tables import open_table
 
@@ -104,9 +104,8 @@ class Accumulator:
         check_any_used(tally, "the batches so far")
         design, moments = totals.survey.settled()
         assert moments
-        model = model_from(
-            design, self._options, tally, moments, None, totals.notes, totals.warnings
-        )
+        passes = Passes(None, design, tally, moments)
+        (model,) = models_from(passes, self._options, totals.notes, totals.warnings)
         return Fit(model, self._pandas)
 
     def __repr__(self) -> str:

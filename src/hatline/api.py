@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hatline.design.binding import array_problem, formula_problem
 from hatline.errors import HatlineError, quoted
-from hatline.model.fitting import fitted_model
+from hatline.fitting.models import fitted_model
 from hatline.options import (
     NAMES,
     TEXT,
@@ -64,7 +64,7 @@ def fit_by(formula: str, table: Any, by: str | Sequence[str], **options: Any) ->
 
 
 def fit_groups(formula: str, source: Source, by: str | Sequence[str], options: Options) -> Any:
-    from hatline.model.by_group.fits import fits_by_group
+    from hatline.fitting.groups import fits_by_group
 
     require("formula", formula, TEXT)
     require("by", by, NAMES)
@@ -77,9 +77,9 @@ def fit_groups(formula: str, source: Source, by: str | Sequence[str], options: O
 
 def load(path: Path) -> Fit:
     """A model that `Fit.save` wrote. It summarises and predicts, but has no rows."""
-    from hatline.model.storage import loaded
+    from hatline.storage.files import load_model
 
-    return Fit(*loaded(path))
+    return Fit(*load_model(path))
 
 
 def compare(*fits: Fit) -> Comparison:

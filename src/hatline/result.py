@@ -11,20 +11,20 @@ from hatline.design.binding import new_rows
 from hatline.design.design import coefficient_vector
 from hatline.errors import HatlineError
 from hatline.extras import require_extra
-from hatline.model.model import Model
-from hatline.model.prediction import interval_of, joined, predictions
-from hatline.numerics.double import Floats
+from hatline.linalg.double import Floats
 from hatline.options import FRACTION, Kind, file_options, is_number, require
 from hatline.present.frames import frame
 from hatline.present.named import NamedVector
+from hatline.results.model import Model
+from hatline.results.prediction import interval_of, joined, predictions
 from hatline.writing import Path, write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from hatline.model.testing import WaldTest
     from hatline.present.document import Document
     from hatline.present.explorer.page import Page
+    from hatline.results.testing import WaldTest
 
 T = TypeVar("T")
 
@@ -101,13 +101,13 @@ class Fit:
     @property
     def residuals(self) -> Floats:
         """One for each input row, and NaN where the row was left out."""
-        plane = self._model.solution.plane
+        plane = self._model.estimate.plane
         return joined(self._model.rows().for_each_row(plane.residuals, plane.exact))
 
     @property
     def fitted(self) -> Floats:
         """One for each input row, and NaN where the row was left out."""
-        plane = self._model.solution.plane
+        plane = self._model.estimate.plane
         return joined(self._model.rows().for_each_row(plane.fitted, plane.exact))
 
     @property
@@ -115,14 +115,14 @@ class Fit:
         """A table of the way down: the step, the objective and the coefficients."""
         if self._model.options.solver != "descent":
             raise HatlineError('Only a fit with solver="descent" has a descent_path.')
-        return self._table(self._model.solution.table)
+        return self._table(self._model.estimate.table)
 
     @property
     def penalty_path(self) -> Any:
         """A table of the penalties tried, with their cross-validated mean squared errors."""
-        if self._model.options.method != "penalised" or not self._model.solution.table:
+        if self._model.options.method != "penalised" or not self._model.estimate.table:
             raise HatlineError('Only a fit with a list of penalties, or "cv", has a penalty_path.')
-        return self._table(self._model.solution.table)
+        return self._table(self._model.estimate.table)
 
     def loss_at(self, coef: Any) -> float:
         """The objective at any coefficients, given in the order of `terms` or by name."""
@@ -164,7 +164,7 @@ class Fit:
 
         fit, data = self._model.at_minimum("Influence"), self._model.rows()
         columns = joined(data.for_each_row(partial(influence, fit), fit.is_exact)).T
-        return self._table(dict(zip(COLUMNS, columns, strict=True)), data.source.index)
+        return self._table(dict(zip(COLUMNS, columns, strict=True)), data.rows.index)
 
     def anova(self, type: int = 1) -> Any:
         """Each term's sum of squares: after those before it, or with type=2 after all others."""
@@ -176,7 +176,7 @@ class Fit:
 
     def test(self, *hypotheses: str) -> WaldTest:
         """The joint Wald test of statements such as "a = b" and "2 * c = 1"."""
-        from hatline.model.testing import tested
+        from hatline.results.testing import tested
 
         return tested(self._model, hypotheses)
 
@@ -210,7 +210,7 @@ class Fit:
 
     def save(self, path: Path) -> None:
         """Write the model as JSON, without its rows. `hatline.load` reads it."""
-        from hatline.model.storage import save
+        from hatline.storage.files import save
 
         save(self._model, self._pandas, path)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from hatline.errors import HatlineError, counted
 from hatline.extras import require_extra
-from hatline.model.targets import finite_coefficients, fitted_targets, grown_targets
-from hatline.numerics.double import Floats
+from hatline.fitting.targets import finite_coefficients, fitted_targets, grown_targets
+from hatline.linalg.double import Floats
 from hatline.options import FRACTION, TRUTH, Kind, Options, is_number, require
 from hatline.result import Fit
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hatline as hl
-from hatline.numerics import median
+from hatline.passes import median
 from hatline.solvers import huber
 from hatline.sources import memory
 

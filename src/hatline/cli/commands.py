@@ -11,14 +11,14 @@ from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.matrix_design import MatrixDesign
-from hatline.design.syntax import as_name
 from hatline.errors import HatlineError, quoted, warn
 from hatline.extras import require_extra
-from hatline.model.fitting import fitted_model
-from hatline.model.prediction import interval_of, predictions
+from hatline.fitting.models import fitted_model
+from hatline.formula.syntax import as_name
 from hatline.options import DECLARED, FileOptions, Options, checked, file_options
 from hatline.present.exports import model_as
 from hatline.result import Fit
+from hatline.results.prediction import interval_of, predictions
 from hatline.sources.source import Source, plain_name
 from hatline.sources.tables import open_table
 
@@ -48,12 +48,15 @@ def fit(command: Namespace) -> None:
 
 def predict(command: Namespace) -> None:
     """Write a table's rows with a saved model's predictions beside them."""
-    from hatline.model.storage import loaded
     from hatline.present.row_files import beside, write_rows
     from hatline.sources.files import open_files
+    from hatline.storage.files import load_model
 
     _refuse_overwriting(command.model, command.data, command.output)
-    model, files = loaded(command.model)[0], file_options(_options(command, fields(FileOptions)))
+    model, files = (
+        load_model(command.model)[0],
+        file_options(_options(command, fields(FileOptions))),
+    )
     table = open_files([command.data], files or FileOptions())
     design, interval, names = model.design, None, ["fit"]
     source = design.from_table(table) if isinstance(design, MatrixDesign) else table

@@ -1,1 +1,1 @@
-"""From formula text to terms, and from blocks of columns to rows of numbers."""
+"""How the columns of a block become the rows of Z = [1, X, y]."""

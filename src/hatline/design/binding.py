@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Design
-from hatline.design.formula import MOST_COLUMNS, formula_of, names_in
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.matrix_design import MatrixDesign
-from hatline.design.syntax import as_name
 from hatline.errors import HatlineError, counted, quoted
+from hatline.formula.syntax import as_name
+from hatline.formula.terms import MOST_COLUMNS, formula_of, names_in
 from hatline.options import FileOptions, Options
 from hatline.sources.conversion import library_of, one_column, sliceable
 from hatline.sources.memory import MemorySource

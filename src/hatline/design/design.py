@@ -11,8 +11,8 @@ import numpy as np
 
 from hatline.design.screening import Missing, Usable, screened
 from hatline.errors import HatlineError, counted, listed, quoted
-from hatline.numerics.double import Floats, Integers, Mask
-from hatline.numerics.rows import Rows
+from hatline.linalg.double import Floats, Integers, Mask
+from hatline.linalg.rows import Rows
 from hatline.sources.source import Block, Request
 
 INTERCEPT = "Intercept"

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Batch, Design, no_response
-from hatline.design.evaluation import Evaluator
-from hatline.design.formula import Formula
 from hatline.design.layout import Span, spans_of
-from hatline.design.polynomials import Polynomials
 from hatline.design.screening import Usable
-from hatline.design.syntax import as_name, dots_in
-from hatline.design.variables import FACTORS, Variable
 from hatline.errors import BadRow, listed, quoted
-from hatline.numerics.double import Double, Integers, Mask, Numbers, rounded, widened
-from hatline.numerics.rows import Rows, Sparse
+from hatline.formula.evaluation import Evaluator
+from hatline.formula.syntax import as_name, dots_in
+from hatline.formula.terms import Formula
+from hatline.formula.transforms.polynomials import Polynomials
+from hatline.formula.variables import FACTORS, Variable
+from hatline.linalg.double import Double, Integers, Mask, Numbers, rounded, widened
+from hatline.linalg.rows import Rows, Sparse
 from hatline.sources.columns import Labels
 from hatline.sources.source import Request, Role
 

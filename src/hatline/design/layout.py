@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from hatline.design.formula import MOST_COLUMNS, Formula, Term
-from hatline.design.variables import Variable
 from hatline.errors import HatlineError, quoted
+from hatline.formula.terms import MOST_COLUMNS, Formula, Term
+from hatline.formula.variables import Variable
 
 
 @dataclass(frozen=True, slots=True)

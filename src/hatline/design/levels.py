@@ -7,9 +7,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from hatline.design.formula import Formula
-from hatline.design.syntax import Node
 from hatline.errors import quoted, suggestion
+from hatline.formula.syntax import Node
+from hatline.formula.terms import Formula
 from hatline.sources.columns import Labels, number_label
 
 Levels: TypeAlias = dict[str, dict[str, float]]  # for each variable, each level's sorting rank

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Batch, Design, no_response
-from hatline.design.evaluation import as_numbers
 from hatline.design.screening import Usable
-from hatline.numerics.double import Double, zeros
-from hatline.numerics.rows import Rows, Sparse
+from hatline.formula.evaluation import as_numbers
+from hatline.linalg.double import Double, zeros
+from hatline.linalg.rows import Rows, Sparse
 from hatline.sources.source import Block, Request, Role, Source
 
 

@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from hatline.design.evaluation import as_numbers
 from hatline.errors import BadRow, quoted
-from hatline.numerics.double import Floats, Integers, Mask, rounded, widened
-from hatline.numerics.rows import Sparse
+from hatline.formula.evaluation import as_numbers
+from hatline.linalg.double import Floats, Integers, Mask, rounded, widened
+from hatline.linalg.rows import Sparse
 from hatline.sources.columns import Column, Labels
 from hatline.sources.source import Block
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hatline.design.design import INTERCEPT, Batch, Design
 from hatline.errors import listed, quoted
-from hatline.numerics.double import Floats, Mask, rounded
+from hatline.linalg.double import Floats, Mask, rounded
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS, LeastSquares
 from hatline.solvers.plane import unshifted
 

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Batch
 from hatline.inference.covariance import residual_deviation
 from hatline.inference.distributions import chi_square_p_value, f_p_value
 from hatline.inference.influence import standardized, weighted_rows, weights_of
-from hatline.numerics.double import Floats, lengths, rounded
-from hatline.numerics.elimination import orthogonalise
-from hatline.numerics.serial import Serial
+from hatline.linalg.double import Floats, lengths, rounded
+from hatline.linalg.elimination import orthogonalise
+from hatline.passes.freedom import Freedom
+from hatline.passes.passes import Passes
+from hatline.passes.serial import Serial
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.sources.source import merged_pairwise
 
@@ -37,16 +38,16 @@ class _Sums:
 
 
 @np.errstate(all="ignore")
-def checks(fit: LeastSquares, data: Data) -> dict[str, Any]:
+def checks(fit: LeastSquares, passes: Passes) -> dict[str, Any]:
     results = [_UNDEFINED] * 4
     if residual_deviation(fit) > 0:
-        sums = data.sum(partial(_sums, fit, int(data.design.intercept)), fit.is_exact)
-        count, rank = fit.moments.count, fit.basis.rank
+        sums = passes.sum(partial(_sums, fit, int(passes.design.intercept)), fit.is_exact)
+        count = fit.freedom.observations
         results = [
             breusch_pagan(sums.spread, count),
-            durbin_watson(sums.steps.total, count, rank),
+            durbin_watson(sums.steps.total, fit.freedom),
             jarque_bera(sums.powers / count, count),
-            reset(sums.curve, count, rank),
+            reset(sums.curve, fit.freedom),
         ]
     statistics, p_values = np.array(results).T
     return {"check": NAMES, "statistic": statistics, "p": p_values}
@@ -62,9 +63,10 @@ def breusch_pagan(gram: Floats, count: int) -> tuple[float, float]:
     return statistic, chi_square_p_value(statistic, len(explained) - 1)
 
 
-def durbin_watson(sums: Floats, count: int, rank: int) -> tuple[float, float]:
+def durbin_watson(sums: Floats, freedom: Freedom) -> tuple[float, float]:
     """Are neighbouring residuals alike? p is from the statistic's exact mean and variance."""
-    df, steps, turns = count - rank, sums[:rank, :rank], sums[-1, 0]
+    count, rank, df = freedom.observations, freedom.rank, freedom.residual
+    steps, turns = sums[:rank, :rank], sums[-1, 0]
     first = 2 * (count - 1) - np.trace(steps)
     second = 2 * (3 * count - 4) - 4 * (np.trace(steps) - turns) + np.vdot(steps, steps)
     statistic, mean = sums[rank, rank] / df, first / df
@@ -85,10 +87,11 @@ def jarque_bera(means: Floats, count: int) -> tuple[float, float]:
     return statistic, chi_square_p_value(statistic, 2)
 
 
-def reset(gram: Floats, count: int, rank: int) -> tuple[float, float]:
+def reset(gram: Floats, freedom: Freedom) -> tuple[float, float]:
     """Would the squares and cubes of the fitted values improve the fit? Ramsey's F."""
     explained, left = _explained(gram)
-    added, df = len(explained) - rank, count - len(explained)
+    rank, df = freedom.rank, replace(freedom, rank=len(explained)).residual
+    added = len(explained) - rank
     if added < 1 or df < 1:
         return _UNDEFINED
     statistic = explained[rank:].sum() / added / (left / df) if left > 0 else math.inf

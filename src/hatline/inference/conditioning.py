@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hatline.design.design import Design
-from hatline.numerics.double import Floats, rounded
+from hatline.linalg.double import Floats, rounded
 from hatline.solvers.normal_equations import LeastSquares
 
 

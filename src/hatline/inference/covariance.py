@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.numerics.double import Floats, lengths
+from hatline.linalg.double import Floats, lengths
 from hatline.solvers.basis import Basis
 from hatline.solvers.normal_equations import LeastSquares
 
@@ -55,9 +55,9 @@ class Covariance:
 
 
 def residual_deviation(fit: LeastSquares) -> float:
-    df = fit.moments.count - fit.basis.rank
+    df = fit.freedom.residual
     return fit.residual_length / math.sqrt(df) if df > 0 else math.nan
 
 
 def classical(fit: LeastSquares) -> Covariance:
-    return Covariance("classical", fit.moments.count - fit.basis.rank, residual_deviation(fit))
+    return Covariance("classical", fit.freedom.residual, residual_deviation(fit))

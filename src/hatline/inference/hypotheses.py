@@ -7,7 +7,7 @@ import numpy as np
 
 from hatline.design.design import Design
 from hatline.errors import HatlineError, quoted, suggestion
-from hatline.numerics.double import (
+from hatline.linalg.double import (
     Floats,
     cross_products,
     exponent_above,
@@ -15,7 +15,7 @@ from hatline.numerics.double import (
     scaled,
     widened,
 )
-from hatline.numerics.elimination import orthogonalise
+from hatline.linalg.elimination import orthogonalise
 from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane
 

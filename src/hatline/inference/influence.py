@@ -8,8 +8,8 @@ import numpy as np
 
 from hatline.design.design import Batch
 from hatline.inference.covariance import residual_deviation
-from hatline.numerics.double import Floats
-from hatline.numerics.rows import Rows
+from hatline.linalg.double import Floats
+from hatline.linalg.rows import Rows
 from hatline.solvers.basis import Basis
 from hatline.solvers.normal_equations import LeastSquares
 
@@ -25,7 +25,7 @@ def influence(fit: LeastSquares, batch: Batch) -> Floats:
     columns = [fit.plane.fitted(batch), residuals, leverages]
     columns += [
         cooks_distance(scaled, leverages, rank),
-        studentized(scaled, fit.moments.count - rank),
+        studentized(scaled, fit.freedom.residual),
     ]
     return np.array(columns).T
 

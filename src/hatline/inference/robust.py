@@ -12,33 +12,33 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Batch
-from hatline.design.groups import Keys, distinct, groups_of, united
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.inference.covariance import Covariance, classical, residual_deviation
 from hatline.inference.influence import leverage, weighted_rows, weights_of
-from hatline.numerics.double import Floats, rounded
-from hatline.numerics.serial import Serial
+from hatline.linalg.double import Floats, rounded
 from hatline.options import Options
+from hatline.passes.groups import Keys, distinct, groups_of, united
+from hatline.passes.passes import Passes
+from hatline.passes.serial import Serial
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.sources.source import merged_pairwise
 
 
-def sandwich(fit: LeastSquares, data: Data, options: Options) -> Covariance:
-    plain, count, whitener = classical(fit), fit.moments.count, fit.basis.viewed_whitener
+def sandwich(fit: LeastSquares, passes: Passes, options: Options) -> Covariance:
+    plain, count, whitener = classical(fit), fit.freedom.observations, fit.basis.viewed_whitener
     if not plain.scale > 0:
         return replace(plain, name="clustered" if options.cluster else options.cov)
     if options.cluster:
-        return _clustered(fit, data, options.cluster)
+        return _clustered(fit, passes, options.cluster)
     if options.cov == "HAC":
         lags = int(4 * (count / 100) ** (2 / 9)) if options.lags is None else options.lags
         if lags >= count:
             raise HatlineError(f"lags is {lags:,}, but there are only {count:,} rows. Use fewer.")
-        meat = data.sum(partial(_neighbours, fit, lags), fit.is_exact).total * count / plain.df
+        meat = passes.sum(partial(_neighbours, fit, lags), fit.is_exact).total * count / plain.df
         return replace(plain, name=f"Newey-West ({counted(lags, 'lag')})", middle=meat)
     power = {"HC2": 1, "HC3": 2}.get(options.cov, 0)
-    meat = data.sum(partial(_single_rows, fit, power), fit.is_exact)
+    meat = passes.sum(partial(_single_rows, fit, power), fit.is_exact)
     if np.isnan(meat).any():
         note = (
             f"{options.cov} standard errors are undefined, because a row has leverage 1: it alone "
@@ -95,9 +95,12 @@ class _Clusters:
         return np.array([np.bincount(codes, column) for column in self.scores.T], float).T
 
 
-def _clustered(fit: LeastSquares, data: Data, names: tuple[str, ...]) -> Covariance:
+def _clustered(fit: LeastSquares, passes: Passes, names: tuple[str, ...]) -> Covariance:
     """Two ways add their meats, less that of the cells that both count."""
-    cells, whitener = data.sum(partial(_cells, fit, names), fit.is_exact), fit.basis.viewed_whitener
+    cells, whitener = (
+        passes.sum(partial(_cells, fit, names), fit.is_exact),
+        fit.basis.viewed_whitener,
+    )
     ways = [cells.scores] if len(names) == 1 else [cells.by(0), cells.by(1), cells.scores]
     plain, meat = classical(fit), np.zeros((fit.basis.rank,) * 2)
     for sign, name, sums in zip([1, 1, -1], [*names, ""], ways, strict=False):
@@ -108,7 +111,7 @@ def _clustered(fit: LeastSquares, data: Data, names: tuple[str, ...]) -> Covaria
             )
         scores = sums @ whitener
         meat += sign * len(sums) / (len(sums) - 1) * (scores.T @ scores)
-    meat *= (fit.moments.count - 1) / plain.df
+    meat *= (fit.freedom.observations - 1) / plain.df
     counts = [f"{len(sums):,} of {quoted(name)}" for name, sums in zip(names, ways, strict=False)]
     df = min(map(len, ways)) - 1
     covariance = Covariance(f"clustered ({listed(counts)})", df, plain.scale, meat)

@@ -6,10 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Batch
 from hatline.inference.covariance import Covariance
-from hatline.numerics.double import Floats, lengths, rounded, widened
+from hatline.linalg.double import Floats, lengths, rounded, widened
+from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane
@@ -18,18 +18,18 @@ from hatline.solvers.quantile.search import minimum
 NAME = "local density (nid)"
 
 
-def sparsity_covariance(data: Data, fit: LeastSquares, quantile: float) -> Covariance:
+def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> Covariance:
     """τ(1 - τ) H⁻¹ J H⁻¹, where H sums f qqᵀ and f is 2h over the gap between the fits at τ ± h."""
     basis, count = fit.basis, fit.moments.count
-    df, width = count - basis.rank, bandwidth(quantile, count)
+    df, width = fit.freedom.residual, bandwidth(quantile, count)
     if not fit.residual_length:
         return Covariance(NAME, df, 0.0 if df else math.nan)
-    below, above = (minimum(data, fit, basis, quantile + h).plane for h in (-width, width))
+    below, above = (minimum(passes, fit, basis, quantile + h).plane for h in (-width, width))
     gap = widened(below.direction) - above.direction
     plane = Plane(basis.shift, gap if basis.exact else rounded(gap))
-    sums = data.sum(partial(_gap_sums, basis, plane), basis.exact)
+    sums = passes.sum(partial(_gap_sums, basis, plane), basis.exact)
     typical = float(lengths(sums)) / math.sqrt(count)
-    H, J = data.sum(partial(_grams, basis, plane, typical), basis.exact)
+    H, J = passes.sum(partial(_grams, basis, plane, typical), basis.exact)
     if not (typical and np.linalg.eigvalsh(H).min(initial=1.0) > 1e-12 * np.abs(H).max(initial=0)):
         note = (
             "Standard errors are undefined: the fits at the neighbouring quantiles coincide on too "

@@ -11,8 +11,8 @@ from hatline.design.matrix_design import MatrixDesign
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import f_p_value
 from hatline.inference.hypotheses import all_zero, orthonormal
-from hatline.numerics.double import Floats, Numbers, cross_products, rounded, scaled, widened
-from hatline.numerics.elimination import orthogonalise
+from hatline.linalg.double import Floats, Numbers, cross_products, rounded, scaled, widened
+from hatline.linalg.elimination import orthogonalise
 from hatline.solvers.normal_equations import LeastSquares, solved
 
 
@@ -24,7 +24,7 @@ def anova(fit: LeastSquares, design: Design, covariance: Covariance, kind: int) 
         f = np.array([covariance.wald(*pair) for pair in added])
         return {
             "term": [*design.terms, "Residual"],
-            "df": np.append(df, fit.moments.count - fit.basis.rank),
+            "df": np.append(df, fit.freedom.residual),
             "ss": np.array([*(distances @ distances for _, distances in added), fit.squares]),
             "f": np.append(f, math.nan),
             "p": np.append(f_p_value(f, df, covariance.df), math.nan),

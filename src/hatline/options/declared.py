@@ -72,12 +72,18 @@ class Options:
     seed: int | None = option(whole_from(0), "the seed that draws the batches")
 
     @property
+    def is_quantile(self) -> bool:
+        return self.quantile is not None or self.loss == "absolute"
+
+    @property
+    def is_restrained(self) -> bool:
+        """Whether the slopes are penalised or kept from being negative."""
+        return self.ridge is not None or self.lasso is not None or self.nonnegative
+
+    @property
     def method(self) -> str:
-        """Which kind of model these options ask for."""
-        if self.quantile is not None or self.loss == "absolute":
-            return "quantile"
-        is_penalised = self.ridge is not None or self.lasso is not None or self.nonnegative
-        return "penalised" if is_penalised else self.loss
+        """The family of the objective: "quantile", "penalised", or else the loss."""
+        return "quantile" if self.is_quantile else "penalised" if self.is_restrained else self.loss
 
     @property
     def columns(self) -> dict[str, Any]:

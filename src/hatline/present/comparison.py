@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from hatline.model.model import Model
-from hatline.model.testing import WaldTest, nested_test, same_response
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.numbers import figure, p_value, share
+from hatline.results.model import Model
+from hatline.results.testing import WaldTest, nested_test, same_response
 
 _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "R²": ("r2", share),
@@ -69,6 +69,6 @@ def _obstacle(first: Model, second: Model) -> str:
         or first.options.method != second.options.method
     ):
         return "it needs one loss for both, with standard errors"
-    if not (first.data and second.data):
+    if not (first.passes.source and second.passes.source):
         return "neither adds columns to the other, and a saved model has no rows to show more"
     return "neither extends the other on the same rows"

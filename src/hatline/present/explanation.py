@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import HatlineError, counted, listed, quoted
-from hatline.model.model import Model
 from hatline.present.document import Block, Document, Equation, Heading, Matrix
 from hatline.present.grid import Grid
 from hatline.present.working import ROWS_SHOWN, Examples, examples, shown, working_of
+from hatline.results.model import Model
 
 COLUMNS_SHOWN = 5
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -62,7 +62,7 @@ class _Lesson:
         yield " ".join(
             ["The intercept is w₀."] * design.intercept
             + ["An example's residual is y - ŷ, and each Σ below adds over the examples."]
-            + [note for note in model.remarks if note not in model.solution.notes]
+            + [note for note in model.remarks if note not in model.estimate.notes]
         )
 
     def squared(self) -> Iterator[Block]:
@@ -111,7 +111,7 @@ class _Lesson:
             "pieces, which meet in corners where residuals are zero. A corner has no derivative "
             "to set to zero, but the lowest point is at one."
         )
-        if "row" in model.solution.table:
+        if "row" in model.estimate.table:
             yield from self._corner(low, high)
         else:
             yield "Here the fit passes through every example."
@@ -119,10 +119,10 @@ class _Lesson:
         yield Heading("The residuals and their losses")
         up, down = (quantile, 1 - quantile) if quantile else (1, 1)
         yield self._table(self.working.examples, "loss", lambda r, w: w * max(up * r, -down * r))
-        yield " ".join([f"The losses add up to {shown(model.objective)}.", *model.solution.notes])
+        yield " ".join([f"The losses add up to {shown(model.objective)}.", *model.estimate.notes])
 
     def _corner(self, low: str, high: str) -> Iterator[Block]:
-        table = self.model.solution.table
+        table = self.model.estimate.table
         order = np.argsort(table["row"])
         numbers, balance = table["row"][order].astype(int), table["balance"][order]
         rows = examples(self.model, numbers)
@@ -175,7 +175,7 @@ class _Lesson:
         yield Equation([f"w₀ = ȳ - w₁ x̄ = {means} = {shown(w0)}"])
 
     def _descent(self) -> Iterator[Block]:
-        options, path = self.model.options, self.model.solution.table
+        options, path = self.model.options, self.model.estimate.table
         yield Heading("The way down by gradient descent")
         if options.learning_rate:
             sums = " Each step sums A and b over its own batch." if options.batch_size else ""

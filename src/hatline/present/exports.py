@@ -7,12 +7,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hatline.model.model import Model
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.markup import spreadsheet_text
 from hatline.present.numbers import figure
 from hatline.present.summary import summary_of
+from hatline.results.model import Model
 
 FORMATS = ("text", "json", "csv", "markdown", "latex")
 

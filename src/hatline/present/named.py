@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from hatline.errors import HatlineError, quoted, suggestion
-from hatline.numerics.double import Floats
+from hatline.linalg.double import Floats
 
 
 class UnknownName(HatlineError, KeyError):

@@ -14,10 +14,10 @@ from scipy.special import ndtri
 from hatline.design.binding import new_rows
 from hatline.errors import HatlineError, printable, quoted
 from hatline.inference.influence import cooks_distance
-from hatline.model.highlights import EXTREMES, Highlights, highlights_of, only_input
-from hatline.model.model import Model
-from hatline.model.prediction import interval_of, joined, predictions
-from hatline.numerics.double import Floats
+from hatline.linalg.double import Floats
+from hatline.results.highlights import EXTREMES, Highlights, highlights_of, only_input
+from hatline.results.model import Model
+from hatline.results.prediction import interval_of, joined, predictions
 from hatline.solvers.huber import NORMAL_MEDIAN
 from hatline.writing import Path, whole_file
 

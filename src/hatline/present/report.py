@@ -8,12 +8,12 @@ import numpy as np
 from hatline.errors import HatlineError, listed
 from hatline.inference.checks import checks
 from hatline.inference.influence import cooks_distance
-from hatline.model.highlights import Highlights, highlights_of
-from hatline.model.model import Model
 from hatline.present.markup import html_text
 from hatline.present.numbers import figure, p_phrase
 from hatline.present.plots import Diagnostics, figure_of, scaled_residuals
 from hatline.present.summary import summary_of
+from hatline.results.highlights import Highlights, highlights_of
+from hatline.results.model import Model
 
 DOUBT = 0.01  # four checks are made, so each is held to a stricter level than 5%
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from hatline.errors import HatlineError, quoted
-from hatline.numerics.double import Floats
+from hatline.linalg.double import Floats
 from hatline.present.markup import FORMULA_START, NUMBER, spreadsheet_text
 from hatline.writing import whole_file
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from hatline.design.formula_design import FormulaDesign
 from hatline.errors import counted, printable, quoted
-from hatline.model.model import Model
-from hatline.numerics.double import Floats
+from hatline.linalg.double import Floats
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.markup import html_text
 from hatline.present.numbers import figure, p_phrase, p_value, share
+from hatline.results.model import Model
 
 WIDTH = 88
 EQUATION_TERMS = 12

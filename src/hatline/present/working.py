@@ -9,9 +9,9 @@ import numpy as np
 
 from hatline.design.design import Batch
 from hatline.errors import HatlineError
-from hatline.model.model import Model
-from hatline.numerics.double import Floats, Integers, rounded, scaled
+from hatline.linalg.double import Floats, Integers, rounded, scaled
 from hatline.present.numbers import figure
+from hatline.results.model import Model
 
 ROWS_SHOWN, EXACT_ROWS, EXACT_COLUMNS = 12, 100, 6
 Values: TypeAlias = np.ndarray[Any, Any]  # of floats or of fractions
@@ -51,8 +51,8 @@ def working_of(model: Model) -> Working:
         if model.options.method == "squared":
             w = inverse @ b
             objective = weights @ (y - X @ w) ** 2
-        elif "row" in model.solution.table:
-            through = np.isin(rows.numbers, model.solution.table["row"])
+        elif "row" in model.estimate.table:
+            through = np.isin(rows.numbers, model.estimate.table["row"])
             w = _inverted(X[through]) @ y[through]
         return Working(
             Examples(rows.numbers, X, y, weights, y - X @ w), A, b, inverse, w, objective
@@ -74,7 +74,7 @@ def working_of(model: Model) -> Working:
 
 def examples(model: Model, numbers: Integers | None = None) -> Examples:
     """The rows with these numbers, or else the first rows."""
-    plane = model.least_squares.plane if model.options.solver == "descent" else model.solution.plane
+    plane = model.least_squares.plane if model.options.solver == "descent" else model.estimate.plane
     parts: list[tuple[Any, ...]] = []
     for part in model.rows().map(partial(_taken, plane, numbers), plane.exact):
         parts.append(part)

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hatline.numerics.double import Double, Floats, Mask, Numbers, rounded
-from hatline.numerics.rows import Rows
+from hatline.linalg.double import Double, Floats, Mask, Numbers, rounded
+from hatline.linalg.rows import Rows
 
 
 @dataclass

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Design, coefficient_vector
 from hatline.errors import HatlineError, counted
-from hatline.numerics.double import Double, Floats, Numbers, rounded, scaled, widened, zeros
+from hatline.linalg.double import Double, Floats, Numbers, rounded, scaled, widened, zeros
 from hatline.options import Options
+from hatline.passes.passes import Passes
+from hatline.solvers.estimate import Estimate, squares_at
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane, plane_through, unshifted
-from hatline.solvers.solution import Solution, squares_at
 from hatline.sources.memory import MemorySource
 
 CLOSE = 1e-10  # the relative distance to the minimum at which descent stops
@@ -36,8 +36,8 @@ class Bowl:
     b: Numbers
 
 
-def descent(fit: LeastSquares, data: Data, options: Options) -> Solution:
-    design, kept, rate = data.design, fit.basis.kept, options.learning_rate
+def descent(fit: LeastSquares, passes: Passes, options: Options) -> Estimate:
+    design, kept, rate = passes.design, fit.basis.kept, options.learning_rate
     given = np.zeros(len(kept)) if options.start is None else options.start
     first = coefficient_vector(given, design, "start", may_be_nan=~kept) * kept
     start = plane_through(first, design, fit.plane.shift)
@@ -45,7 +45,7 @@ def descent(fit: LeastSquares, data: Data, options: Options) -> Solution:
         bowl = _bowl(fit, design, start, standardised=rate is None)
         if options.batch_size:
             columns = bowl.columns if rate else fit.basis.whitener
-            walk = _batches(data, start, columns, options)
+            walk = _batches(passes, start, columns, options)
         else:
             columns, walk = bowl.columns, _plain(bowl, rate) if rate else _conjugate(bowl, fit)
         steps, points, ended = _thinned(walk, _most_steps(options, fit.moments.count))
@@ -58,13 +58,13 @@ def descent(fit: LeastSquares, data: Data, options: Options) -> Solution:
     path[~kept] = np.nan
     grew = objectives[-1] > 1e3 * objectives[0]
     if rate and options.batch_size and (grew or not np.isfinite(path[kept, -1]).all()):
-        raise _divergence(rate, _batch_limit(fit, data, bowl, options.batch_size), "about ")
+        raise _divergence(rate, _batch_limit(fit, passes, bowl, options.batch_size), "about ")
     table = {"step": np.array(steps), "objective": objectives}
     table |= {n + "_" * (n in table): row for n, row in zip(design.names, path, strict=True)}
     notes, warnings = _verdict(options, steps[-1], ended, objectives, fit.squares)
     figures = {"steps": steps[-1], "arrived": ended and not warnings}
     plane = Plane(start.shift, last)
-    return Solution(plane, path[:, -1], float(objectives[-1]), notes, warnings, figures, table)
+    return Estimate(plane, path[:, -1], float(objectives[-1]), notes, warnings, figures, table)
 
 
 def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -> Bowl:
@@ -115,7 +115,7 @@ def _conjugate(bowl: Bowl, fit: LeastSquares) -> Iterator[Numbers]:
     scale = float(np.abs(rounded(bowl.b)).max(initial=0.0)) or 1.0
     H, b, exact = bowl.H, bowl.b / scale, isinstance(bowl.H, Double)
     # The trace of H⁻¹ bounds its norm, and so the distance to the minimum by the gradient.
-    spans = np.ldexp(np.sqrt(fit.moments.bulk), fit.moments.units)[:, None]
+    spans = np.ldexp(np.sqrt(fit.moments.rounding_scale), fit.moments.units)[:, None]
     flatness = float(np.sum((rounded(fit.basis.whitener) * spans) ** 2))
     # On columns of unit length, no coefficient has a standard error below the residuals' size.
     near = max(CLOSE * fit.residual_length / math.sqrt(fit.moments.count) / scale, 1e-28)
@@ -132,9 +132,9 @@ def _conjugate(bowl: Bowl, fit: LeastSquares) -> Iterator[Numbers]:
         yield u * scale
 
 
-def _batches(data: Data, start: Plane, columns: Numbers, options: Options) -> Iterator[Numbers]:
+def _batches(passes: Passes, start: Plane, columns: Numbers, options: Options) -> Iterator[Numbers]:
     """Each epoch shuffles the rows. Without a rate, the step is steady and then shrinks as 1/t."""
-    D, residuals = _formed(data, start, columns)
+    D, residuals = _formed(passes, start, columns)
     size, batch_size = len(D), min(options.batch_size or 1, len(D))
     largest = size / batch_size * np.einsum("ij,ij->i", D, D).max()
     steady, halfway = 1 / (1 + largest), _most_steps(options, size) // 2
@@ -150,15 +150,15 @@ def _batches(data: Data, start: Plane, columns: Numbers, options: Options) -> It
             yield u
 
 
-def _formed(data: Data, start: Plane, columns: Numbers) -> tuple[Floats, Floats]:
+def _formed(passes: Passes, start: Plane, columns: Numbers) -> tuple[Floats, Floats]:
     """D and the first residuals, each row times the root of its weight."""
-    if type(data.source) is not MemorySource:
+    if type(passes.source) is not MemorySource:
         raise HatlineError(
             "batch_size draws rows at random, so it needs a dense array or a frame in memory. "
             "Leave it out: descent on all the rows reads them only once."
         )
     parts = []
-    for batch in data.map(lambda batch: batch, exact=True):
+    for batch in passes.map(lambda batch: batch, exact=True):
         rows = batch.rows
         part = np.column_stack([rows.times(start.shift, columns), start.residuals(batch)])
         parts.append(part if rows.weights is None else part * np.sqrt(rows.weights)[:, None])
@@ -166,9 +166,9 @@ def _formed(data: Data, start: Plane, columns: Numbers) -> tuple[Floats, Floats]
     return whole[:, :-1], whole[:, -1]
 
 
-def _batch_limit(fit: LeastSquares, data: Data, bowl: Bowl, batch_size: int) -> float:
+def _batch_limit(fit: LeastSquares, passes: Passes, bowl: Bowl, batch_size: int) -> float:
     """A batch has its share of the whole curvature, and at worst the longest row besides."""
-    D, _ = _formed(data, fit.plane, bowl.columns)
+    D, _ = _formed(passes, fit.plane, bowl.columns)
     share = min(batch_size / len(D), 1.0)
     longest = np.einsum("ij,ij->i", D, D).max()
     return float(1 / (share * _curvatures(bowl)[-1] + (1 - share) * longest))

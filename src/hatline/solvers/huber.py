@@ -13,14 +13,14 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Batch
-from hatline.numerics.double import Floats, lengths, rounded, scaled, widened
-from hatline.numerics.median import MOST_VALUES, Window
-from hatline.numerics.threads import one_blas_thread
+from hatline.linalg.double import Floats, lengths, rounded, scaled, widened
+from hatline.passes.median import MOST_VALUES, Window
+from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane
+from hatline.threads import one_blas_thread
 
 CORNER, NORMAL_MEDIAN = 1.345, 0.6745
 MOST_PASSES, PATIENCE = 1000, 10
@@ -87,33 +87,33 @@ class Pace:
         return taken
 
 
-def huber(fit: LeastSquares, data: Data) -> Huber:
+def huber(fit: LeastSquares, passes: Passes) -> Huber:
     with one_blas_thread(), np.errstate(all="ignore"):
-        return _iterated(fit, data)
+        return _iterated(fit, passes)
 
 
-def _iterated(fit: LeastSquares, data: Data) -> Huber:
+def _iterated(fit: LeastSquares, passes: Passes) -> Huber:
     basis, count, whitener = fit.basis, fit.moments.count, fit.basis.viewed_whitener
     moments, direction = fit.moments.about(basis.shift), widened(fit.plane.direction)
     to_effects = moments.gram[:-1] @ scaled(basis.whitener, moments.units[:, None])
     scale = first_scale = fit.residual_length / math.sqrt(count)
     bounds, pace, finest = _EVERYTHING, Pace(), 0.0
-    for passes in range(MOST_PASSES):
+    for number in range(MOST_PASSES):
         effects = rounded(scaled(direction, moments.units)[:-1] @ to_effects)
         size = float(lengths(effects)) / math.sqrt(count)
         exact = basis.exact or fit.plane.exact or size > 1e3 * scale
         plane = Plane(basis.shift, direction if exact else direction.high)
         if not finest and scale < NEGLIGIBLE * first_scale:  # a flat plane has no size to judge by
-            finest = data.reduce(partial(_finest_response, basis.shift), min)
+            finest = passes.reduce(partial(_finest_response, basis.shift), min)
         if scale <= NEGLIGIBLE * max(size, finest):
             return Huber(plane, 0.0, None, True)
-        sums = data.sum(partial(_sums, basis, plane, scale, bounds, pace.damping), exact)
+        sums = passes.sum(partial(_sums, basis, plane, scale, bounds, pace.damping), exact)
         if (middle := sums.window.middle(count)) is None:
             bounds = _EVERYTHING
             continue
         change = sum(middle) / 2 / NORMAL_MEDIAN / scale - 1
         step: Floats = np.zeros(basis.rank)
-        if passes:  # the first only finds the scale of the least-squares residuals
+        if number:  # the first only finds the scale of the least-squares residuals
             pull = sums.pull + change * (abs(change) < STEADY) * sums.outer_pull
             curvature = whitener.T @ sums.curvature @ whitener + NEGLIGIBLE * np.eye(basis.rank)
             step = np.linalg.solve(curvature, pull)
@@ -130,8 +130,8 @@ def _iterated(fit: LeastSquares, data: Data) -> Huber:
     return Huber(plane, scale, sums, False)
 
 
-def loss_of(data: Data, plane: Plane, scale: float) -> float:
-    return data.sum(partial(_loss, plane, scale), plane.exact) * scale * scale if scale else 0.0
+def loss_of(passes: Passes, plane: Plane, scale: float) -> float:
+    return passes.sum(partial(_loss, plane, scale), plane.exact) * scale * scale if scale else 0.0
 
 
 def _loss(plane: Plane, scale: float, batch: Batch) -> float:

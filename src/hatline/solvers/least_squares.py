@@ -12,12 +12,12 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError
-from hatline.numerics.double import Floats, exponent_above, lengths, rounded, scaled, widened
-from hatline.numerics.elimination import orthogonalise
-from hatline.numerics.moments import Moments, in_range
+from hatline.linalg.double import Floats, exponent_above, lengths, rounded, scaled, widened
+from hatline.linalg.elimination import orthogonalise
+from hatline.linalg.moments import Moments, in_range
+from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.normal_equations import EXACT_ERROR, FEW_ROUNDINGS, LeastSquares, solved
 from hatline.solvers.plane import Plane, unshifted
@@ -30,29 +30,38 @@ SMALL_CELLS = 2**14
 LAST_DIGITS = 1e-14
 
 
-def least_squares(design: Design, moments: Moments, data: Data | None) -> LeastSquares:
-    """Without `data` no further pass can be made, so the moments must be exact."""
+def least_squares(passes: Passes) -> list[tuple[Passes, LeastSquares]]:
+    """For each response, its own rows and its fit."""
+    fit = _least_squares(passes.design, passes.moments(), passes if passes.source else None)
+    return [(passes, replace(fit, absorbed=passes.absorbed))]
+
+
+def _least_squares(design: Design, moments: Moments, passes: Passes | None) -> LeastSquares:
     with np.errstate(all="ignore"):
-        if not moments.exact and in_range(moments.bulk):
+        if not moments.exact and in_range(moments.rounding_scale):
             fit, error = solved(moments, design), _plain_error(moments, design)
             is_small = moments.count * design.width < SMALL_CELLS
             if error * fit.design_growth <= (10 * AIM if is_small else PROMISED):
-                if error * fit.response_growth <= PROMISED or data is None:
+                if error * fit.response_growth <= PROMISED or passes is None:
                     return fit
-                return finished(refined_by_residuals(fit, data, error * fit.design_growth), design)
-        if data and not moments.exact:
-            moments = data.moments(exact=True)
+                return finalise_fit(
+                    refined_by_residuals(fit, passes, error * fit.design_growth), design
+                )
+        if passes and not moments.exact:
+            moments = passes.moments(exact=True)
         fit = solved(moments, design)
         error = EXACT_ERROR * fit.design_growth
-        if data and error > AIM:
-            fit, error = _whitened_again(fit, design, data), 0.0
+        if passes and error > AIM:
+            fit, error = _whitened_again(fit, design, passes), 0.0
         benign = _plain_error(moments, design) * fit.design_growth <= PROMISED
-        if benign and in_range(np.ldexp(moments.bulk + (moments.bulk == 0), 2 * moments.units)):
+        if benign and in_range(
+            np.ldexp(moments.rounding_scale + (moments.rounding_scale == 0), 2 * moments.units)
+        ):
             fit.basis.whitener = rounded(fit.basis.whitener)
             error = moments.plain_error * fit.design_growth
-        if data and not (error and EXACT_ERROR * fit.response_growth <= AIM):
-            fit = refined_by_residuals(fit, data, error)
-        return finished(fit, design)
+        if passes and not (error and EXACT_ERROR * fit.response_growth <= AIM):
+            fit = refined_by_residuals(fit, passes, error)
+        return finalise_fit(fit, design)
 
 
 def unmet_promise(fit: LeastSquares) -> str | None:
@@ -70,15 +79,15 @@ def _plain_error(moments: Moments, design: Design) -> float:
     """A computed column adds rounding relative to its size, which may far exceed its spread."""
     if (computed := design.computed()) is None:
         return moments.plain_error
-    rough = computed[0] & (moments.bulk > 0)
-    excess = (moments.raw_squares()[rough] / moments.bulk[rough]).max(initial=0.0)
+    rough = computed[0] & (moments.rounding_scale > 0)
+    excess = (moments.raw_squares()[rough] / moments.rounding_scale[rough]).max(initial=0.0)
     return moments.plain_error + FEW_ROUNDINGS * math.sqrt(excess)
 
 
-def _whitened_again(fit: LeastSquares, design: Design, data: Data) -> LeastSquares:
+def _whitened_again(fit: LeastSquares, design: Design, passes: Passes) -> LeastSquares:
     """Q is nearly orthonormal, so its own moments are well conditioned, and correct it."""
     basis = fit.basis
-    gram = data.sum(lambda b: basis.view(b.rows).gram(b.rows.weights), exact=True)
+    gram = passes.sum(lambda b: basis.view(b.rows).gram(b.rows.weights), exact=True)
     result = orthogonalise(gram)
     correction = rounded(result.recipes).T / np.sqrt(result.squares)
     whitener = basis.whitener @ correction
@@ -87,7 +96,7 @@ def _whitened_again(fit: LeastSquares, design: Design, data: Data) -> LeastSquar
     return replace(fit, basis=basis, effects=correction.T @ gram @ fit.effects)
 
 
-def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> LeastSquares:
+def refined_by_residuals(fit: LeastSquares, passes: Passes, basis_error: float) -> LeastSquares:
     """Fit the residuals, in double-double if they are tiny, until what is left is orthogonal."""
     unit = int(exponent_above(fit.cancelled_length))
     direction, effects = widened(fit.plane.direction), fit.effects
@@ -95,7 +104,7 @@ def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> L
     for _ in range(4):
         plane = Plane(fit.plane.shift, scaled(direction.high if is_loose else direction, -unit))
         direction = widened(scaled(plane.direction, unit))
-        sums = data.sum(partial(_residual_sums, fit.basis, plane), exact=True)
+        sums = passes.sum(partial(_residual_sums, fit.basis, plane), exact=True)
         step, explained = np.ldexp(sums[1:], unit), float(sums[1:] @ sums[1:])
         direction, effects = direction - fit.basis.whitener @ step, effects + step
         left = max(sums[0] - explained, 0.0)
@@ -115,7 +124,7 @@ def refined_by_residuals(fit: LeastSquares, data: Data, basis_error: float) -> L
         # If errors e in the response made the residuals, then rᵀWr = rᵀWe ≤ |r|ᵀW|e|. So the
         # rounding of a huge row cannot excuse the residuals of others.
         plane = Plane(fit.plane.shift, scaled(direction, -unit))
-        if left <= LAST_DIGITS * data.sum(partial(_overlap_with_response, plane), exact=True):
+        if left <= LAST_DIGITS * passes.sum(partial(_overlap_with_response, plane), exact=True):
             return replace(fit, residual_length=0.0, squares=0.0)
     return fit
 
@@ -144,7 +153,7 @@ def _negligible_lengths(fit: LeastSquares) -> tuple[float, float]:
     return 1e-27 * terms, min(FEW_ROUNDINGS * terms, PROMISED * spread)
 
 
-def finished(fit: LeastSquares, design: Design) -> LeastSquares:
+def finalise_fit(fit: LeastSquares, design: Design) -> LeastSquares:
     """Recognise a perfect fit, and drop the extra precision where residuals do not need it."""
     moments, coefficients = fit.moments, fit.plane.coefficients(design)
     if not _within_range(fit, coefficients):
@@ -153,7 +162,8 @@ def finished(fit: LeastSquares, design: Design) -> LeastSquares:
             "too extreme. Rescale the response, the predictors or the weights."
         )
     noise, rounding = _negligible_lengths(fit)
-    negligible = noise if fit.refined else max(noise, rounding)  # the rows have had their say
+    # A pass over the residuals has already ruled out rounding.
+    negligible = noise if fit.refined else max(noise, rounding)
     if fit.residual_length <= negligible or fit.basis.rank >= moments.count:
         errors = fit.basis.everywhere(noise * np.abs(fit.basis.to_coefficients).sum(axis=1))
         coefficients[abs(coefficients) <= errors] = 0.0

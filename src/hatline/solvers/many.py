@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.numerics.double import ROUNDING, Floats, Mask
-from hatline.numerics.group_moments import GroupMoments
-from hatline.numerics.moments import SAFE_SQUARES
+from hatline.linalg.double import ROUNDING, Floats, Mask
+from hatline.linalg.group_moments import GroupMoments
+from hatline.linalg.moments import SAFE_SQUARES
 from hatline.solvers.least_squares import PROMISED
 
 
@@ -32,7 +32,7 @@ def solved_together(moments: GroupMoments, intercept: bool, rough: Mask) -> Many
         half = gram[0] + shifts * gram[0, 0] / 2
         gram += shifts[:, None] * half + half[:, None] * shifts
     raw = inner + shifts**2 * gram[0, 0]
-    bulk, gram = (inner if intercept else raw)[first:], gram[first:, first:]
+    rounding_scale, gram = (inner if intercept else raw)[first:], gram[first:, first:]
     # Squares alone may have underflowed, so a flat column must show no other sign of life.
     flat = ~gram.any(axis=0) & ((shifts == 0) | (abs(shifts) > 1e-100))[first:]
 
@@ -51,16 +51,18 @@ def solved_together(moments: GroupMoments, intercept: bool, rough: Mask) -> Many
 
     # As in normal_equations.py, but with errors that grow with the length of each running sum.
     df = moments.counts - (~flat[:-1]).sum(axis=0)
-    reach = np.einsum("jkg,jkg,kg->jg", inverse, inverse, bulk[:-1])
-    cancelled = bulk[-1] + np.einsum("jg,jg,jg->g", slopes, slopes, bulk[:-1])
+    reach = np.einsum("jkg,jkg,kg->jg", inverse, inverse, rounding_scale[:-1])
+    cancelled = rounding_scale[-1] + np.einsum("jg,jg,jg->g", slopes, slopes, rounding_scale[:-1])
     sizes = np.maximum(coefficients**2, variances * squares / np.maximum(df, 1))
     growths = np.maximum(reach / abs(variances), np.sqrt(reach * cancelled / sizes))
     growth = np.maximum(
         np.where(flat[:-1], 1.0, growths).max(axis=0), np.where(df > 0, cancelled / squares, 0)
     )
-    excess = np.where(flat, 0.0, raw[first:] / bulk)
+    excess = np.where(flat, 0.0, raw[first:] / rounding_scale)
     roundings = 5 + moments.counts / 5 + 4 * np.sqrt(excess[rough[first:]].max(axis=0, initial=0.0))
-    in_range = (flat | ((SAFE_SQUARES[0] < bulk) & (bulk < SAFE_SQUARES[1]))).all(axis=0)
+    in_range = (
+        flat | ((SAFE_SQUARES[0] < rounding_scale) & (rounding_scale < SAFE_SQUARES[1]))
+    ).all(axis=0)
     is_accurate = (ROUNDING * roundings * growth <= PROMISED) & in_range
     is_accurate &= excess[:-1].max(axis=0) < 1e20  # or a column may be the rounding of its offset
     return Many(coefficients, np.sqrt(variances), np.sqrt(squares), flat[:-1], is_accurate)

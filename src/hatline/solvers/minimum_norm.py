@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hatline.numerics.double import exponent_above, rounded, scaled, widened
+from hatline.linalg.double import exponent_above, rounded, scaled, widened
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Design
-from hatline.numerics.double import ROUNDING, Floats, Numbers, rounded, scaled, zeros
-from hatline.numerics.elimination import orthogonalise
-from hatline.numerics.moments import Moments
+from hatline.linalg.double import ROUNDING, Floats, Numbers, rounded, scaled, zeros
+from hatline.linalg.elimination import orthogonalise
+from hatline.linalg.moments import Moments
+from hatline.passes.freedom import Freedom
 from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane, unshifted
 
@@ -37,6 +38,11 @@ class LeastSquares:
     response_growth: float  # in the coefficients and the sum of squares
     cancelled_length: float  # of the terms that cancel to make the residuals
     refined: bool = False  # whether passes over residuals in double-double have improved it
+    absorbed: int = 0
+
+    @property
+    def freedom(self) -> Freedom:
+        return Freedom(self.moments.count, self.basis.rank, self.absorbed)
 
     @property
     def is_exact(self) -> bool:
@@ -50,7 +56,7 @@ def solved(moments: Moments, design: Design) -> LeastSquares:
     centred = moments
     if not design.intercept:
         moments = moments.about(np.zeros(design.width))
-    judge = _aliasing_rule(centred, design, moments.bulk) if exact else None
+    judge = _aliasing_rule(centred, design, moments.rounding_scale) if exact else None
     result = orthogonalise(moments.gram[first:, first:], judge)
     recipes: Any = result.recipes.T
     if first:
@@ -69,9 +75,9 @@ def solved(moments: Moments, design: Design) -> LeastSquares:
 
     # An error δA of about ε nᵢ nⱼ, where n are the columns' lengths, moves the coefficients by
     # A⁻¹ δA v and their variances by A⁻¹ δA A⁻¹.
-    reach = to_coefficients @ _sketched(rounded(whitener).T * np.sqrt(moments.bulk))
+    reach = to_coefficients @ _sketched(rounded(whitener).T * np.sqrt(moments.rounding_scale))
     reach, variances = np.vecdot(reach, reach), np.vecdot(to_coefficients, to_coefficients)
-    cancelled = float(rounded(direction) ** 2 @ moments.bulk)
+    cancelled = float(rounded(direction) ** 2 @ moments.rounding_scale)
     noise = squares / max(moments.count - len(roots), 1)
     worst = (reach / np.maximum(coefficients**2, variances * noise)).max(initial=0.0)
     design_growth = float((reach / variances).max(initial=1.0))
@@ -115,7 +121,7 @@ def _sketched(matrix: Floats) -> Floats:
 
 
 def _aliasing_rule(
-    moments: Moments, design: Design, bulk: Floats
+    moments: Moments, design: Design, rounding_scale: Floats
 ) -> Callable[[int, float, Floats], bool]:
     """Whether too little is left of a column to estimate its coefficient. Units play no part."""
     first = design.coefficients.start
@@ -124,7 +130,7 @@ def _aliasing_rule(
     least = (shares * np.sqrt(moments.centred_squares()))[first:]
     roundings = FEW_ROUNDINGS * np.sqrt(moments.raw_squares())
     roundings[0] = 0.0  # the ones are exact
-    noise = EXACT_ERROR * bulk[first:]
+    noise = EXACT_ERROR * rounding_scale[first:]
 
     def is_aliased(j: int, square: float, recipe: Floats) -> bool:
         floor = max(least[j], abs(recipe) @ roundings[first:]) ** 2

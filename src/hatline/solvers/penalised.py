@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from hatline.numerics.double import ROUNDING, Floats, Mask, Numbers, rounded, scaled, widened
-from hatline.numerics.elimination import orthogonalise
-from hatline.numerics.moments import Moments
+from hatline.linalg.double import ROUNDING, Floats, Mask, Numbers, rounded, scaled, widened
+from hatline.linalg.elimination import orthogonalise
+from hatline.linalg.moments import Moments
 from hatline.solvers.plane import Plane
 
 OPTIMAL = 1e-13  # the largest gradient left, as a correlation with the response
@@ -33,7 +33,7 @@ class Standardised:
     def of(cls, moments: Moments, intercept: bool, standardize: bool) -> Standardised:
         weight, units = float(rounded(moments.gram)[0, 0]), moments.units - moments.units[0]
         centred = moments.centred_squares()
-        varies = centred > (1e-27 if moments.exact else 1e-13) * moments.bulk
+        varies = centred > (1e-27 if moments.exact else 1e-13) * moments.rounding_scale
         varies &= centred > (4 * ROUNDING) ** 2 * moments.raw_squares()
         moments = moments if intercept else moments.about(np.zeros(len(units)))
         means = moments.gram[0] / moments.gram[0, 0] * float(intercept)

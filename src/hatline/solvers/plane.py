@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from hatline.design.design import Batch, Design
-from hatline.numerics.double import Double, Floats, Numbers, rounded
+from hatline.linalg.double import Double, Floats, Numbers, rounded
 
 
 @dataclass(slots=True)

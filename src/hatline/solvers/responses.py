@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Design
-from hatline.numerics.double import Floats, Integers, lengths, rounded, scaled, widened
-from hatline.numerics.elimination import orthogonalise
-from hatline.numerics.moments import Moments
-from hatline.solvers.least_squares import AIM, PROMISED, finished, refined_by_residuals
+from hatline.linalg.double import Floats, Integers, lengths, rounded, scaled, widened
+from hatline.linalg.elimination import orthogonalise
+from hatline.linalg.moments import Moments
+from hatline.passes.passes import Passes
+from hatline.solvers.least_squares import AIM, PROMISED, finalise_fit, refined_by_residuals
 from hatline.solvers.normal_equations import EXACT_ERROR, LeastSquares
 from hatline.solvers.penalised import Standardised
 from hatline.solvers.plane import Plane
@@ -24,17 +24,17 @@ def columns_for(response: int, design: Design) -> Integers:
 
 
 def in_same_basis(
-    first: LeastSquares, joint: Moments, design: Design, rows: Sequence[Data | None]
+    first: LeastSquares, joint: Moments, design: Design, rows: Sequence[Passes | None]
 ) -> Iterator[LeastSquares]:
     """The fits of the responses after the first, whose fit came from these same moments."""
     moments = joint if design.intercept else joint.about(np.zeros(len(joint.shift)))
     units, error = moments.units, EXACT_ERROR if joint.exact else joint.plain_error
     basis_error = (error if first.basis.exact else joint.plain_error) * first.design_growth
     directions, effects, squares = _projections(first, moments)
-    for j, data in enumerate(rows[1:], 1):
+    for j, passes in enumerate(rows[1:], 1):
         own = columns_for(j, design)
         unit, direction = units[own[-1]], directions[own, j]
-        cancelled = math.sqrt(rounded(direction) ** 2 @ moments.bulk[own])
+        cancelled = math.sqrt(rounded(direction) ** 2 @ moments.rounding_scale[own])
         plane = Plane(moments.shift[own], scaled(direction, unit - units[own]))
         fit = replace(
             first,
@@ -50,9 +50,9 @@ def in_same_basis(
         )
         fit.response_growth = _response_growth(fit)
         growth = max(fit.response_growth, fit.design_growth)
-        if data and error * growth > (AIM if joint.exact else PROMISED):
-            fit = refined_by_residuals(fit, data, basis_error)
-        yield finished(fit, design)
+        if passes and error * growth > (AIM if joint.exact else PROMISED):
+            fit = refined_by_residuals(fit, passes, basis_error)
+        yield finalise_fit(fit, design)
 
 
 def _projections(first: LeastSquares, moments: Moments) -> tuple[Any, Floats, Floats]:

@@ -6,30 +6,30 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Batch
-from hatline.design.groups import added_by_key, groups_of, rows_of_groups
 from hatline.errors import HatlineError, quoted
-from hatline.numerics.double import Floats, rounded, scaled
-from hatline.numerics.hashing import hashed
-from hatline.numerics.moments import Moments, moments_of
-from hatline.numerics.threads import one_blas_thread
+from hatline.linalg.double import Floats, rounded, scaled
+from hatline.linalg.moments import Moments, moments_of
 from hatline.options import Options
+from hatline.passes.groups import added_by_key, groups_of, rows_of_groups
+from hatline.passes.hashing import hashed
+from hatline.passes.passes import Passes
 from hatline.solvers.penalised import Standardised
+from hatline.threads import one_blas_thread
 
 FOLDS, MOST_FOLDS, MOST_CELLS = 5, 1000, 2**28
 Folds: TypeAlias = dict[Any, Moments]
 Table: TypeAlias = dict[str, Floats]
 
 
-def validated(whole: Standardised, data: Data, options: Options) -> tuple[Table, int]:
+def validated(whole: Standardised, passes: Passes, options: Options) -> tuple[Table, int]:
     """Each pair of penalties with the folds' average mean squared error, and the best's place."""
     how, exact = options.folds or FOLDS, whole.moments.exact
-    if not isinstance(how, str) and how > data.tally.used:
+    if not isinstance(how, str) and how > passes.tally.used:
         raise HatlineError(
-            f"{how} folds need as many rows, but there are {data.tally.used}. Use fewer."
+            f"{how} folds need as many rows, but there are {passes.tally.used}. Use fewer."
         )
-    folds = list(data.reduce(partial(_fold_moments, how, exact), _merged, exact).values())
+    folds = list(passes.reduce(partial(_fold_moments, how, exact), _merged, exact).values())
     if len(folds) < 2:
         raise HatlineError(f"folds={quoted(how)} gives only one fold in the rows used. Give more.")
     pairs, errors = list(product(*_grids(whole, options))), []
@@ -39,7 +39,7 @@ def validated(whole: Standardised, data: Data, options: Options) -> tuple[Table,
         for k, fold in enumerate(folds):
             first, *second = before[:k][-1:] + after[k + 1 : k + 2]
             training = Standardised.of(
-                sum(second, first), data.design.intercept, options.standardize
+                sum(second, first), passes.design.intercept, options.standardize
             )
             errors.append(_errors(training, fold, pairs, options.nonnegative, unit))
     ridge, lasso = np.array(pairs).T

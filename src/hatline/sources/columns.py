@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from hatline.errors import BadRow, quoted
-from hatline.numerics.double import Double, Integers, Numbers
+from hatline.linalg.double import Double, Integers, Numbers
 
 TRUTH_LEVELS = ("False", "True")
 _TICKS_A_NANOSECOND = {"ps": 1e3, "fs": 1e6, "as": 1e9}  # a day of these overflows NumPy's units

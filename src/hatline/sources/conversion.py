@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import HatlineError, quoted
-from hatline.numerics.double import rounded
+from hatline.linalg.double import rounded
 from hatline.sources.columns import Column, Labels, days, from_array, from_distinct, numbers
 
 _LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "dask", "scipy")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import HatlineError, quoted
-from hatline.numerics.threads import thread_count
 from hatline.sources.conversion import as_column, as_dates, sliceable
 from hatline.sources.source import Block, Request, Source
+from hatline.threads import thread_count
 
 LARGE_CELLS = 2**18  # from here on, compiled code repays a process that fits more than once
 BLOCK_CELLS = 2**21

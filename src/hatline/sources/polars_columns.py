@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from hatline.errors import HatlineError, quoted
-from hatline.numerics.double import Double
+from hatline.linalg.double import Double
 from hatline.sources.columns import (
     TRUTH_LEVELS,
     Column,

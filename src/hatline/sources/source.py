@@ -10,9 +10,9 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from unicodedata import normalize
 
 from hatline.errors import BadRow, HatlineError, listed, quoted, suggestion
-from hatline.numerics.threads import in_order
 from hatline.sources.columns import Column
 from hatline.sources.progress import Progress
+from hatline.threads import in_order
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from hatline.errors import HatlineError
-from hatline.numerics.rows import Sparse
+from hatline.linalg.rows import Sparse
 from hatline.sources import memory
 from hatline.sources.columns import numbers
 from hatline.sources.memory import MemorySource, block_of

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from hatline.design.binding import formula_problem
-from hatline.model.fitting import fitted_model
-from hatline.model.model import Model
+from hatline.fitting.models import fitted_model
 from hatline.options import Options
 from hatline.present.explorer.scenes import scenes_of
+from hatline.results.model import Model
 from hatline.sources.tables import frame_source
 from hatline.writing import Path, write_text
 

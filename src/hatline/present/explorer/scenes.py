@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.formula_design import FormulaDesign
 from hatline.errors import HatlineError, quoted
-from hatline.model.model import Model
-from hatline.model.sample import Sample, sample_of
-from hatline.numerics.double import Floats, rounded, scaled
+from hatline.linalg.double import Floats, rounded, scaled
+from hatline.passes.passes import Passes
+from hatline.results.model import Model
+from hatline.results.sample import Sample, sample_of
 from hatline.solvers.basis import Basis
 from hatline.solvers.quantile.search import minimum
 
@@ -31,8 +31,10 @@ def scenes_of(model: Model) -> dict[str, Any]:
             f"The explorer shows squared and absolute error, but this fit is by {model.method}. "
             "Fit it again with one of those."
         )
-    data = model.rows()  # which may cost a pass, so only once
-    sample = sample_of(model.least_squares, data, max(min(MOST_POINTS, MOST_NUMBERS // terms), 50))
+    passes = model.rows()  # which may cost a pass, so only once
+    sample = sample_of(
+        model.least_squares, passes, max(min(MOST_POINTS, MOST_NUMBERS // terms), 50)
+    )
     moments, columns = _Moments(model), np.flatnonzero(model.basis.kept)[1:]
     _check_sizes(
         sample.Z[:, [*columns, -1]], [*(design.names[j] for j in columns), design.response]
@@ -41,9 +43,9 @@ def scenes_of(model: Model) -> dict[str, Any]:
         "formula": design.description,
         "response": design.response + " less its offset" * ("offset(" in design.description),
         "count": model.nobs,
-        "notes": [note for note in model.remarks if note not in model.solution.notes],
+        "notes": [note for note in model.remarks if note not in model.estimate.notes],
         "loss": "squared" if options.method == "squared" else "absolute",
-        "terms": [_term(model, data, moments, sample, k) for k in range(1, terms + 1)],
+        "terms": [_term(model, passes, moments, sample, k) for k in range(1, terms + 1)],
         "residuals": sample.residuals.tolist(),
         "weights": sample.weights.tolist() if design.weights else [],
         "space": None
@@ -87,7 +89,9 @@ class _Moments:
         }
 
 
-def _term(model: Model, data: Data, moments: _Moments, sample: Sample, k: int) -> dict[str, Any]:
+def _term(
+    model: Model, passes: Passes, moments: _Moments, sample: Sample, k: int
+) -> dict[str, Any]:
     """The k-th kept column, as it is if it is the only one, or else what the others leave of it.
 
     That is Q s / ‖s‖², where s is the row of S that gives its coefficient (Frisch and Waugh).
@@ -104,12 +108,12 @@ def _term(model: Model, data: Data, moments: _Moments, sample: Sample, k: int) -
         "isDate": is_alone and _is_date(model, column),
         "x": x.tolist(),
         "sums": sums,
-        "absolute": _least_absolute(model, data, moments, sums, k) if is_affordable else None,
+        "absolute": _least_absolute(model, passes, moments, sums, k) if is_affordable else None,
     }
 
 
 def _least_absolute(
-    model: Model, data: Data, moments: _Moments, sums: Any, k: int
+    model: Model, passes: Passes, moments: _Moments, sums: Any, k: int
 ) -> dict[str, Any]:
     """From all the rows: the best move from least squares within the plot's own two directions."""
     fit, (slope,), (centre,) = model.least_squares, sums["slopes"], sums["centre"]
@@ -118,7 +122,7 @@ def _least_absolute(
         s = fit.basis.to_coefficients[k]
         axes = np.column_stack([np.arange(len(s)) == 0, s / np.linalg.norm(s)])
         basis = Basis(fit.basis.shift, fit.basis.whitener @ axes, fit.basis.kept, np.eye(2))
-        best = minimum(data, replace(fit, basis=basis, effects=np.zeros(2)), basis, 0.5)
+        best = minimum(passes, replace(fit, basis=basis, effects=np.zeros(2)), basis, 0.5)
         direction, loss = rounded(best.plane.direction), 2 * best.objective
         slope = -direction[np.flatnonzero(fit.basis.kept)[k]]
         rise = -direction @ (moments.means - best.plane.shift)  # the mean residual, negated

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.numerics.double import Floats, Mask
+from hatline.linalg.double import Floats, Mask
 
 # Ties are broken as if each response had gained this much noise, far less than can be seen.
 INFINITESIMAL = 1e-22

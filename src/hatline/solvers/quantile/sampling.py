@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Batch
-from hatline.numerics.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
-from hatline.numerics.hashing import hashed
+from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
+from hatline.passes.hashing import hashed
 from hatline.solvers.basis import Basis, View
 from hatline.solvers.plane import Plane
 from hatline.solvers.quantile.program import INFINITESIMAL, slopes

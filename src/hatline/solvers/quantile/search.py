@@ -12,11 +12,10 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.data import Data
 from hatline.design.design import Batch
 from hatline.errors import HatlineError
-from hatline.numerics.double import Floats, Integers, Mask, Numbers, rounded, widened
-from hatline.numerics.threads import one_blas_thread
+from hatline.linalg.double import Floats, Integers, Mask, Numbers, rounded, widened
+from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.solvers.plane import Plane
@@ -24,6 +23,7 @@ from hatline.solvers.quantile.interior import likely_vertex
 from hatline.solvers.quantile.program import INFINITESIMAL, Program, check_loss, slopes, untied
 from hatline.solvers.quantile.sampling import BINS, Sample, Sampler, chances_by_bin, times
 from hatline.solvers.quantile.simplex import Vertex, descended
+from hatline.threads import one_blas_thread
 
 MOST_PASSES = 100
 TIED = 1e4 * INFINITESIMAL
@@ -39,17 +39,17 @@ class Minimum:
     balance: Floats  # their slopes
 
 
-def minimum(data: Data, fit: LeastSquares, basis: Basis, quantile: float) -> Minimum:
+def minimum(passes: Passes, fit: LeastSquares, basis: Basis, quantile: float) -> Minimum:
     """The plane in the span of the basis with the least check loss."""
     if not basis.rank:
         plane, none = Plane(fit.plane.shift, _projected(fit, 0)), np.empty(0, int)
-        return Minimum(plane, loss_of(data, plane, quantile), True, none, np.empty(0))
+        return Minimum(plane, loss_of(passes, plane, quantile), True, none, np.empty(0))
     with one_blas_thread(), np.errstate(all="ignore"):
-        return _Search(data, fit, basis, quantile).run()
+        return _Search(passes, fit, basis, quantile).run()
 
 
-def loss_of(data: Data, plane: Plane, quantile: float) -> float:
-    return data.sum(partial(_loss, plane, quantile), plane.exact)
+def loss_of(passes: Passes, plane: Plane, quantile: float) -> float:
+    return passes.sum(partial(_loss, plane, quantile), plane.exact)
 
 
 def _loss(plane: Plane, quantile: float, batch: Batch) -> float:
@@ -64,8 +64,8 @@ def _projected(fit: LeastSquares, rank: int) -> Numbers:
 
 
 class _Search:
-    def __init__(self, data: Data, fit: LeastSquares, basis: Basis, quantile: float) -> None:
-        self.data, self.basis, self.quantile = data, basis, quantile
+    def __init__(self, passes: Passes, fit: LeastSquares, basis: Basis, quantile: float) -> None:
+        self.passes, self.basis, self.quantile = passes, basis, quantile
         self.count, rank = fit.moments.count, basis.rank
         self.budget = math.sqrt(6 * self.count * rank) + 30 * rank + 100
         self.coarseness = 1.0  # grows if rounding keeps the search from settling
@@ -131,7 +131,7 @@ class _Search:
         sampler.least_chance, sampler.seed = budget / (8 * self.basis.rank), seed
         # Beyond an extreme quantile, the rows that stop the plane are few but may be far from it.
         sampler.takes_tail = len(sampler.through) > 0 and self.tail < budget / 2
-        return self.data.sum(sampler, sampler.plane.exact or self.basis.exact)
+        return self.passes.sum(sampler, sampler.plane.exact or self.basis.exact)
 
     def _program(self, sample: Sample) -> Program:
         Q, weights = times(sample.Z, self.basis.whitener), sample.weights / sample.chances

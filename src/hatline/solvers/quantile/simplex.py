@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.numerics.double import ROUNDING, Floats, Integers
+from hatline.linalg.double import ROUNDING, Floats, Integers
 from hatline.solvers.quantile.program import Program, slopes, untied
 
 

@@ -14,7 +14,6 @@ from unicodedata import normalize
 import polars as pl
 
 from hatline.errors import HatlineError, counted, listed
-from hatline.numerics.threads import in_order
 from hatline.sources.files.faults import (
     joined_rows,
     refuse_extra_cells,
@@ -26,6 +25,7 @@ from hatline.sources.files.records import BadLine, records
 from hatline.sources.files.stored import damaged
 from hatline.sources.files.text import Text
 from hatline.sources.lazy import BLOCK_CELLS, POLARS_ERRORS, claim_polars, first_line
+from hatline.threads import in_order
 
 _HEAD = 1 << 15
 _HEAD_LINES = 20

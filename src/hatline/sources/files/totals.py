@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from hatline.errors import BadRow, quoted
-from hatline.numerics.double import Floats
+from hatline.linalg.double import Floats
 
 _LABEL = r"(?i)\W*(grand |sub)?(totals?|totale?|totaal|sum|summe|somme|gesamt|mean|average)\b"
 # Fewer rows than this add up to the last one too often by chance.

@@ -1,0 +1,1 @@
+"""The formula language: its syntax, its terms, and their values on columns."""

@@ -1,0 +1,173 @@
+"""The algebra of terms: a tree of + - : * / ^ to R's list of terms."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TypeAlias
+
+from hatline.errors import HatlineError, quoted
+from hatline.formula.syntax import COMPARISONS, Node, dots_in, parse
+from hatline.formula.variables import FACTORS, Variable, variable_of, whole_number
+
+MOST_COLUMNS = 10_000
+_MOST_PAIRS = 50 * MOST_COLUMNS  # bounds the work where crossed terms mostly repeat
+
+Term: TypeAlias = tuple[Variable, ...]
+_Terms: TypeAlias = dict[frozenset[str], None]  # an ordered set of sets of variables' keys
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    dot: tuple[str, ...]  # the columns that "." stands for
+    response: Variable
+    terms: tuple[Term, ...]
+    intercept: bool
+    offsets: tuple[Variable, ...]
+    bare_powers: tuple[tuple[Variable, Node], ...]  # x^2, which is a mistake unless x is a factor
+
+    @cached_property
+    def predictors(self) -> list[Variable]:
+        return list({variable.key: variable for term in self.terms for variable in term}.values())
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        return [*self.predictors, *self.offsets, self.response]
+
+
+@lru_cache(maxsize=64)
+def names_in(text: str) -> tuple[list[str], list[str], bool]:
+    """The columns named on the left and on the right, and whether there is a "."."""
+    response, predictors = parse(text)
+    expansion = _Expansion(())
+    left = variable_of(response).columns
+    expansion.terms(predictors, adding=True)
+    right = [name for variable in expansion.variables.values() for name in variable.columns]
+    return left, right, bool(dots_in(text))
+
+
+@lru_cache(maxsize=64)
+def formula_of(text: str, dot: tuple[str, ...] = ()) -> Formula:
+    left, right = parse(text)
+    response = variable_of(left)
+    if response.function in (*FACTORS, "poly", "offset"):
+        raise left.error("The response must be one column of numbers, or arithmetic on columns.")
+    if left.kind == "chain" and "+" in left.operators:
+        raise left.error(f"A fit has one response. For a sum, write I({left.spelling}).")
+    expansion = _Expansion(dot)
+    sets = expansion.terms(right, adding=True)
+    order = {key: position for position, key in enumerate(expansion.variables)}
+    terms, offsets = [], []
+    for keys in sorted(sets, key=len):
+        term = tuple(expansion.variables[key] for key in sorted(keys, key=order.__getitem__))
+        for variable in term:
+            if variable.key == response.key:
+                raise variable.node.error("The response cannot predict itself. Remove it here.")
+            if variable.function == "offset" and len(term) > 1:
+                raise variable.node.error('An offset cannot be in an interaction. Add it with "+".')
+        if term[0].function == "offset":
+            offsets.append(term[0])
+        else:
+            terms.append(term)
+    if not terms and not expansion.intercept:
+        raise right.error("The formula leaves nothing to fit. Add a predictor or an intercept.")
+    powers = tuple(expansion.bare_powers)
+    return Formula(text, dot, response, tuple(terms), expansion.intercept, tuple(offsets), powers)
+
+
+class _Expansion:
+    def __init__(self, dot: tuple[str, ...]) -> None:
+        self.dot = dot
+        self.variables: dict[str, Variable] = {}
+        self.bare_powers: list[tuple[Variable, Node]] = []
+        self.intercept = True
+
+    def terms(self, node: Node, adding: bool | None) -> _Terms:
+        """`adding` is False under a minus sign, and None inside a product."""
+        if node.kind in ("name", "call"):
+            return self.single(node)
+        if node.kind == "dot":
+            names = (Node("name", name, node.formula, node.start, node.end) for name in self.dot)
+            return _limited((keys for name in names for keys in self.single(name)), node)
+        if node.kind == "number" and float(node.value) in (0, 1):
+            if adding is None:
+                raise node.error('The intercept cannot be in an interaction. Write "0 + x:g".')
+            self.intercept = (float(node.value) == 1) == adding
+            return {}
+        if node.kind == "sign" and node.value == "+":
+            return self.terms(node.children[0], adding)
+        if node.kind == "sign" and adding is not None:
+            self.terms(node.children[0], not adding)
+            return {}
+        if node.kind == "power":
+            return self.power(node)
+        if node.kind == "chain" and node.operators[0] in ("+", "-"):
+            return self.sum(node, adding)
+        if node.kind == "chain" and node.operators[0] not in COMPARISONS:
+            return self.product(node)
+        raise node.error(
+            f"{quoted(node.spelling)} is not a term. Arithmetic goes inside I(), as in I(2 * x), "
+            "and a column with an unusual name in backticks, as in `2024`."
+        )
+
+    def single(self, node: Node) -> _Terms:
+        variable = variable_of(node)
+        self.variables.setdefault(variable.key, variable)
+        return {frozenset([variable.key]): None}
+
+    def sum(self, node: Node, adding: bool | None) -> _Terms:
+        terms: _Terms = {}
+        for operator, child in zip(("+", *node.operators), node.children, strict=True):
+            if operator == "+":
+                terms |= self.terms(child, adding)
+            else:
+                for keys in self.terms(child, None if adding is None else not adding):
+                    terms.pop(keys, None)
+            if len(terms) > MOST_COLUMNS:
+                raise _too_many(node)
+        return terms
+
+    def product(self, node: Node) -> _Terms:
+        terms = self.terms(node.children[0], None)
+        for operator, child in zip(node.operators, node.children[1:], strict=True):
+            right = self.terms(child, None)
+            left = [frozenset[str]().union(*terms)] if operator == "/" else terms
+            crossed = _crossed(left, right, node)
+            kept = {":": {}, "*": terms | right, "/": terms}[operator]
+            terms = _limited(kept | crossed, node)
+        return terms
+
+    def power(self, node: Node) -> _Terms:
+        terms = base = self.terms(node.children[0], None)
+        crossed, exponent = node.children
+        if crossed.kind in ("name", "call"):
+            if not exponent.spelling.isdecimal():
+                raise node.error(f"A power is arithmetic. Write I({node.spelling}).")
+            self.bare_powers.append((variable_of(crossed), node))
+            return base
+        for _ in range(whole_number(exponent, MOST_COLUMNS, "The order of interactions") - 1):
+            before, terms = terms, _crossed(base, terms, node)
+            if len(terms) == len(before):
+                break
+        return terms
+
+
+def _crossed(left: Collection[frozenset[str]], right: _Terms, node: Node) -> _Terms:
+    if len(left) * len(right) > _MOST_PAIRS:
+        raise _too_many(node)
+    return _limited((a | b for a in left for b in right), node)
+
+
+def _limited(sets: Iterable[frozenset[str]], node: Node) -> _Terms:
+    terms: _Terms = {}
+    for keys in sets:
+        terms[keys] = None
+        if len(terms) > MOST_COLUMNS:
+            raise _too_many(node)
+    return terms
+
+
+def _too_many(node: Node) -> HatlineError:
+    return node.error(f"This makes more than {MOST_COLUMNS:,} terms, the limit. Use fewer.")

@@ -1,0 +1,1 @@
+"""Calls that learn from the rows before they can be computed."""

@@ -1,0 +1,1 @@
+"""Arithmetic on arrays: double-double numbers, rows, their moments, and elimination."""

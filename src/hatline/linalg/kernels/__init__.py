@@ -1,0 +1,1 @@
+"""The products of rows, compiled by Numba for large jobs."""

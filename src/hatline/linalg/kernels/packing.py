@@ -1,0 +1,143 @@
+"""What the kernels share: reading columns of any layout into a buffer that stays in cache.
+
+A `table` has a line for each dense column: (address, stride, item size, address of low parts or
+0, their stride). Raw addresses let one compiled kernel serve every layout and mix of columns.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from hatline.linalg.double import Floats, Integers
+from hatline.linalg.kernels.simd import LANES, fma, gather, load, prefetch, read, splat, store
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+CHUNK = 256  # rows packed at a time
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, and keep the code on disk if there is anywhere to write."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
+    except RuntimeError:
+        return numba.njit(**_OPTIONS)(function)  # type: ignore[no-any-return]
+
+
+def step(function: F) -> F:
+    """A part of a kernel. It allocates nothing, so it is spared the counting of references."""
+    return numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)  # type: ignore[no-any-return]
+
+
+@step
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    result = a + b
+    share = result - a
+    return result, (a - (result - share)) + (b - share)
+
+
+@step
+def two_product(a: Any, a_low: Any, b: Any, b_low: Any, zero: Any) -> tuple[Any, Any]:
+    result = a * b
+    return result, fma(a, b_low, fma(a_low, b, fma(a, b, zero - result)))
+
+
+@step
+def add_to(high: Floats, low: Floats, i: int, j: int, value: float, value_low: float) -> None:
+    """Add a double-double to the one at [i, j]."""
+    result, error = two_sum(high[i, j], value)
+    error += low[i, j] + value_low
+    high[i, j] = result + error
+    low[i, j] = error - (high[i, j] - result)
+
+
+@step
+def share_of_chunk(table: Integers, j: int, row: int) -> int:
+    """Where column j's share begins of the memory that holds the chunk of rows from `row` on."""
+    j = min(j, len(table) - 1)
+    stride, size = table[j, 1], table[j, 2]
+    return int(table[j, 0] + row * stride + (j * size * CHUNK if stride > size else 0))
+
+
+@step
+def _copy(table: Integers, j: int, row: int, count: int, by: float, out: Floats, at: int) -> None:
+    """out[j + 1, at:] = `count` values of column j from `row` on, less `by`."""
+    stride, size = table[j, 1], table[j, 2]
+    address, whole = table[j, 0] + row * stride, count - count % LANES
+    upcoming = address + count * (stride + (j * size if stride > size else 0))
+    if stride == 8 and size == 8:
+        for i in range(0, whole, LANES):
+            store(out, j + 1, at + i, gather(address + 8 * i, 8, 8) - splat(by))
+    else:
+        for i in range(0, whole, LANES):
+            prefetch(upcoming + size * i)
+            first = address + stride * i
+            values = gather(first, stride, 4) if size == 4 else gather(first, stride, 8)
+            store(out, j + 1, at + i, values - splat(by))
+    for i in range(whole, count):
+        first = address + stride * i
+        out[j + 1, at + i] = (read(first, 4) if size == 4 else read(first, 8)) - by
+
+
+@kernel
+def pack(
+    table: Integers, shift: Floats, start: int, count: int, high: Floats, low: Floats, exact: bool
+) -> None:
+    """high[j] = column j less its shift, after a column of ones; zeros up to a whole vector.
+
+    If `exact`, low[j] is what rounding left out of high[j].
+    """
+    columns = len(table)
+    # Rows that lie together in memory are read together, a few at a time.
+    run = count if abs(table[0, 1]) <= 64 else 32
+    for at in range(0, count, run):
+        for j in range(columns):
+            by = 0.0 if exact else shift[j + 1]
+            _copy(table, j, start + at, min(run, count - at), by, high, at)
+    for i in range(0, count, LANES):
+        store(high, 0, i, splat(1.0))
+    for j in range(1, columns + 1):
+        address, stride = table[j - 1, 3], table[j - 1, 4]
+        if exact:
+            for i in range(0, count, LANES):
+                value, error = two_sum(load(high, j, i), splat(-shift[j]))
+                store(high, j, i, value)
+                store(low, j, i, error)
+        if address:
+            for i in range(count):
+                rest = read(address + (start + i) * stride, 8) + (low[j, i] if exact else 0.0)
+                high[j, i], low[j, i] = two_sum(high[j, i], rest)
+    for i in range(count, count + -count % LANES):
+        for j in range(columns + 1):
+            high[j, i] = low[j, i] = 0.0
+
+
+@kernel
+def weigh(
+    weights: Floats, start: int, count: int, columns: int, high: Floats, low: Floats, exact: bool
+) -> None:
+    """Multiply each packed row by the square root of its weight."""
+    for i in range(count):
+        high[0, i] = np.sqrt(weights[start + i])
+    zero = splat(0.0)
+    for j in range(1, columns):
+        for i in range(0, count, LANES):
+            value, root = load(high, j, i), load(high, 0, i)
+            if exact:
+                value, error = two_product(value, load(low, j, i), root, zero, zero)
+                store(low, j, i, error)
+            else:
+                value = value * root
+            store(high, j, i, value)
+
+
+@kernel
+def buffer(columns: int, rows: int) -> Floats:
+    """Zeros with room for tiles to overhang. The spare cache line keeps columns from colliding."""
+    size = (columns + LANES) * (rows + 8)
+    cells = np.zeros(size + 8)
+    aligned = -np.int64(cells.ctypes.data) % 64 // 8
+    return cells[aligned : aligned + size].reshape(columns + LANES, rows + 8)

@@ -1,0 +1,83 @@
+"""The model of Huber's loss."""
+
+import math
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hatline.inference.covariance import Covariance
+from hatline.linalg.double import Floats
+from hatline.options import Options
+from hatline.passes.freedom import Freedom
+from hatline.passes.passes import Passes
+from hatline.results.model import Model
+from hatline.solvers.estimate import Estimate
+from hatline.solvers.huber import MOST_PASSES, Sums, huber, loss_of
+from hatline.solvers.least_squares import least_squares
+from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.plane import plane_through
+
+
+class HuberModel(Model):
+    r2_name, sigma_name = "", "robust scale of the residuals"
+
+    @classmethod
+    def fit(cls, passes: Passes, options: Options) -> list[Self]:
+        fits = least_squares(passes)
+        return [cls(rows, options, _estimate(fit, rows), fit) for rows, fit in fits]
+
+    @property
+    def method(self) -> str:
+        return "Huber's loss"
+
+    @property
+    def objective_name(self) -> str:
+        return "sum of Huber losses at that scale"
+
+    def loss_at(self, coefficients: Floats) -> float:
+        return loss_of(
+            self.rows(), plane_through(coefficients, self.design, self.basis.shift), self.sigma
+        )
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        scale = self.estimate.figures["error_scale"] if self.df_resid else math.nan
+        return Covariance("asymptotic", self.df_resid, scale)
+
+    @property
+    def sigma(self) -> float:
+        return self.estimate.figures["scale"]
+
+    def undefined(self) -> list[str]:
+        return [*super().undefined(), "R² and the likelihood are not defined for this loss."]
+
+
+def _error_factor(sums: Sums, freedom: Freedom) -> float:
+    """√(mean ψ²) / mean ψ', with Huber's correction for a small sample."""
+    count, rank = int(freedom.observations), int(freedom.rank)
+    share = sums.inside / count
+    correction = 1 + rank * (1 - share) / (share * (count - 1))
+    return math.sqrt(sums.psi_squares / freedom.residual) * correction / share
+
+
+@np.errstate(all="ignore")
+def _estimate(fit: LeastSquares, passes: Passes) -> Estimate:
+    best, count = huber(fit, passes), fit.moments.count
+    coefficients = np.where(fit.basis.kept, best.plane.coefficients(passes.design), np.nan)
+    figures = {"scale": best.scale, "error_scale": math.nan if fit.residual_length else 0.0}
+    if best.sums is None:
+        note = "Over half the rows lie on the fit, so the scale is 0 and errors are undefined."
+        notes = (note,) if fit.residual_length else ()
+        return Estimate(best.plane, coefficients, 0.0, notes, figures=figures)
+    figures["error_scale"] = best.scale * _error_factor(best.sums, fit.freedom)
+    note = f"Far rows count for less: {count - best.sums.inside:,} of the {count:,}."
+    warning = (
+        f"The fit had not settled after {MOST_PASSES:,} passes, as happens when nearly half "
+        'the rows are outliers. Try loss="absolute".'
+    )
+    objective, warnings = (
+        best.sums.loss * best.scale * best.scale,
+        (warning,) * (not best.is_settled),
+    )
+    return Estimate(best.plane, coefficients, objective, (note,), warnings, figures)

@@ -1,0 +1,41 @@
+"""Every method of fitting, and when it is used."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from hatline.options import Options
+from hatline.passes.passes import Passes
+from hatline.results.model import Model
+
+
+class Method(NamedTuple):
+    name: str  # in saved models, so it never changes
+    home: str  # the module and class, which are imported only when wanted
+    suits: Callable[[Options, Passes], bool]
+
+    def model_class(self) -> type[Model]:
+        module, name = self.home.split(".")
+        found: type[Model] = getattr(import_module(f"hatline.methods.{module}"), name)
+        return found
+
+
+# The first that suits is used.
+METHODS = (
+    Method("quantile", "quantile.QuantileModel", lambda options, _: options.is_quantile),
+    Method("huber", "huber.HuberModel", lambda options, _: options.loss == "huber"),
+    Method("penalised", "penalised.PenalisedModel", lambda options, _: options.is_restrained),
+    Method("squares", "squares.SquaresModel", lambda *_: True),
+)
+
+
+def method_for(options: Options, passes: Passes) -> Method:
+    return next(method for method in METHODS if method.suits(options, passes))
+
+
+def method_named(name: str) -> Method:
+    return {method.name: method for method in METHODS}[name]
+
+
+def method_of(model: Model) -> Method:
+    return next(method for method in METHODS if method.home.endswith(f".{type(model).__name__}"))

@@ -1,1 +1,0 @@
-"""Arithmetic on blocks of rows and on their moments. Nothing here knows of tables or names."""

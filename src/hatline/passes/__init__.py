@@ -1,0 +1,1 @@
+"""Passes over a source seen through a design, and the sums that they merge across blocks."""

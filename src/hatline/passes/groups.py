@@ -1,0 +1,58 @@
+"""Rows sorted into groups by their labels, in a way that lines up across blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from hatline.linalg.double import Double, Integers
+from hatline.linalg.moments import Moments
+from hatline.sources.columns import Column, Labels, distinct_with_codes
+
+K = TypeVar("K")
+Keys: TypeAlias = list[np.ndarray[Any, Any]]  # for each column of labels, its value in each group
+
+
+def groups_of(columns: Sequence[Column]) -> tuple[Keys, Integers]:
+    """The groups that have rows, in sorted order, and each row's group."""
+    values: Keys = []
+    texts = {}
+    for place, column in enumerate(columns):
+        if isinstance(column, Labels):
+            texts[place], ranks = np.unique(np.array(column.levels, "T"), return_inverse=True)
+            values.append(ranks[column.codes])
+        else:
+            values.append(column.high + 1j * column.low if isinstance(column, Double) else column)
+    keys, codes = distinct(values)
+    return [texts[place][key] if place in texts else key for place, key in enumerate(keys)], codes
+
+
+def united(first: Keys, second: Keys) -> tuple[Keys, Integers, Integers]:
+    """The groups of both, and the places among them of the first's and of the second's."""
+    keys, codes = distinct([np.concatenate(pair) for pair in zip(first, second, strict=True)])
+    return keys, codes[: len(first[0])], codes[len(first[0]) :]
+
+
+def distinct(columns: Keys) -> tuple[Keys, Integers]:
+    """The distinct combinations in sorted order, and which one each row has."""
+    first, codes = distinct_with_codes(columns[0])
+    keys = [first]
+    for column in columns[1:]:
+        values, inner = distinct_with_codes(column)
+        pairs, codes = distinct_with_codes(codes.astype(np.int64) * len(values) + inner)
+        keys = [*(key[pairs // len(values)] for key in keys), values[pairs % len(values)]]
+    return keys, codes
+
+
+def rows_of_groups(codes: Integers, count: int) -> list[Integers]:
+    """For each group, the places of its rows, in their order."""
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
+    return [*np.split(order, np.cumsum(np.bincount(codes, minlength=count)))[:count]]
+
+
+def added_by_key(first: dict[K, Moments], second: dict[K, Moments]) -> dict[K, Moments]:
+    return first | {
+        key: first[key] + part if key in first else part for key, part in second.items()
+    }

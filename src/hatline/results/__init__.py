@@ -1,0 +1,1 @@
+"""A fitted model, and the questions that it answers."""

@@ -1,0 +1,243 @@
+"""What every fitted model has, whatever its loss, and the figures that follow from that."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hatline.design.design import Design
+from hatline.errors import HatlineError
+from hatline.inference.conditioning import condition_number
+from hatline.inference.covariance import Covariance
+from hatline.inference.distributions import f_p_value, t_multiplier, t_p_value
+from hatline.linalg.double import Floats, rounded, scaled, widened
+from hatline.options import Options
+from hatline.passes.freedom import Freedom
+from hatline.passes.passes import Passes
+from hatline.passes.survey import Tally
+from hatline.solvers.basis import Basis
+from hatline.solvers.estimate import Estimate
+from hatline.solvers.normal_equations import LeastSquares
+
+FIGURES = (
+    *("nobs", "df_resid", "objective", "sigma", "r2", "adj_r2", "f", "f_p"),
+    *("loglik", "aic", "bic", "condition", "precision"),
+)
+
+
+@dataclass
+class Model(ABC):
+    """A subclass for each method, in `methods`. It also holds a saved model, which has no rows."""
+
+    passes: Passes = field(repr=False)
+    options: Options  # with the keys of columns in place of any arrays
+    estimate: Estimate
+    base_fit: LeastSquares | None = None  # if the method asked for one: it supplies the basis
+    remarks: tuple[str, ...] = ()  # on what was done to the data
+
+    # What may need the rows, and so is worked out on request, or before they are let go.
+    deferred: ClassVar[tuple[str, ...]] = ("covariance",)
+    has_errors: ClassVar[bool] = True
+    r2_name: ClassVar[str] = "R²"
+    sigma_name: ClassVar[str] = "residual standard deviation"
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, passes: Passes, options: Options) -> list[Self]:
+        """A model for each response. The method asks the passes for whatever it needs."""
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """Such as "least squares"."""
+
+    @property
+    @abstractmethod
+    def objective_name(self) -> str:
+        """Such as "sum of squared residuals"."""
+
+    @abstractmethod
+    def loss_at(self, coefficients: Floats) -> float:
+        """The objective at any coefficients."""
+
+    @cached_property
+    @abstractmethod
+    def covariance(self) -> Covariance:
+        """The covariance of θ, the coefficients in the orthonormal basis."""
+
+    # The figures that a loss does not define are NaN.
+
+    @property
+    def sigma(self) -> float:
+        return math.nan
+
+    @property
+    def r2(self) -> float:
+        return math.nan
+
+    @property
+    def adj_r2(self) -> float:
+        return math.nan
+
+    @property
+    def loglik(self) -> float:
+        return math.nan
+
+    @property
+    def aic(self) -> float:
+        return 2 * (int(self.freedom.parameters) + 1) - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.nobs) * (int(self.freedom.parameters) + 1) - 2 * self.loglik
+
+    def rows(self) -> Passes:
+        self.passes.check_unchanged()
+        return self.passes
+
+    def at_minimum(self, what: str) -> LeastSquares:
+        """The least-squares fit, for something that is defined for no other."""
+        others = ", test() and confidence intervals" * self.has_errors
+        raise HatlineError(
+            f"{what} rests on least squares with no penalty, but this fit is by {self.method}. "
+            f"Fit again by plain least squares, or use the residuals{others}."
+        )
+
+    def required_covariance(self, what: str) -> Covariance:
+        if not self.has_errors:
+            raise HatlineError(
+                f"{what} needs standard errors, which a fit by {self.method} does not have. "
+                "Fit again by plain least squares."
+            )
+        return self.covariance
+
+    def __getstate__(self) -> dict[str, Any]:
+        for name in self.deferred:
+            with suppress(HatlineError):  # the rows have changed: it will be refused on request
+                getattr(self, name)
+        return vars(self) | {"passes": replace(self.passes, source=None, reader=None, changes=())}
+
+    @property
+    def design(self) -> Design:
+        return self.passes.design
+
+    @property
+    def tally(self) -> Tally:
+        return self.passes.tally
+
+    @property
+    def least_squares(self) -> LeastSquares:
+        if self.base_fit is None:
+            raise HatlineError(
+                "This needs the products of every pair of columns, which a model of so many "
+                "columns does not keep. Fit again with fewer columns."
+            )
+        return self.base_fit
+
+    @property
+    def freedom(self) -> Freedom:
+        return self.least_squares.freedom
+
+    @property
+    def basis(self) -> Basis:
+        return self.least_squares.basis
+
+    @property
+    def coef(self) -> Floats:
+        return self.estimate.coefficients
+
+    @property
+    def effects(self) -> Floats:
+        """θ: the solution in the basis."""
+        fit = self.least_squares
+        if self.estimate.plane is fit.plane:
+            return fit.effects
+        moments = fit.moments.about(fit.plane.shift)
+        step = scaled(widened(fit.plane.direction) - self.estimate.plane.direction, moments.units)
+        whitener = scaled(fit.basis.whitener, moments.units[:, None])
+        return fit.effects + rounded(step @ moments.gram @ whitener)
+
+    @property
+    def se(self) -> Floats:
+        return self.basis.everywhere(self.covariance.standard_errors(self.basis.to_coefficients))
+
+    @property
+    def t(self) -> Floats:
+        se = self.se
+        return self.coef / np.where(se > 0, se, np.nan)
+
+    @property
+    def p(self) -> Floats:
+        return np.asarray(t_p_value(self.t, self.covariance.df))
+
+    def tidy(self, level: float = 0.95) -> dict[str, Any]:
+        coef, se = self.coef, self.se
+        margin = se * t_multiplier(level, self.covariance.df)
+        columns = {"term": self.design.names, "coef": coef, "se": se, "t": self.t, "p": self.p}
+        return columns | {"ci_low": coef - margin, "ci_high": coef + margin}
+
+    def glance(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FIGURES} | dict(self.estimate.figures)
+
+    @property
+    def nobs(self) -> int:
+        return int(self.freedom.observations)
+
+    @property
+    def df_resid(self) -> int:
+        return int(self.freedom.residual)
+
+    @property
+    def df_model(self) -> int:
+        return int(self.freedom.rank - self.design.intercept)
+
+    @property
+    def objective(self) -> float:
+        return self.estimate.objective
+
+    @cached_property
+    def f(self) -> float:
+        """The basis is triangular, so all the slopes are 0 just when θ is, after its first."""
+        slopes = slice(int(self.design.intercept), None)
+        return self.covariance.wald(np.eye(self.basis.rank)[slopes], self.effects[slopes])
+
+    @property
+    def f_p(self) -> float:
+        return float(f_p_value(self.f, self.df_model, self.covariance.df))
+
+    @cached_property
+    def condition(self) -> float:
+        return condition_number(self.least_squares, self.design)
+
+    @property
+    def precision(self) -> str:
+        fit = self.least_squares
+        return "double-double" if fit.moments.exact or fit.refined else "float64"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        known = vars(self).get("covariance")
+        return (*self.remarks, *(known.notes if known else ()), *self.undefined())
+
+    def undefined(self) -> list[str]:
+        """Why some of the figures are NaN."""
+        fit = self.least_squares
+        if not self.df_resid:
+            return [
+                "There are only as many rows as coefficients, so the fit passes through every row "
+                "and standard errors and tests are undefined."
+            ]
+        if not (fit.residual_length or fit.effects[int(self.design.intercept) :].any()):
+            return ["The response is constant, so R², F and p-values are undefined."]
+        if not fit.residual_length:
+            return [
+                "The fit is perfect: standard errors are 0, and t, F, p-values and the likelihood "
+                "are undefined."
+            ]
+        return [] if self.df_model else ["There are no slopes to test, so F is undefined."]

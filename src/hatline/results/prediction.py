@@ -1,0 +1,159 @@
+"""Predictions and their intervals, block by block, for new rows."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hatline.design.design import Batch, Design
+from hatline.design.screening import Missing
+from hatline.errors import BadRow, HatlineError, counted, listed, quoted, warn
+from hatline.formula.evaluation import as_numbers
+from hatline.inference.aliasing import undetermined
+from hatline.inference.covariance import Covariance
+from hatline.inference.distributions import t_multiplier
+from hatline.linalg.double import Floats, rounded
+from hatline.options import FRACTION, one_of, require
+from hatline.results.model import Model
+from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.plane import Plane
+from hatline.sources.source import Block, Source
+
+
+@dataclass(frozen=True)
+class Interval:
+    """fit ± multiplier × √(the variance of the fit + noise² / weight)."""
+
+    covariance: Covariance
+    form: Floats  # gives the variance of the fit, over scale², from a row of a view
+    multiplier: float
+    noise: float
+    weights: Any  # a number, an array, or the name of a column
+
+
+def interval_of(model: Model, source: Source, kind: str, level: float, weights: Any) -> Interval:
+    require("kind", kind, one_of("prediction", "confidence"))
+    require("level", level, FRACTION)
+    covariance, basis = model.required_covariance("An interval"), model.basis
+    if kind == "prediction":
+        model.at_minimum("A prediction interval")
+        weights = _new_weights(model.design, source, weights)
+    elif weights is not None:
+        raise HatlineError("A confidence interval does not depend on weights. Leave them out.")
+    whitener, middle = basis.viewed_whitener, covariance.middle
+    form = basis.length_form if middle is None else whitener @ middle @ whitener.T
+    noise = model.sigma if kind == "prediction" else 0.0
+    multiplier = t_multiplier(level, covariance.df)
+    return Interval(covariance, form, multiplier, noise, 1.0 if weights is None else weights)
+
+
+def predictions(model: Model, source: Source, interval: Interval | None = None) -> Iterator[Floats]:
+    """With NaN, and one warning, for rows that cannot be predicted."""
+    request, design = dict(model.design.request(new=True)), model.design
+    inputs = tuple(request)
+    if interval and isinstance(interval.weights, str):
+        request[interval.weights] = "number"
+    aliased = [quoted(design.names[j]) for j in np.flatnonzero(np.isnan(model.coef))[:20]]
+    predictor = _Predictor(
+        design, model.least_squares, model.estimate.plane, aliased, inputs, interval
+    )
+    rows, lost, reasons = 0, 0, Counter[str]()
+    for result, count, faults in source.map(predictor, request):
+        rows, lost = rows + len(result), lost + count
+        reasons.update(faults)
+        yield result
+    if interval and np.ndim(interval.weights) and len(interval.weights) != rows:
+        raise _unequal_weights(interval.weights)
+    if lost:
+        warn(f"Could not predict {counted(lost, 'row')}, and gave NaN: {listed(list(reasons))}.")
+
+
+def joined(blocks: Iterable[Floats]) -> Floats:
+    parts = list(blocks)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    design: Design
+    fit: LeastSquares
+    plane: Plane
+    aliased: list[str]
+    inputs: tuple[str, ...]
+    interval: Interval | None
+
+    def __call__(self, block: Block, missing: Missing = "trust") -> tuple[Floats, int, list[str]]:
+        """The block's values, how many are NaN, and why."""
+        design, exact = self.design, self.plane.exact or self.fit.basis.exact
+        own = replace(block, columns={key: block.columns[key] for key in self.inputs})
+        missing = missing if design.is_plain and not self.aliased else "drop"
+        with np.errstate(all="ignore"):
+            batch = design.batch(design.usable(own, missing, new=True), exact, new=True)
+            result = self.plane.fitted(batch)
+            if missing == "trust" and not np.isfinite(result.sum()):
+                return self(block, "drop")
+            faults = [f"{quoted(name)} is missing" for name in batch.usable.gaps] + [*batch.faults]
+            lost = block.size - batch.usable.size
+            if self.aliased and (outside := undetermined(self.fit, batch)).any():
+                result[outside], lost = np.nan, lost + int(outside.sum())
+                faults.append(
+                    f"the value depends on {listed(self.aliased)}, which could not be estimated"
+                )
+            if self.interval:
+                weights = _weights_in(block, self.interval.weights)[batch.usable.positions]
+                if unknown := int((np.isnan(weights) & ~np.isnan(result)).sum()):
+                    lost, faults = lost + unknown, [*faults, "its interval needs a weight"]
+                margin = self._margin(self.interval, batch, weights)
+                result = np.array([result, result - margin, result + margin]).T
+        return batch.usable.spread(result), lost, faults
+
+    def _margin(self, interval: Interval, batch: Batch, weights: Floats) -> Floats:
+        variances = self.fit.basis.view(batch.rows).quadratic(interval.form)
+        errors = interval.covariance.scale * interval.covariance.roots(variances)
+        margin: Floats = interval.multiplier * np.hypot(errors, interval.noise / np.sqrt(weights))
+        return margin
+
+
+def _new_weights(design: Design, source: Source, given: Any) -> Any:
+    if given is None and design.weights:
+        try:
+            source.resolve(design.weights)
+        except HatlineError:
+            raise HatlineError(
+                "The fit is weighted, so how widely a new row may scatter depends on its weight. "
+                f"Give the column {quoted(design.weights)}, or weights=; or ask for a confidence "
+                "interval."
+            ) from None
+        return design.weights
+    if given is None or isinstance(given, str):
+        return given
+    try:
+        weights = np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        weights = np.empty((0, 0))
+    if weights.ndim > 1:
+        raise HatlineError("weights must be a number, a number for each row, or a column's name.")
+    return weights
+
+
+def _weights_in(block: Block, given: Any) -> Floats:
+    if isinstance(given, str):
+        weights = rounded(as_numbers(block.columns[given], given))
+    elif np.ndim(given):
+        if len(weights := given[block.start : block.start + block.size]) < block.size:
+            raise _unequal_weights(given)
+    else:
+        weights = np.full(block.size, given)
+    if (wrong := (weights < 0) | (weights == math.inf)).any():
+        problem = f"the weight is {weights[wrong][0]:g}. Give a finite weight that is not negative."
+        raise BadRow(block.start + int(np.argmax(wrong)), problem)
+    return weights
+
+
+def _unequal_weights(weights: Floats) -> HatlineError:
+    return HatlineError(f"weights has {counted(len(weights), 'value')}. Give one for each new row.")

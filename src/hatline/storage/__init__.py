@@ -1,0 +1,1 @@
+"""Models as plain data, in files and pickles."""
