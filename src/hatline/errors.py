@@ -2,7 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from unicodedata import category
 
 
 class HatlineError(ValueError):
@@ -31,11 +33,45 @@ def warn(message: str) -> None:
     warnings.warn(message, HatlineWarning, stacklevel=level)
 
 
+def setting(name: str, value: object = None) -> str:
+    """An option as the reader would type it: cov="HC3" in Python, --cov HC3 in a terminal."""
+    return _spellings[-1](name, value)
+
+
+@contextmanager
+def settings_spelled(spelling: Callable[[str, object], str]) -> Iterator[None]:
+    """For a front end other than Python. It holds on every thread."""
+    _spellings.append(spelling)
+    try:
+        yield
+    finally:
+        _spellings.pop()
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return f"{name}={'' if value is None else _literal(value)}"
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return quoted(value) if isinstance(value, str) else str(value)
+
+
+_spellings: list[Callable[[str, object], str]] = [_as_keyword]
+
+
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot drive a terminal."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    # Python counts every space but the plain one as unprintable, such as the no-break space (Zs).
+    return "".join(
+        c if c.isprintable() or category(c) == "Zs" else c.encode("unicode_escape").decode()
+        for c in text
+    )
 
 
 def quoted(text: object, most: int = 60) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hatline.cli.arguments import parsed
-from hatline.cli.messages import say
-from hatline.errors import HatlineError, HatlineWarning
+from hatline.cli.messages import as_flag, say
+from hatline.errors import HatlineError, HatlineWarning, settings_spelled
 
 INTERRUPTED = 130
 
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), settings_spelled(as_flag):
             warnings.simplefilter("always", HatlineWarning)
             warnings.showwarning = _show_warning
             command = parsed(arguments)

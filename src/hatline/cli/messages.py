@@ -1,6 +1,7 @@
 """What goes to standard error."""
 
 import re
+import shlex
 import sys
 
 from hatline.errors import printable
@@ -16,6 +17,17 @@ _KEYWORD = re.compile(rf"{_QUOTED}|(?<!\S)({_NAMES})=(?:{_VALUE})")
 def say(kind: str, message: str) -> None:
     message = _KEYWORD.sub(_as_flag, message)
     print(f"{kind}:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def as_flag(name: str, value: object) -> str:
+    """An option as it is typed in a terminal: --date-format %d/%m/%Y."""
+    flag = name.replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return f"--no-{flag}" if value is False else f"--{flag}"
+    values = value if isinstance(value, list) else [value]
+    if all(isinstance(each, str) for each in values):
+        return " ".join(f"--{flag} {printable(shlex.quote(each))}" for each in values)
+    return f"--{flag} {','.join(f'{each:g}' for each in values)}"
 
 
 def _as_flag(match: re.Match[str]) -> str:
