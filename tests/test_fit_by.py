@@ -6,14 +6,12 @@ import pytest
 
 import hatline as hl
 from hatline.cli.main import main
-from hatline.sources import memory
 
 
 @pytest.fixture(params=["one block", "many compiled blocks"])
-def table(request, monkeypatch):
+def table(request, block_rows):
     if request.param != "one block":
-        for name in ("LARGE_CELLS", "BLOCK_CELLS", "FEWEST_BLOCK_ROWS"):
-            monkeypatch.setattr(memory, name, 50)
+        block_rows(50)
     random = np.random.default_rng(0)
     group = random.integers(6, size=400)
     x, w, noise = random.random((3, 400))

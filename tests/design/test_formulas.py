@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hatline as hl
-from hatline.sources import memory
 
 SPELLED_ALIKE = [
     *["y ~ 1", "y ~ x + z", "y ~ x + x", "y ~ 0 + x", "y ~ x - 1", "y ~ -1 + x", "y ~ 0 + x + 1"],
@@ -99,9 +98,8 @@ def test_predictions_reuse_what_was_learnt(formula, table):
 
 
 @pytest.mark.parametrize("formula", LEARNING)
-def test_what_is_learnt_does_not_depend_on_the_blocks(formula, table, monkeypatch):
-    for limit in ("LARGE_CELLS", "BLOCK_CELLS", "FEWEST_BLOCK_ROWS"):
-        monkeypatch.setattr(memory, limit, 7)
+def test_what_is_learnt_does_not_depend_on_the_blocks(formula, table, block_rows):
+    block_rows(7)
     in_runs = table.sort_values(["g", "k"], ascending=False)
     assert_allclose(hl.fit(formula, in_runs).coef, oracle(formula, table)[1], rtol=1e-8)
 

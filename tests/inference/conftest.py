@@ -2,8 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hatline.sources import memory
-
 
 @pytest.fixture
 def table():
@@ -21,15 +19,6 @@ def table():
     table.iloc[[30, 101], 5] = None
     table.iloc[[31, 120], 6] = np.nan
     return table
-
-
-@pytest.fixture(params=["one block", "small blocks"])
-def blocks(request, monkeypatch):
-    """Small blocks are a few rows each, and go through the compiled kernels."""
-    if request.param == "small blocks":
-        monkeypatch.setattr(memory, "LARGE_CELLS", 1)
-        monkeypatch.setattr(memory, "BLOCK_CELLS", 1)
-        monkeypatch.setattr(memory, "FEWEST_BLOCK_ROWS", 7)
 
 
 @pytest.fixture

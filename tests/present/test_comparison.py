@@ -6,7 +6,6 @@ import pytest
 from statsmodels.formula.api import wls
 
 import hatline as hl
-from hatline.sources import memory
 
 random = np.random.default_rng(5)
 TABLE = pd.DataFrame({name: random.uniform(1, 3, 60) for name in "xzwy"})
@@ -39,9 +38,8 @@ def test_nested_models_get_the_f_test_of_their_sums_of_squares(sides, weights):
 
 
 @pytest.mark.parametrize("options", [{"cluster": "h"}, {"quantile": 0.4}])
-def test_the_f_test_does_not_depend_on_spelling_or_blocks(monkeypatch, options):
-    for name, value in {"LARGE_CELLS": 1, "BLOCK_CELLS": 40, "FEWEST_BLOCK_ROWS": 1}.items():
-        monkeypatch.setattr(memory, name, value)
+def test_the_f_test_does_not_depend_on_spelling_or_blocks(block_rows, options):
+    block_rows(10)
     table = TABLE.assign(h=np.arange(60) % 12)
     fits = [hl.fit(formula, table, **options) for formula in ("y ~ I(x + z)", "y ~ x + z + w")]
     assert hl.compare(*fits).tests[0].f == pytest.approx(fits[1].test("x = z", "w = 0").f, 1e-9)

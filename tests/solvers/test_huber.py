@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose
 import hatline as hl
 from hatline.passes import median
 from hatline.solvers import huber
-from hatline.sources import memory
 
 
 def generated(n=200, share=0.1, seed=0, size=30.0):
@@ -92,7 +91,6 @@ def test_a_median_in_little_memory_gives_the_same_fit(ties, n, share, monkeypatc
     expected = hl.fit(X, y, loss="huber")
     for module in (median, huber):
         monkeypatch.setattr(module, "MOST_VALUES", 64)
-    monkeypatch.setattr(memory, "BLOCK_CELLS", 3000)
     fit = hl.fit(X, y, loss="huber")
     assert_solves(fit, X, y)
     assert_allclose([fit.coef, fit.se], [expected.coef, expected.se], 1e-10)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import hatline as hl
 from hatline.solvers import least_squares
-from hatline.sources import memory
+from hatline.sources.memory import BLOCK_ROWS
 
 PROMISED = 1e-10
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -69,11 +69,12 @@ def in_blocks_of(rows):
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
         warnings.simplefilter("ignore", hl.HatlineWarning)
         if rows:
-            patch.setattr(memory, "LARGE_CELLS", 0)
-            patch.setattr(memory, "BLOCK_CELLS", 1)
-            patch.setattr(memory, "FEWEST_BLOCK_ROWS", rows)
             patch.setattr(least_squares, "SMALL_CELLS", 0)
-        yield
+        token = BLOCK_ROWS.set(rows or None)
+        try:
+            yield
+        finally:
+            BLOCK_ROWS.reset(token)
 
 
 def by_arrays(problem):

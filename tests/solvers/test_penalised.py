@@ -9,7 +9,6 @@ from sklearn.linear_model import ElasticNet, LassoCV, Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 import hatline as hl
-from hatline.sources import memory
 
 PENALTIES = [
     {"ridge": 0.3},
@@ -169,10 +168,10 @@ def test_a_row_without_a_fold_is_left_out_and_the_folds_are_no_predictor():
     assert fit.nobs == 108
 
 
-def test_folds_do_not_depend_on_the_size_of_blocks(monkeypatch):
+def test_folds_do_not_depend_on_the_size_of_blocks(block_rows):
     X, y, _ = generated(500)
     expected = hl.fit(X, y, lasso="cv", folds=4).penalty_path
-    monkeypatch.setattr(memory, "BLOCK_CELLS", 700)
+    block_rows(70)
     assert_allclose(hl.fit(X, y, lasso="cv", folds=4).penalty_path, expected, 1e-10)
 
 

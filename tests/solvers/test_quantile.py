@@ -5,7 +5,6 @@ from scipy.optimize import linprog
 
 import hatline as hl
 from hatline.solvers.quantile import search, simplex
-from hatline.sources import memory
 
 KINDS = [
     "plain",
@@ -68,13 +67,11 @@ def test_the_minimum_is_no_worse_than_that_of_highs(kind, size):
 
 
 @pytest.mark.parametrize("kind", ["plain", "ties", "rare"])
-def test_units_order_and_blocks_change_nothing_even_among_equal_minima(kind, monkeypatch):
+def test_units_order_and_blocks_change_nothing_even_among_equal_minima(kind, block_rows):
     X, y, _ = problem(kind, 2000, 0)
     X, y = (X * 1024).round(), (y * 1024).round()
     expected = hl.fit(X, y, loss="absolute").fitted
-    monkeypatch.setattr(memory, "LARGE_CELLS", 100)
-    monkeypatch.setattr(memory, "BLOCK_CELLS", 1000)
-    monkeypatch.setattr(memory, "FEWEST_BLOCK_ROWS", 100)
+    block_rows(200)
     order, units = np.random.default_rng(1).permutation(2000), 2.0 ** np.array([-600, 0, 40, 600])
     fit = hl.fit((X[order] + 2**31) * units, y[order] * 2.0**-200, loss="absolute")
     np.testing.assert_allclose(fit.fitted * 2.0**200, expected[order], atol=1e-6)

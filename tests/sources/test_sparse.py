@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import hatline as hl
-from hatline.sources import memory
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(1, 9, (300, 6)) * (RANDOM.random((300, 6)) < 0.3) * 1.0
@@ -47,13 +46,13 @@ def test_every_dtype_gives_the_dense_answer(dtype):
     assert_alike(hl.fit(sparse.csr_array(X.astype(dtype)), y), hl.fit(X.astype(dtype), y))
 
 
-@pytest.mark.parametrize("cells", [10**6, 100])
+@pytest.mark.parametrize("rows", [None, 30])
 @pytest.mark.parametrize("options", OPTIONS, ids=lambda options: str(options)[:22])
-def test_every_method_gives_the_dense_answer_with_gaps_and_weights(options, cells, monkeypatch):
+def test_every_method_gives_the_dense_answer_with_gaps_and_weights(options, rows, block_rows):
     gappy = X.copy()
     gappy[::41, 2] = np.nan
     expected = hl.fit(gappy, y, weights=w, **options)
-    monkeypatch.setattr(memory, "BLOCK_CELLS", cells)
+    block_rows(rows)
     assert_alike(hl.fit(sparse.csr_array(gappy), y, weights=w, **options), expected)
 
 
@@ -83,9 +82,9 @@ def test_diagnostics_intervals_and_pages_are_the_dense_ones(tmp_path):
 
 @pytest.mark.parametrize("copies", [1, 1000])
 @pytest.mark.parametrize("offset", [1, 1e9])
-def test_a_fit_to_dense_rows_predicts_sparse_ones(copies, offset, monkeypatch):
-    monkeypatch.setattr(memory, "LARGE_CELLS", 10**4)
+def test_a_fit_to_dense_rows_predicts_sparse_ones(copies, offset, block_rows):
     fit, new = hl.fit(X + offset, y), np.tile(np.r_[X[:50], X[:50] + offset], (copies, 1))
+    block_rows(10**5 if copies > 1 else None)
     assert_allclose(fit.interval(sparse.csr_array(new)), fit.interval(new), 1e-10)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -17,17 +18,21 @@ LARGE_CELLS = 2**18  # from here on, compiled code repays a process that fits mo
 BLOCK_CELLS = 2**21
 FEWEST_BLOCK_ROWS = 4096  # so that a block's moments cost more to form than to merge
 
+# The `block_rows` of the sources that are opened in this context.
+BLOCK_ROWS: ContextVar[int | None] = ContextVar("block_rows", default=None)
+
 
 class MemorySource(Source):
     """Blocks are views of the caller's columns. Only what is not floating point is converted."""
 
     size: int
+    block_rows: int | None  # if given, the job counts as large and has blocks of this size
     matrix: str | None = None  # the one column that may have two dimensions
 
     def __init__(self, table: Any, names: Mapping[str, Any], size: int, index: Any = None) -> None:
         """`table[names[name]]` is a column of `size` rows."""
         self.table, self.keys, self.size, self.index = table, names, size, index
-        self.names = list(names)
+        self.names, self.block_rows = list(names), BLOCK_ROWS.get()
 
     def resolve(self, name: str) -> str:
         return name if name in self.keys else super().resolve(name)
@@ -53,8 +58,14 @@ class MemorySource(Source):
             threads = thread_count() if cells >= 4 * LARGE_CELLS else 1
             blocks = min(cells / BLOCK_CELLS, self.size / FEWEST_BLOCK_ROWS)
             step = -(-self.size // (threads * max(round(blocks / threads), 1)))
+        return (partial(block_of, columns, request, *span) for span in self.spans(step, large))
+
+    def spans(self, step: int, large: bool) -> Iterator[tuple[int, int, bool]]:
+        """The start, size and largeness of each block, as proposed unless `block_rows` is set."""
+        if self.block_rows:
+            step, large = self.block_rows, True
         for start in range(0, self.size or 1, step):
-            yield partial(block_of, columns, request, start, min(step, self.size - start), large)
+            yield start, min(step, self.size - start), large
 
 
 def block_of(

@@ -30,9 +30,8 @@ class SparseSource(MemorySource):
         # A block must cost more to form than its moments cost to merge.
         cells, least = self.X.nnz + self.size, max(memory.BLOCK_CELLS, 4 * self.matrix_width**2)
         step = max(-(-self.size // (cells // least + 1)), 1)
-        for start in range(0, self.size or 1, step):
-            size, large = min(step, self.size - start), cells >= memory.LARGE_CELLS
-            yield partial(self._block, partial(block_of, others, request, start, size, large))
+        for span in self.spans(step, cells >= memory.LARGE_CELLS):
+            yield partial(self._block, partial(block_of, others, request, *span))
 
     def _block(self, read_others: Callable[[], Block]) -> Block:
         block = read_others()
