@@ -139,6 +139,56 @@ def test_more_restrictions_than_clusters_support_give_no_f(table):
     assert "not positive definite" in " ".join(fit.notes)
 
 
+def test_a_term_for_each_cluster_leaves_no_variance():
+    table = {"school": list("AAABBB"), "y": [1.1, 4.3, 2.2, 2.9, 1.7, 3.4]}
+    fit = hl.fit("y ~ school", table, cluster="school")
+    assert np.isnan([*np.asarray(fit.se), *np.asarray(fit.p), fit.f, *fit.vcov.ravel()]).all()
+    assert "only rounding" in " ".join(fit.notes)
+
+
+@pytest.mark.parametrize("ways", ["school", ["school", "pupil"]])
+@pytest.mark.parametrize("offset", [0, 2e4, 1e9])
+def test_only_the_terms_without_variance_are_undefined(blocks, offset, ways):
+    """Every school has the same x, so the schools' differences owe nothing to its slope."""
+    random = np.random.default_rng(0)
+    x, school = np.tile(offset + random.normal(size=12), 5), np.repeat(list("abcde"), 12)
+    table = {"x": x, "school": school, "pupil": np.arange(60) // 2}
+    fit = hl.fit("y ~ x + school", table | {"y": x + random.normal(size=60)}, cluster=ways)
+    assert np.isnan(np.asarray(fit.se)).tolist() == [False] * 2 + [True] * 4
+    assert np.isnan(fit.test("school[T.b] = school[T.c]").p) and fit.test("x = 0").p < 0.1
+
+
+def two_levels(small):
+    """The noise of level a is `small` times that of b, and each cluster is within a level."""
+    g = np.repeat(["a", "b"], 20)
+    y = np.random.default_rng(3).normal(size=40) * np.where(g == "a", small, 1) + 0.1
+    return {"g": g, "y": y, "firm": np.arange(40) // 4}
+
+
+@pytest.mark.parametrize("kind", ["HC0", "HC3", "3 lags", "one way"])
+def test_a_level_that_is_fitted_exactly_has_no_error_test_or_interval(blocks, kind):
+    fit = hl.fit("y ~ g", two_levels(0), **KINDS[kind])
+    intervals = fit.interval({"g": ["a", "b"]}, kind="confidence")
+    assert np.isnan([fit.se[0], fit.test("Intercept = 0").p, intervals["low"][0]]).all()
+    assert np.isfinite([fit.se[1], fit.f, intervals["low"][1]]).all()
+    assert "only rounding" in " ".join(fit.notes)
+
+
+@pytest.mark.parametrize("kind", ["HC0", "HC3", "3 lags", "one way"])
+@pytest.mark.parametrize("small", [1e-3, 1e-6, 1e-11])
+def test_a_small_variance_beside_a_large_one_is_kept(blocks, kind, small):
+    """Ten digits, or as many as one rounding of the large level's mean leaves."""
+    table, tolerance = two_levels(small), max(1e-10, 1e-16 / small)
+    X = exact.rational(np.column_stack([np.ones(40), table["g"] == "b"]))
+    expected = exact_errors(X, exact.rational(table["y"]), KINDS[kind], table["firm"])
+    fit = hl.fit("y ~ g", table, **KINDS[kind])
+    assert_allclose([fit.se, np.sqrt(fit.vcov.diagonal())], [expected] * 2, tolerance)
+    assert_allclose(fit.test("Intercept = 0").f ** 0.5, fit.coef[0] / expected[0], tolerance)
+    assert np.isfinite(fit.test("g[T.b] = 0", "Intercept = 0").f) and not fit.notes
+    interval = fit.interval({"g": ["a"]}, kind="confidence")
+    assert_allclose(interval["low"][0], fit.tidy()["ci_low"][0], rtol=1e-14)
+
+
 def test_a_column_may_be_both_a_term_and_the_clusters(table):
     same, copy = (
         hl.fit("y ~ x + year", table.assign(copy=table.year), cluster=c) for c in ("year", "copy")

@@ -45,7 +45,7 @@ def checks(fit: LeastSquares, passes: Passes) -> dict[str, Any]:
         count = fit.freedom.observations
         results = [
             breusch_pagan(sums.spread, count),
-            durbin_watson(sums.steps.total, fit.freedom),
+            durbin_watson(rounded(sums.steps.total), fit.freedom),
             jarque_bera(sums.powers / count, count),
             reset(sums.curve, fit.freedom),
         ]

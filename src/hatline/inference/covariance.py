@@ -5,20 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.linalg.double import Floats, lengths
-from hatline.solvers.basis import Basis
+from hatline.linalg.double import Double, Floats, Numbers, lengths, rounded
+from hatline.solvers.basis import Basis, View
 from hatline.solvers.normal_equations import LeastSquares
+
+# Beside the largest variance, float64 holds fewer than 11 digits of one that is below this share,
+FAINT = 1e-4
+# and none of one that is below this.
+LOST = 1e-13
 
 
 @dataclass(slots=True)
 class Covariance:
-    """Cov(θ) = scale² middle."""
+    """Cov(θ) = scale² middle. A variance that is negative, or only rounding, gives NaN."""
 
     name: str
     df: float  # of the t and F distributions
     scale: float
-    middle: Floats | None = None  # None for the identity
+    middle: Numbers | None = None  # None for the identity; a Double if some variances are faint
     notes: tuple[str, ...] = ()
+    noise: float = 0.0  # the variance that rounding alone may have put in `middle`
 
     def standard_errors(self, combinations: Floats) -> Floats:
         """Of each row times θ."""
@@ -26,19 +32,34 @@ class Covariance:
         if self.middle is None:
             return self.scale * sizes
         units = combinations / np.where(sizes > 0, sizes, 1.0)[:, None]
-        return self.scale * sizes * self.roots(np.vecdot(units @ self.middle, units))
+        variances = np.vecdot(units @ rounded(self.middle), units)
+        if (faint := variances < FAINT * self._largest).any():
+            products = (units[faint] @ self.middle) * units[faint]
+            variances[faint] = rounded(products @ np.ones(len(self.middle)))
+        variances[(variances <= self._least) & (sizes > 0)] = np.nan
+        errors: Floats = self.scale * sizes * np.sqrt(variances)
+        return errors
 
-    def roots(self, variances: Floats) -> Floats:
-        """A variance below zero by more than rounding, as two-way clusters allow, is NaN."""
-        rounding = 1e-14 * (1.0 if self.middle is None else np.abs(self.middle).max(initial=0.0))
-        return np.where(variances < -rounding, np.nan, np.sqrt(np.maximum(variances, 0.0)))
+    def errors_of_fit(self, view: View) -> Floats:
+        """The standard error of each row's fitted value."""
+        whitener = view.whitener
+        squares = view.quadratic(whitener @ whitener.T)
+        if self.middle is None:
+            return self.scale * np.sqrt(np.maximum(squares, 0.0))
+        variances = view.quadratic(whitener @ rounded(self.middle) @ whitener.T)
+        errors: Floats = self.scale * np.sqrt(np.maximum(variances, 0.0))
+        faint = np.flatnonzero(variances <= max(FAINT * self._largest, self._least) * squares)
+        errors[faint] = self.standard_errors(view.rows.take(faint).times(view.shift, whitener))
+        return errors
 
     def of_coefficients(self, basis: Basis) -> Floats:
         result = np.full((len(basis.kept),) * 2, np.nan)
         with np.errstate(over="ignore", invalid="ignore"):
             factor = self.scale * basis.to_coefficients
             left = factor if self.middle is None else factor @ self.middle
-            result[np.ix_(basis.kept, basis.kept)] = left @ factor.T
+            result[np.ix_(basis.kept, basis.kept)] = rounded(left @ factor.T)
+        undefined = np.isnan(basis.everywhere(self.standard_errors(basis.to_coefficients)))
+        result[undefined] = result[:, undefined] = np.nan
         return result
 
     def wald(self, directions: Floats, distances: Floats) -> float:
@@ -47,11 +68,45 @@ class Covariance:
             return math.nan
         distances = distances / self.scale
         if self.middle is not None:
-            variances, axes = np.linalg.eigh(directions @ self.middle @ directions.T)
-            if variances[0] <= 1e-12 * np.abs(self.middle).max():
+            variances, axes = spectrum(directions @ self.middle @ directions.T, self._least)
+            if variances[0] <= self._least:
                 return math.nan
             distances = distances @ axes / np.sqrt(variances)
         return float(lengths(distances)) ** 2 / len(distances)
+
+    @property
+    def is_definite(self) -> bool:
+        """Whether every combination of the coefficients has a variance."""
+        return self.middle is None or bool(spectrum(self.middle, self._least)[0][0] > self._least)
+
+    @property
+    def _largest(self) -> float:
+        return 1.0 if self.middle is None else float(np.abs(rounded(self.middle)).max(initial=0.0))
+
+    @property
+    def _least(self) -> float:
+        share = LOST**2 / 100 if isinstance(self.middle, Double) else LOST
+        return max(self.noise, share * self._largest)
+
+
+def spectrum(matrix: Numbers, least: float) -> tuple[Floats, Floats]:
+    """Eigenvalues in rising order, and their axes. Of a Double, the faint ones are accurate too.
+
+    The faint axes span the right space even where their values are lost, so the matrix is
+    projected onto them and solved again. That stops once any value is known to be under `least`.
+    """
+    values, axes = np.linalg.eigh(rounded(matrix))
+    count = int(np.sum(values < FAINT * values[-1]))
+    if (
+        isinstance(matrix, Double)
+        and count
+        and values[-1] > least
+        and values[0] > -LOST * values[-1]
+    ):
+        faint = axes[:, :count]
+        values[:count], turn = spectrum(faint.T @ matrix @ faint, least)
+        axes[:, :count] = faint @ turn
+    return values, axes
 
 
 def residual_deviation(fit: LeastSquares) -> float:

@@ -7,16 +7,27 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, listed, quoted
-from hatline.inference.covariance import Covariance, classical, residual_deviation
+from hatline.inference.covariance import FAINT, Covariance, classical, residual_deviation
 from hatline.inference.influence import leverage, weighted_rows, weights_of
-from hatline.linalg.double import Floats, rounded
+from hatline.linalg.double import (
+    ROUNDING,
+    Floats,
+    Numbers,
+    cross_products,
+    lengths,
+    rounded,
+    widened,
+)
+from hatline.linalg.rows import Rows
 from hatline.options import Options
 from hatline.passes.groups import Keys, distinct, groups_of, united
 from hatline.passes.passes import Passes
@@ -24,29 +35,74 @@ from hatline.passes.serial import Serial
 from hatline.solvers.normal_equations import LeastSquares
 from hatline.sources.source import merged_pairwise
 
+# The meat in the basis, over σ². If the flag is set, it is summed in double-double.
+Meat: TypeAlias = Callable[[bool], Numbers]
+# A standard error counts as real once it is this many times the rounding found in the scores.
+MARGIN = 30
+
 
 def sandwich(fit: LeastSquares, passes: Passes, options: Options) -> Covariance:
-    plain, count, whitener = classical(fit), fit.freedom.observations, fit.basis.viewed_whitener
+    plain, count = classical(fit), fit.freedom.observations
     if not plain.scale > 0:
         return replace(plain, name="clustered" if options.cluster else options.cov)
     if options.cluster:
         return _clustered(fit, passes, options.cluster)
-    if options.cov == "HAC":
-        lags = int(4 * (count / 100) ** (2 / 9)) if options.lags is None else options.lags
-        if lags >= count:
-            raise HatlineError(f"lags is {lags:,}, but there are only {count:,} rows. Use fewer.")
-        meat = passes.sum(partial(_neighbours, fit, lags), fit.is_exact).total * count / plain.df
-        return replace(plain, name=f"Newey-West ({counted(lags, 'lag')})", middle=meat)
-    power = {"HC2": 1, "HC3": 2}.get(options.cov, 0)
-    meat = passes.sum(partial(_single_rows, fit, power), fit.is_exact)
-    if np.isnan(meat).any():
+    if options.cov != "HAC":
+        meat = partial(_meat_of_rows, fit, passes, options.cov)
+        return from_meat(fit, passes, options.cov, plain.df, meat)
+    lags = int(4 * (count / 100) ** (2 / 9)) if options.lags is None else options.lags
+    if lags >= count:
+        raise HatlineError(f"lags is {lags:,}, but there are only {count:,} rows. Use fewer.")
+    name = f"Newey-West ({counted(lags, 'lag')})"
+    return from_meat(fit, passes, name, plain.df, partial(_meat_of_neighbours, fit, passes, lags))
+
+
+def from_meat(fit: LeastSquares, passes: Passes, name: str, df: float, meat: Meat) -> Covariance:
+    """A meat with faint variances is summed again, to tell the small ones from mere rounding."""
+    middle, scale = rounded(meat(False)), residual_deviation(fit)
+    if np.isnan(middle).any():
         note = (
-            f"{options.cov} standard errors are undefined, because a row has leverage 1: it alone "
+            f"{name} standard errors are undefined, because a row has leverage 1: it alone "
             "decides a coefficient. Use HC1, or merge the level that has only one row."
         )
-        return Covariance(options.cov, plain.df, math.nan, notes=(note,))
-    meat = whitener.T @ meat @ whitener * (count / plain.df if options.cov == "HC1" else 1)
-    return replace(plain, name=options.cov, middle=meat)
+        return Covariance(name, df, math.nan, notes=(note,))
+    variances = np.linalg.eigvalsh(middle)
+    largest = float(variances.max(initial=1.0))  # classical errors have variances of 1
+    if (variances >= FAINT * largest).all():
+        return Covariance(name, df, scale, middle)
+    imbalance, skew = _rounding_in_scores(fit, passes)
+    noise = (MARGIN * (imbalance + skew * math.sqrt(largest))) ** 2
+    covariance = Covariance(name, df, scale, meat(True), noise=noise)
+    if not covariance.is_definite:
+        covariance.notes = (
+            "The robust covariance is not positive definite, as with few clusters, a term for each "
+            "cluster, or a level that is fitted exactly. Standard errors, tests and intervals "
+            "whose variance is only rounding, or below zero, are NaN.",
+        )
+    return covariance
+
+
+def summed_products(scores: Floats, exact: bool) -> Numbers:
+    """scoresᵀ scores, for a matrix that may be very tall."""
+    if not exact:
+        return cross_products(scores)
+    size, width = scores.shape
+    return Rows(size, width + 1, [scores]).gram(np.zeros(width + 1), None, exact)[1:, 1:]
+
+
+def _rounding_in_scores(fit: LeastSquares, passes: Passes) -> tuple[float, float]:
+    """How far the scores are from summing to 0, and how far the basis is from orthonormal."""
+    probe = np.cos(np.arange(fit.basis.rank) + 0.5)
+    total, image = passes.sum(partial(_total_and_image, fit, probe), fit.is_exact)
+    skew = lengths(image - probe) + 4 * ROUNDING * lengths(probe)
+    return float(lengths(total)), float(skew)
+
+
+def _total_and_image(fit: LeastSquares, probe: Floats, batch: Batch) -> Floats:
+    """The sum of the scores, and QᵀWQ times the probe."""
+    view = fit.basis.view(batch.rows)
+    along = view.rows.times(view.shift, view.whitener @ probe) * weights_of(batch.rows)
+    return np.array([view.transposed_times(_pulls(fit, batch)), view.transposed_times(along)])
 
 
 def _pulls(fit: LeastSquares, batch: Batch) -> Floats:
@@ -55,25 +111,48 @@ def _pulls(fit: LeastSquares, batch: Batch) -> Floats:
     return pulls
 
 
-def _single_rows(fit: LeastSquares, power: int, batch: Batch) -> Floats:
+def _with_exact_residuals(fit: LeastSquares) -> LeastSquares:
+    return replace(fit, plane=replace(fit.plane, direction=widened(fit.plane.direction)))
+
+
+def _meat_of_rows(fit: LeastSquares, passes: Passes, kind: str, exact: bool) -> Numbers:
+    fit = _with_exact_residuals(fit) if exact else fit
+    power, whitener = {"HC2": 1, "HC3": 2}.get(kind, 0), fit.basis.viewed_whitener
+    meat: Numbers = passes.sum(partial(_single_rows, fit, power, exact), fit.is_exact)
+    factor: float = fit.freedom.observations / fit.freedom.residual if kind == "HC1" else 1.0
+    return whitener.T @ meat @ whitener * factor
+
+
+def _single_rows(fit: LeastSquares, power: int, exact: bool, batch: Batch) -> Numbers:
     squares, view = _pulls(fit, batch) ** 2, fit.basis.view(batch.rows)
     if power:
         free = 1 - leverage(fit.basis, batch.rows)
         squares /= np.where(free > 0, free, np.nan) ** power
-    return rounded(view.rows.gram(view.shift, squares))
+    return view.rows.gram(view.shift, squares, exact)
 
 
-def _neighbours(fit: LeastSquares, lags: int, batch: Batch) -> Serial:
-    scores = (Q * residuals[:, None] for Q, residuals in weighted_rows(fit, batch.rows))
-    parts = (Serial.of(partial(_bartlett, lags), lags, part) for part in scores)
-    return merged_pairwise(parts, operator.add)
-
-
-def _bartlett(lags: int, scores: Floats) -> Floats:
+def _meat_of_neighbours(fit: LeastSquares, passes: Passes, lags: int, exact: bool) -> Numbers:
     """Two rows l apart share lags + 1 - l of the moving windows, which is their Bartlett weight."""
-    totals = np.pad(scores, [(lags + 1, lags), (0, 0)]).cumsum(axis=0)
-    windows: Floats = totals[lags + 1 :] - totals[: -lags - 1]
-    return windows.T @ windows / (lags + 1)
+    fit = _with_exact_residuals(fit) if exact else fit
+    serial = partial(Serial.of, partial(_moving_windows, lags + 1, exact), lags)
+    overhang = serial(np.zeros((lags, fit.basis.rank)))  # for the windows that pass either end
+    windows = overhang + passes.sum(partial(_neighbours, fit, serial), fit.is_exact) + overhang
+    return windows.total * (fit.freedom.observations / fit.freedom.residual / (lags + 1))
+
+
+def _neighbours(fit: LeastSquares, serial: Callable[[Floats], Serial], batch: Batch) -> Serial:
+    scores = (Q * residuals[:, None] for Q, residuals in weighted_rows(fit, batch.rows))
+    return merged_pairwise(map(serial, scores), operator.add)
+
+
+def _moving_windows(length: int, exact: bool, scores: Floats) -> Numbers:
+    """Over every whole window among these rows, so that a shorter run costs nothing."""
+    if len(scores) < length:
+        return summed_products(scores[:0], exact)
+    totals = scores.cumsum(axis=0)
+    windows = totals[length - 1 :].copy(order="K")
+    windows[1:] -= totals[:-length]
+    return summed_products(windows, exact)
 
 
 @dataclass(slots=True)
@@ -96,31 +175,26 @@ class _Clusters:
 
 
 def _clustered(fit: LeastSquares, passes: Passes, names: tuple[str, ...]) -> Covariance:
-    """Two ways add their meats, less that of the cells that both count."""
-    cells, whitener = (
-        passes.sum(partial(_cells, fit, names), fit.is_exact),
-        fit.basis.viewed_whitener,
-    )
+    cells = passes.sum(partial(_cells, fit, names), fit.is_exact)
     ways = [cells.scores] if len(names) == 1 else [cells.by(0), cells.by(1), cells.scores]
-    plain, meat = classical(fit), np.zeros((fit.basis.rank,) * 2)
-    for sign, name, sums in zip([1, 1, -1], [*names, ""], ways, strict=False):
-        if len(sums) < 2:
-            raise HatlineError(
-                f"{quoted(name)} has only one cluster in the rows used, and standard errors need "
-                "at least two. Cluster by another column."
-            )
-        scores = sums @ whitener
-        meat += sign * len(sums) / (len(sums) - 1) * (scores.T @ scores)
-    meat *= (fit.freedom.observations - 1) / plain.df
-    counts = [f"{len(sums):,} of {quoted(name)}" for name, sums in zip(names, ways, strict=False)]
-    df = min(map(len, ways)) - 1
-    covariance = Covariance(f"clustered ({listed(counts)})", df, plain.scale, meat)
-    if np.linalg.eigvalsh(meat).min(initial=1.0) <= 1e-12 * np.abs(meat).max(initial=0.0):
-        covariance.notes = (
-            "The clustered covariance is not positive definite, as with few clusters or a term "
-            "for each. Standard errors and joint tests that it cannot support are NaN.",
+    sizes = dict(zip(names, map(len, ways), strict=False))
+    for name in (name for name, size in sizes.items() if size < 2):
+        raise HatlineError(
+            f"{quoted(name)} has only one cluster in the rows used, and standard errors need "
+            "at least two. Cluster by another column."
         )
-    return covariance
+    title = f"clustered ({listed([f'{size:,} of {quoted(n)}' for n, size in sizes.items()])})"
+    meat = partial(_meat_of_clusters, fit, ways)
+    return from_meat(fit, passes, title, min(sizes.values()) - 1, meat)
+
+
+def _meat_of_clusters(fit: LeastSquares, ways: list[Floats], exact: bool) -> Numbers:
+    """Two ways add their meats, less that of the cells that both count."""
+    meat: Numbers = np.zeros((fit.basis.rank,) * 2)
+    for sign, sums in zip([1, 1, -1], ways, strict=False):
+        products = summed_products(sums @ fit.basis.viewed_whitener, exact)
+        meat = meat + products * (sign * len(sums) / (len(sums) - 1))
+    return meat * float((fit.freedom.observations - 1) / fit.freedom.residual)
 
 
 def _cells(fit: LeastSquares, names: tuple[str, ...], batch: Batch) -> _Clusters:

@@ -7,28 +7,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.linalg.double import Floats
+from hatline.linalg.double import Floats, Numbers
 
 
 @dataclass(slots=True)
 class Serial:
     """`function` of a run of rows: a sum of terms that each involve rows at most `reach` apart."""
 
-    function: Callable[[Floats], Floats]
+    function: Callable[[Floats], Numbers]
     reach: int
-    total: Floats
+    total: Numbers
     head: Floats
     tail: Floats
 
     @classmethod
-    def of(cls, function: Callable[[Floats], Floats], reach: int, rows: Floats) -> Serial:
+    def of(cls, function: Callable[[Floats], Numbers], reach: int, rows: Floats) -> Serial:
         ends = rows[:reach].copy(), rows[max(len(rows) - reach, 0) :].copy()
         return cls(function, reach, function(rows), *ends)
 
     def __add__(self, later: Serial) -> Serial:
         function, reach = self.function, self.reach
-        seam = function(np.vstack([self.tail, later.head]))
-        seam -= function(self.tail) + function(later.head)
-        head, tail = np.vstack([self.head, later.head]), np.vstack([self.tail, later.tail])
-        total = self.total + later.total + seam
-        return Serial(function, reach, total, head[:reach], tail[max(len(tail) - reach, 0) :])
+        joined = np.vstack([self.tail, later.head])
+        seam = function(joined) - function(self.tail) - function(later.head)
+        # A run that is shorter than the reach stands whole in `joined`.
+        head = self.head if len(self.head) == reach else joined[:reach]
+        tail = later.tail if len(later.tail) == reach else joined[-reach:]
+        return Serial(function, reach, self.total + later.total + seam, head, tail)

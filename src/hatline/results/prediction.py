@@ -30,7 +30,6 @@ class Interval:
     """fit ± multiplier × √(the variance of the fit + noise² / weight)."""
 
     covariance: Covariance
-    form: Floats  # gives the variance of the fit, over scale², from a row of a view
     multiplier: float
     noise: float
     weights: Any  # a number, an array, or the name of a column
@@ -39,17 +38,15 @@ class Interval:
 def interval_of(model: Model, source: Source, kind: str, level: float, weights: Any) -> Interval:
     require("kind", kind, one_of("prediction", "confidence"))
     require("level", level, FRACTION)
-    covariance, basis = model.required_covariance("An interval"), model.basis
+    covariance = model.required_covariance("An interval")
     if kind == "prediction":
         model.at_minimum("A prediction interval")
         weights = _new_weights(model.design, source, weights)
     elif weights is not None:
         raise HatlineError("A confidence interval does not depend on weights. Leave them out.")
-    whitener, middle = basis.viewed_whitener, covariance.middle
-    form = basis.length_form if middle is None else whitener @ middle @ whitener.T
     noise = model.sigma if kind == "prediction" else 0.0
     multiplier = t_multiplier(level, covariance.df)
-    return Interval(covariance, form, multiplier, noise, 1.0 if weights is None else weights)
+    return Interval(covariance, multiplier, noise, 1.0 if weights is None else weights)
 
 
 def predictions(model: Model, source: Source, interval: Interval | None = None) -> Iterator[Floats]:
@@ -113,8 +110,7 @@ class _Predictor:
         return batch.usable.spread(result), lost, faults
 
     def _margin(self, interval: Interval, batch: Batch, weights: Floats) -> Floats:
-        variances = self.fit.basis.view(batch.rows).quadratic(interval.form)
-        errors = interval.covariance.scale * interval.covariance.roots(variances)
+        errors = interval.covariance.errors_of_fit(self.fit.basis.view(batch.rows))
         margin: Floats = interval.multiplier * np.hypot(errors, interval.noise / np.sqrt(weights))
         return margin
 
