@@ -68,6 +68,16 @@ class Design(ABC):
         """The columns of Z that arithmetic may round, and those that are powers or products."""
         return None
 
+    @property
+    def offset_labels(self) -> list[str]:
+        """The terms that have a coefficient fixed at 1."""
+        return []
+
+    @property
+    def base_levels(self) -> dict[str, str]:
+        """For each factor that has one, the level that the others are measured from."""
+        return {}
+
     def interactions_of(self, term: str) -> list[str]:
         """The other terms that have all of this one's variables."""
         return []

@@ -65,6 +65,15 @@ class FormulaDesign(Design):
     def terms(self) -> Mapping[str, range]:
         return {span.label: range(span.first, span.first + span.size) for span in self.spans}
 
+    @property
+    def offset_labels(self) -> list[str]:
+        return [offset.label for offset in self.formula.offsets]
+
+    @property
+    def base_levels(self) -> dict[str, str]:
+        parts = (part for span in self.spans for part in span.parts)
+        return {p.variable.label: p.levels[0] for p in parts if p.levels and p.contrasts}
+
     def interactions_of(self, term: str) -> list[str]:
         if self.is_plain:
             return []

@@ -1,9 +1,11 @@
 """What aliased columns depend on, and which new rows break that dependence."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
+from hatline.design.columns import ONES
 from hatline.design.design import INTERCEPT, Batch, Design
 from hatline.errors import listed, quoted
 from hatline.linalg.double import Floats, Mask, rounded
@@ -11,28 +13,59 @@ from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS, LeastSquare
 from hatline.solvers.plane import unshifted
 
 MOST_WARNINGS = 10
+INVOLVED = 100 * ALIASED  # a column that supplies less of an aliased one is there by rounding
+
+
+def dependences(fit: LeastSquares, design: Design) -> Iterator[tuple[int, Floats]]:
+    """Each aliased column j, with the multiples a of the kept columns such that xⱼ = Σ aₖ xₖ.
+
+    Dropping xⱼ moves its effect onto those columns: coefficient k then estimates βₖ + aₖ βⱼ.
+    """
+    if fit.basis.kept.all():
+        return
+    spreads, sizes = (lengths[design.coefficients] for lengths in _lengths(fit))
+    relations = unshifted(fit.relations, fit.basis.shift)[design.coefficients]
+    measures, slopes = spreads if design.intercept else sizes, slice(int(design.intercept), None)
+    for j, relation in zip(np.flatnonzero(~fit.basis.kept), relations.T, strict=True):
+        shares = abs(relation)
+        involved = (shares * measures > INVOLVED * shares[j] * measures[j]) & fit.basis.kept
+        if design.intercept:
+            involved[ONES] = shares[ONES] * sizes[ONES] > INVOLVED * (shares * sizes)[slopes].sum()
+            involved[slopes] &= spreads[j] > FEW_ROUNDINGS * sizes[j]
+        multiples = np.zeros(len(relation))
+        multiples[involved] = -relation[involved] / relation[j]
+        yield int(j), multiples
+
+
+def entangled(fit: LeastSquares, design: Design) -> Mask:
+    """The coefficients whose values depend on which of the dependent columns was dropped."""
+    result = np.zeros(len(fit.basis.kept), dtype=bool)
+    for _, multiples in dependences(fit, design):
+        result |= multiples != 0
+    return result
 
 
 def aliasing_warnings(fit: LeastSquares, design: Design) -> Iterator[str]:
-    names, aliased = design.names, np.flatnonzero(~fit.basis.kept)
-    spreads, sizes = _lengths(fit)
-    shown = fit.relations[:, :MOST_WARNINGS]
-    shares = abs(unshifted(shown, fit.basis.shift))[design.coefficients]
-    measures = (spreads if design.intercept else sizes)[design.coefficients].copy()
-    for j, share in zip(aliased, shares.T, strict=False):
-        involved = (share * measures > 100 * ALIASED * share[j] * measures[j]) & fit.basis.kept
-        size = (share * sizes[design.coefficients])[int(design.intercept) :].sum()
-        if design.intercept:
-            involved[0] = share[0] * sizes[0] > 100 * ALIASED * size
-            involved[1:] &= spreads[j] > FEW_ROUNDINGS * sizes[j]
-        causes = [quoted(names[k]) for k in np.flatnonzero(involved)]
+    names, terms, aliased = design.names, term_of_each(design), np.flatnonzero(~fit.basis.kept)
+    for j, multiples in islice(dependences(fit, design), MOST_WARNINGS):
+        involved = np.flatnonzero(multiples)
+        causes = [quoted(names[k]) for k in involved]
         reason = f"it is a linear combination of {listed(causes)}"
         if causes in ([], [quoted(INTERCEPT)]):
             reason = f"it is constant, like {causes[0]}" if causes else "it is 0 in every row used"
+        rivals = dict.fromkeys(quoted(terms[k]) for k in (*involved, j) if terms[k] != INTERCEPT)
+        if len(rivals) > 1:
+            reason += f". So the data cannot tell apart the effects of {listed(list(rivals))}"
         yield f"{quoted(names[j])} cannot be estimated, and is NaN: {reason}."
     if len(aliased) > MOST_WARNINGS:
         others = listed([quoted(names[j]) for j in aliased[MOST_WARNINGS:]])
         yield f"{others} cannot be estimated either: they depend on earlier columns."
+
+
+def term_of_each(design: Design) -> list[str]:
+    """For each coefficient, the term that it belongs to."""
+    slopes = [term for term, columns in design.terms.items() for _ in columns]
+    return [INTERCEPT] * design.intercept + slopes
 
 
 def undetermined(fit: LeastSquares, batch: Batch) -> Mask:

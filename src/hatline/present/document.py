@@ -1,4 +1,4 @@
-"""Prose, tables and equations, written once and rendered as text, Markdown or LaTeX."""
+"""Prose, tables and equations, written once and rendered as text, Markdown, LaTeX or HTML."""
 
 import re
 import textwrap
@@ -8,7 +8,13 @@ from typing import TypeAlias
 
 from hatline.errors import printable
 from hatline.present.grid import Grid, display_width
-from hatline.present.markup import latex_math, latex_text, markdown_text
+from hatline.present.markup import (
+    html_text,
+    latex_math,
+    latex_text,
+    markdown_text,
+    notebook_markdown,
+)
 
 WIDTH, TYPESET_WIDTH = 88, 64
 
@@ -65,8 +71,19 @@ class Document:
         """The body of a document that uses the packages amsmath and booktabs."""
         return "\n\n".join(map(_as_latex, self.blocks))
 
+    def html(self) -> str:
+        """A fragment with its styles inline, which a word processor can take."""
+        return "\n".join(map(_as_html, self.blocks))
+
+    def _repr_markdown_(self) -> str:
+        return "\n\n".join(
+            _as_markdown(block)
+            if isinstance(block, Equation)
+            else notebook_markdown(_as_markdown(block))
+            for block in self.blocks
+        )
+
     __repr__ = text
-    _repr_markdown_ = markdown
 
 
 def _as_text(block: Block) -> str:
@@ -91,6 +108,14 @@ def _as_latex(block: Block) -> str:
     if isinstance(block, Equation):
         return rf"\[ {block.latex()} \]"
     return latex_text(block) if isinstance(block, str) else block.latex()
+
+
+def _as_html(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"<h3>{html_text(block.text)}</h3>"
+    if isinstance(block, Equation):
+        return "<pre>" + "\n".join(map(html_text, block.text().split("\n"))) + "</pre>"
+    return f"<p>{html_text(block)}</p>" if isinstance(block, str) else block.html(ruled=True)
 
 
 def _drawn(matrix: str | Matrix) -> list[str]:

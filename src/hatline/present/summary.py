@@ -2,21 +2,32 @@
 
 import math
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from hatline.design.formula_design import FormulaDesign
-from hatline.errors import counted, printable, quoted
+from hatline.errors import counted, listed, printable, quoted
 from hatline.linalg.double import Floats
+from hatline.present.dependence import MARK, marked, meaning_of_mark
 from hatline.present.document import Document
 from hatline.present.grid import Grid
-from hatline.present.markup import html_text
+from hatline.present.markup import html_text, not_typeset
 from hatline.present.numbers import figure, p_phrase, p_value, share
 from hatline.results.model import Model
 
 WIDTH = 88
 EQUATION_TERMS = 12
+ONLY_ROUNDING = 1e-13  # the size of t at which a coefficient has no meaningful digit
+_HEADINGS = {"ci_low": "95% low", "ci_high": "95% high"}
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    "term": str,
+    "coef": partial(figure, digits=6),
+    "t": partial(figure, digits=3),
+    "p": p_value,
+}
 
 
 @dataclass(frozen=True)
@@ -46,16 +57,15 @@ class Summary:
     def html(self) -> str:
         facts = "<br>".join(f"<b>{label}:</b> {html_text(fact)}" for label, fact in self.facts)
         notes = "".join(f"<li>{html_text(note)}</li>" for note in self.notes)
-        # The classes keep a notebook from typesetting a name that has dollar signs in it.
-        return (
-            '<div class="hatline tex2jax_ignore mathjax_ignore">'
+        return not_typeset(
             f'<p class="equation"><b>{html_text(" ".join(self.equation))}</b></p>'
-            f"{self.table.html()}<p>{facts}</p>{notes and f'<ul>{notes}</ul>'}</div>"
+            f"{self.table.html()}<p>{facts}</p>{notes and f'<ul>{notes}</ul>'}"
         )
 
 
 def summary_of(model: Model) -> Summary:
-    return Summary(equation(model), _coefficients(model), _facts(model), model.notes)
+    notes = (*meaning_of_mark(model), *model.notes)
+    return Summary(equation(model), _coefficients(model), _facts(model), notes)
 
 
 def equation(model: Model) -> list[str]:
@@ -70,49 +80,55 @@ def equation(model: Model) -> list[str]:
     pieces[0] = pieces[0].removeprefix("+ ").replace("- ", "-", pieces[0].startswith("-"))
     if len(terms) > EQUATION_TERMS:
         pieces.append(f"+ {counted(len(terms) - EQUATION_TERMS, 'more term')}")
-    if isinstance(design, FormulaDesign):
-        pieces += [f"+ {offset.label}" for offset in design.formula.offsets]
+    pieces += [f"+ {label}" for label in design.offset_labels]
     return [f"{design.response} =", *pieces]
 
 
 def _without_rounding(model: Model, values: Floats) -> Floats:
     """0 for a coefficient so far below its standard error that its digits are only rounding."""
-    return np.where(abs(model.t) < 1e-13, 0.0, values)
+    return np.where(abs(model.t) < ONLY_ROUNDING, 0.0, values)
 
 
 def _coefficients(model: Model) -> Grid:
     table = model.tidy()
     table |= {name: _without_rounding(model, table[name]) for name in ("coef", "t")}
-    rows = [
-        [term, figure(coef, 6), figure(se), figure(t, 3), p_value(p), figure(low), figure(high)]
-        for term, coef, se, t, p, low, high in zip(*table.values(), strict=True)
+    table["term"] = [
+        f"{term} {MARK}" if is_marked else term
+        for term, is_marked in zip(table["term"], marked(model), strict=True)
     ]
-    header = ["term", "coef", "se", "t", "p", "95% low", "95% high"][
-        : None if model.has_errors else 2
-    ]
-    return Grid(header, [row[: len(header)] for row in rows])
+    shown = [name for name in table if model.has_errors or name in ("term", "coef")]
+    columns = [map(_FORMATS.get(name, figure), table[name]) for name in shown]
+    return Grid([_HEADINGS.get(name, name) for name in shown], list(zip(*columns, strict=True)))
 
 
 def _facts(model: Model) -> list[tuple[str, str]]:
     design, covariance = model.design, model.covariance
     weighted = f", weighted by {quoted(design.weights)}" if design.weights else ""
     freedom = counted(int(covariance.df), "degree") + " of freedom"
-    errors = f"; {covariance.name} standard errors on {freedom}" * model.has_errors
-    quality = [
-        f"{model.r2_name} {share(model.r2)}" * bool(model.r2_name)
-        + f" (adjusted {share(model.adj_r2)})" * (not math.isnan(model.adj_r2)),
-        f"{model.sigma_name} {figure(model.sigma)}" * (not math.isnan(model.sigma)),
-    ]
+    errors = f"; {covariance.name} standard errors on {freedom}" if model.has_errors else ""
+    bases = [f"{name} = {quoted(level)}" for name, level in design.base_levels.items()]
     facts = [
         ("Formula", textwrap.shorten(design.description, 10 * WIDTH, placeholder=" ...")),
+        ("Base level", listed(bases, 20)),
         ("Method", f"{model.method} on {counted(model.nobs, 'row')}{weighted}{errors}"),
-        ("Quality", ", ".join(filter(None, quality))),
+        ("Quality", _quality(model)),
         ("Objective", f"{model.objective_name} {figure(model.objective, 6)}"),
     ]
     if not math.isnan(model.f):
         test = f"F({model.df_model}, {covariance.df:.0f}) = {figure(model.f)}"
         facts.append(("All slopes", f"{test}, {p_phrase(model.f_p)}"))
-    return [*facts, ("Precision", f"{model.precision}, condition number {model.condition:.2g}")]
+    facts.append(("Precision", f"{model.precision}, condition number {model.condition:.2g}"))
+    return [(label, fact) for label, fact in facts if fact]
+
+
+def _quality(model: Model) -> str:
+    figures = []
+    if model.r2_name:
+        adjusted = "" if math.isnan(model.adj_r2) else f" (adjusted {share(model.adj_r2)})"
+        figures.append(f"{model.r2_name} {share(model.r2)}{adjusted}")
+    if not math.isnan(model.sigma):
+        figures.append(f"{model.sigma_name} {figure(model.sigma)}")
+    return ", ".join(figures)
 
 
 def _wrapped(label: str, text: str) -> str:
