@@ -8,7 +8,7 @@ import numpy as np
 
 from hatline.design.design import Design
 from hatline.design.formula_design import FormulaDesign
-from hatline.design.matrix_design import MatrixDesign
+from hatline.design.matrix_design import MatrixDesign, response_keys
 from hatline.errors import HatlineError, counted, quoted
 from hatline.formula.syntax import as_name
 from hatline.formula.terms import MOST_COLUMNS, formula_of, names_in
@@ -18,6 +18,7 @@ from hatline.sources.memory import MemorySource
 from hatline.sources.source import Source
 from hatline.sources.tables import (
     check_same_index,
+    frame_source,
     is_frame,
     is_path,
     matrix_source,
@@ -25,6 +26,8 @@ from hatline.sources.tables import (
     refuse_file_options,
     table_beside,
 )
+
+MOST_RESPONSES = 10_000
 
 
 @dataclass(slots=True)
@@ -50,10 +53,12 @@ def formula_problem(text: str, source: Source, options: Options, by: Sequence[st
 
 
 def array_problem(X: Any, y: Any, options: Options) -> Problem:
-    given = {"y": y, **options.columns}
-    check_same_index([X, *given.values()])
+    check_same_index([X, y, *options.columns.values()])
+    responses = _responses(y)
     if is_frame(X):
-        return _frame_problem(X, given, options)
+        return _frame_problem(X, responses, options)
+    keys = response_keys(len(responses))
+    given = dict(zip(keys, responses.values(), strict=True)) | options.columns
     source = matrix_source(X, {key: one_column(value, key) for key, value in given.items()})
     columns = source.matrix_width
     if columns + options.intercept > MOST_COLUMNS:
@@ -63,9 +68,32 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
         )
     if not columns + options.intercept:
         raise HatlineError("X has no columns and there is no intercept: nothing is left to fit.")
-    options = options.with_columns({role: role for role in given if role != "y"})
-    design = MatrixDesign(columns + 2, options.intercept, options.weights, options.labels)
+    options = options.with_columns({role: role for role in options.columns})
+    width, names = 1 + columns + len(keys), tuple(responses if len(keys) > 1 else keys)
+    design = MatrixDesign(width, options.intercept, options.weights, options.labels, names)
     return Problem(source, design, options)
+
+
+def _responses(Y: Any) -> dict[str, Any]:
+    """The columns of a vector, a matrix or a frame, by their names."""
+    if type(Y) is np.ndarray and Y.ndim == 1:
+        return {"y": Y}
+    if is_frame(Y) and library_of(Y) == "dask":
+        columns = {str(name): Y[name] for name in Y.columns}
+    elif is_frame(Y):
+        table = frame_source(Y)
+        columns = {name: table.column(name) for name in table.names}
+    elif getattr(matrix := one_column(Y, "y"), "ndim", 1) == 2:
+        columns = {key: matrix[:, j] for j, key in enumerate(response_keys(matrix.shape[1]))}
+    else:
+        name = getattr(Y, "name", None)
+        columns = {name if isinstance(name, str) and name else "y": matrix}
+    if not 0 < len(columns) <= MOST_RESPONSES:
+        raise HatlineError(
+            f"Y has {len(columns):,} columns. Give from 1 to {MOST_RESPONSES:,} responses, "
+            "with a row for each example."
+        )
+    return columns
 
 
 def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Source:
@@ -103,22 +131,25 @@ def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Sour
     )
 
 
-def _frame_problem(X: Any, given: Mapping[str, Any], options: Options) -> Problem:
+def _frame_problem(X: Any, responses: Mapping[str, Any], options: Options) -> Problem:
     """A frame as X is the formula y ~ . on that frame, with y beside it."""
-    names = table_beside(X, {}).names
-    keys, more = {}, {}
-    for role, value in given.items():
-        if role != "y" and isinstance(value, str):
-            keys[role] = value
-            continue
-        key = getattr(value, "name", None) if role == "y" else None
-        key = key if isinstance(key, str) and key else role
+    names, more = table_beside(X, {}).names, dict[str, Any]()
+
+    def added(key: str, column: Any) -> str:
         while key in names or key in more:
             key += "_"
-        keys[role], more[key] = key, one_column(value, role)
+        more[key] = one_column(column, key)
+        return key
+
+    left = ", ".join(as_name(added(name, column)) for name, column in responses.items())
+    keys = {
+        role: column if isinstance(column, str) else added(role, column)
+        for role, column in options.columns.items()
+    }
     source = table_beside(X, more)
     taken = {source.resolve(key) for key in keys.values()}
-    text = f"{as_name(keys.pop('y'))} ~ {'' if options.intercept else '0 + '}."
+    left = left if len(responses) == 1 else f"cbind({left})"
+    text = f"{left} ~ {'' if options.intercept else '0 + '}."
     formula = formula_of(text, tuple(name for name in names if name not in taken))
     options = options.with_columns(keys)
     return Problem(source, FormulaDesign(formula, options.weights, options.labels), options)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.columns import Columns
 from hatline.design.screening import Missing, Usable, screened
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.linalg.double import Floats, Integers, Mask
@@ -20,7 +21,7 @@ INTERCEPT = "Intercept"
 
 @dataclass(slots=True)
 class Batch:
-    """The usable rows of a block as numbers. The last column is the response less any offset."""
+    """The usable rows of a block as numbers. The last columns are the responses less any offset."""
 
     rows: Rows
     usable: Usable
@@ -32,7 +33,7 @@ class Design(ABC):
     """Z always starts with a column of ones, which only a model with an intercept uses."""
 
     intercept: bool
-    response: str
+    responses: tuple[str, ...]  # their names
     width: int  # of Z
     weights: str | None  # the key of that column in a block
     labels: tuple[str, ...]  # the keys of columns that mark clusters, folds or groups
@@ -60,6 +61,18 @@ class Design(ABC):
     @abstractmethod
     def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
         """If `exact`, computed columns are double-double. `new` rows have a response of 0."""
+
+    @abstractmethod
+    def for_response(self, number: int) -> Design:
+        """The design of one response alone."""
+
+    @property
+    def response(self) -> str:
+        return self.responses[0]
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.width, self.intercept, len(self.responses), *self.computed() or ())
 
     def name_of(self, key: str, place: int) -> str:
         return key
@@ -90,7 +103,7 @@ class Design(ABC):
     @property
     def coefficients(self) -> slice:
         """The columns of Z that have coefficients."""
-        return slice(0 if self.intercept else 1, self.width - 1)
+        return slice(0 if self.intercept else 1, self.width - len(self.responses))
 
     def columns_of(self, chosen: Mask) -> Integers:
         """The columns of Z that some of the coefficients multiply."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import product
 from typing import Any
@@ -40,9 +40,10 @@ class FormulaDesign(Design):
 
     def __post_init__(self) -> None:
         formula = self.formula
-        self.intercept, self.response = formula.intercept, formula.response.label
+        self.intercept = formula.intercept
+        self.responses = tuple(response.label for response in formula.responses)
         self.spans = spans_of(formula, self.levels, self.every_level)
-        self.width = 2 + sum(span.size for span in self.spans)
+        self.width = 1 + sum(span.size for span in self.spans) + len(self.responses)
         self.is_plain = all(len(term) == 1 for term in formula.terms) and all(
             variable.node.kind == "name" for variable in formula.variables
         )
@@ -74,6 +75,9 @@ class FormulaDesign(Design):
         parts = (part for span in self.spans for part in span.parts)
         return {p.variable.label: p.levels[0] for p in parts if p.levels and p.contrasts}
 
+    def for_response(self, number: int) -> FormulaDesign:
+        return replace(self, formula=self.formula.for_response(number))
+
     def interactions_of(self, term: str) -> list[str]:
         if self.is_plain:
             return []
@@ -89,14 +93,15 @@ class FormulaDesign(Design):
             columns = slice(span.first, span.first + span.size)
             arithmetic[columns] = len(numeric) > 1 or any(v.is_arithmetic for v in numeric)
             products[columns] = any(len(span.parts) > 1 or v.is_product for v in numeric)
-        arithmetic[-1] = self.formula.response.is_arithmetic or bool(self.formula.offsets)
+        responses, offsets = self.formula.responses, self.formula.offsets
+        arithmetic[-len(responses) :] = [y.is_arithmetic or bool(offsets) for y in responses]
         return arithmetic, products
 
     def request(self, new: bool = False) -> Request:
         request: dict[str, Role] = {} if new else dict.fromkeys(self.labels, "category")
-        for variable in self.formula.variables[: -1 if new else None]:
+        for variable in self.formula.inputs if new else self.formula.variables:
             role: Role = "number"
-            if variable.argument.kind == "name" and variable is not self.formula.response:
+            if variable.argument.kind == "name" and variable not in self.formula.responses:
                 role = _BARE_ROLES.get(variable.function, "number")
             for name in variable.columns:
                 if _STRICTNESS.index(role) >= _STRICTNESS.index(request.get(name, "category")):
@@ -128,7 +133,7 @@ class FormulaDesign(Design):
         self, usable: Usable, factors: Mapping[str, Labels], exact: bool, new: bool = False
     ) -> Batch:
         evaluator, formula = Evaluator(usable.columns, self.learnt), self.formula
-        variables = formula.variables[: -1 if new else None]
+        variables = formula.inputs if new else formula.variables
         values = {v.key: evaluator.numbers(v, exact) for v in variables if v.key not in factors}
         ranks = {key: _ranks(labels, self.levels[key]) for key, labels in factors.items()}
         faults = []
@@ -150,11 +155,11 @@ class FormulaDesign(Design):
             batch = self.batch(usable.only(~faults[0][0]), exact, new)
             return Batch(batch.rows, batch.usable, batch.offset, [faults[0][1], *batch.faults])
 
-        y = no_response(usable.size) if new else values[formula.response.key][0]
+        Y = [no_response(usable.size) if new else values[y.key][0] for y in formula.responses]
         offset: Any = 0.0
         if formula.offsets:
             offset = sum(_float(values[variable.key][0], exact) for variable in formula.offsets)
-            y = y - offset
+            Y = [y - offset for y in Y]
         dense, places, entries = [], [0], []
         for span in self.spans:
             codes = _cell_columns(span, factors, ranks)
@@ -164,9 +169,10 @@ class FormulaDesign(Design):
                     places.append(place)
                 else:
                     entries.append((codes + np.int32(place), value))
-        rows = Rows(usable.size, self.width, [*dense, y], usable.weights, usable.block.large)
+        rows = Rows(usable.size, self.width, [*dense, *Y], usable.weights, usable.block.large)
         if entries:
-            rows.sparse, rows.places = _sparse(entries), np.array([*places, self.width - 1])
+            places += range(self.width - len(Y), self.width)
+            rows.sparse, rows.places = _sparse(entries), np.array(places)
         return Batch(rows, usable, rounded(offset))
 
 

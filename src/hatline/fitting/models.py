@@ -17,6 +17,8 @@ from hatline.solvers.least_squares import unmet_promise
 def fitted_model(problem: Problem) -> Model:
     source, options = problem.source, problem.options
     passes = prepared(source, problem.design, options.missing)
+    if len(passes.design.responses) > 1:
+        raise NotImplementedError
     return models_from(passes, options, source.notes(), source.warnings())[0]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
@@ -22,7 +22,7 @@ _Terms: TypeAlias = dict[frozenset[str], None]  # an ordered set of sets of vari
 class Formula:
     text: str
     dot: tuple[str, ...]  # the columns that "." stands for
-    response: Variable
+    responses: tuple[Variable, ...]
     terms: tuple[Term, ...]
     intercept: bool
     offsets: tuple[Variable, ...]
@@ -33,8 +33,21 @@ class Formula:
         return list({variable.key: variable for term in self.terms for variable in term}.values())
 
     @cached_property
+    def inputs(self) -> list[Variable]:
+        """What a prediction needs."""
+        return [*self.predictors, *self.offsets]
+
+    @cached_property
     def variables(self) -> list[Variable]:
-        return [*self.predictors, *self.offsets, self.response]
+        return [*self.inputs, *self.responses]
+
+    @property
+    def response(self) -> Variable:
+        return self.responses[0]
+
+    def for_response(self, number: int) -> Formula:
+        left, response = parse(self.text)[0], self.responses[number]
+        return replace(self, text=response.label + self.text[left.end :], responses=(response,))
 
 
 @lru_cache(maxsize=64)
@@ -42,7 +55,7 @@ def names_in(text: str) -> tuple[list[str], list[str], bool]:
     """The columns named on the left and on the right, and whether there is a "."."""
     response, predictors = parse(text)
     expansion = _Expansion(())
-    left = variable_of(response).columns
+    left = [name for variable in _responses(response) for name in variable.columns]
     expansion.terms(predictors, adding=True)
     right = [name for variable in expansion.variables.values() for name in variable.columns]
     return left, right, bool(dots_in(text))
@@ -51,11 +64,7 @@ def names_in(text: str) -> tuple[list[str], list[str], bool]:
 @lru_cache(maxsize=64)
 def formula_of(text: str, dot: tuple[str, ...] = ()) -> Formula:
     left, right = parse(text)
-    response = variable_of(left)
-    if response.function in (*FACTORS, "poly", "offset"):
-        raise left.error("The response must be one column of numbers, or arithmetic on columns.")
-    if left.kind == "chain" and "+" in left.operators:
-        raise left.error(f"A fit has one response. For a sum, write I({left.spelling}).")
+    responses = {response.key: response for response in _responses(left)}
     expansion = _Expansion(dot)
     sets = expansion.terms(right, adding=True)
     order = {key: position for position, key in enumerate(expansion.variables)}
@@ -63,7 +72,7 @@ def formula_of(text: str, dot: tuple[str, ...] = ()) -> Formula:
     for keys in sorted(sets, key=len):
         term = tuple(expansion.variables[key] for key in sorted(keys, key=order.__getitem__))
         for variable in term:
-            if variable.key == response.key:
+            if variable.key in responses:
                 raise variable.node.error("The response cannot predict itself. Remove it here.")
             if variable.function == "offset" and len(term) > 1:
                 raise variable.node.error('An offset cannot be in an interaction. Add it with "+".')
@@ -74,7 +83,29 @@ def formula_of(text: str, dot: tuple[str, ...] = ()) -> Formula:
     if not terms and not expansion.intercept:
         raise right.error("The formula leaves nothing to fit. Add a predictor or an intercept.")
     powers = tuple(expansion.bare_powers)
-    return Formula(text, dot, response, tuple(terms), expansion.intercept, tuple(offsets), powers)
+    return Formula(
+        text, dot, (*responses.values(),), tuple(terms), expansion.intercept, tuple(offsets), powers
+    )
+
+
+def _responses(left: Node) -> list[Variable]:
+    nodes = left.children if left.kind == "call" and left.value == "cbind" else (left,)
+    responses: dict[str, Variable] = {}
+    for node in nodes or (left,):
+        if node.kind == "keyword" or (node.kind == "call" and node.value == "cbind"):
+            raise node.error("List the responses by themselves, as in cbind(y1, y2).")
+        response = variable_of(node)
+        if response.function in (*FACTORS, "poly", "offset"):
+            raise node.error(
+                "The response must be one column of numbers, or arithmetic on columns."
+            )
+        if node.kind == "chain" and "+" in node.operators:
+            raise node.error(
+                f"For a sum, write I({node.spelling}). For many responses, write cbind(y1, y2)."
+            )
+        if responses.setdefault(response.key, response) is not response:
+            raise node.error("This response is listed twice. Remove it here.")
+    return list(responses.values())
 
 
 class _Expansion:

@@ -148,6 +148,5 @@ def _places(narrow: Design, wide: Design) -> Integers:
     """Where the columns of one design stand in another."""
     assert isinstance(narrow, FormulaDesign) and isinstance(wide, FormulaDesign)
     place = {key: j for span in wide.spans for j, key in enumerate(span.keys, span.first)}
-    return np.array(
-        [0, *(place[key] for span in narrow.spans for key in span.keys), wide.width - 1]
-    )
+    responses = range(wide.width)[wide.columns.responses]
+    return np.array([0, *(place[key] for span in narrow.spans for key in span.keys), *responses])
