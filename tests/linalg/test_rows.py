@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from exact import gram_of, rational
 
+from hatline.linalg import kernels
 from hatline.linalg.double import Double, widened
-from hatline.linalg.rows import Rows, Sparse
+from hatline.linalg.rows import Rows, Sparse, blas
 from hatline.solvers.normal_equations import EXACT_ERROR
 
 LAYOUTS = {
@@ -42,7 +43,14 @@ def block(layout, size, columns, sparse, large):
     return rows, shift, Z - rational(shift)
 
 
-@pytest.mark.parametrize("large", [False, True], ids=["formed", "compiled"])
+@pytest.fixture(params=["formed", "compiled", "formed in chunks"])
+def large(request, monkeypatch):
+    if request.param == "formed in chunks":
+        monkeypatch.setattr(kernels, "usable", lambda: False)
+        monkeypatch.setattr(blas, "chunk_rows", lambda _: 20)
+    return request.param != "formed"
+
+
 @pytest.mark.parametrize(
     ("size", "columns", "sparse"), [(1, 1, False), (35, 10, False), (6, 4, True), (259, 2, True)]
 )

@@ -5,12 +5,14 @@ A `table` has a line for each dense column: (address, stride, item size, address
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 
 from hatline.linalg.double import Floats, Integers
+from hatline.linalg.kernels.caching import KernelCache
 from hatline.linalg.kernels.simd import LANES, fma, gather, load, prefetch, read, splat, store
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -21,10 +23,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 def kernel(function: F) -> F:
     """Compile on first use, and keep the code on disk if there is anywhere to write."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
-    except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)  # type: ignore[no-any-return]
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError, OSError):  # no folder to write in, or no source to read
+        compiled._cache = KernelCache(function)
+    return compiled  # type: ignore[no-any-return]
 
 
 def step(function: F) -> F:

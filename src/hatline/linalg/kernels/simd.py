@@ -15,7 +15,8 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
 # Numba files its cached code under these same features.
-LANES = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 4
+FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+LANES = 8 if "+avx512f" in FEATURES else 4
 _FLOAT = ir.DoubleType()
 _VECTOR = ir.VectorType(_FLOAT, LANES)
 _INT = ir.IntType(32)

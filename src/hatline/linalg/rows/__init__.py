@@ -1,0 +1,59 @@
+"""A block of the matrix Z = [1, X, Y], and its products.
+
+Each product subtracts a `shift` from the columns as it reads them, so nothing is copied whole.
+A large job runs compiled kernels. A small one forms the matrix and calls BLAS, and so never
+waits for Numba.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hatline.linalg import kernels
+from hatline.linalg.double import Floats, Integers, Numbers
+from hatline.linalg.rows import blas, compiled
+from hatline.linalg.rows.cells import Cells, Sparse
+from hatline.linalg.rows.compiled import BLAS_COLUMNS
+
+__all__ = ["BLAS_COLUMNS", "Rows", "Sparse"]
+
+
+class Rows(Cells):
+    __slots__ = ()
+
+    @property
+    def compiled(self) -> bool:
+        """Whether kernels should run on these rows."""
+        return self.is_large and kernels.usable()
+
+    def gram(self, shift: Floats, weights: Floats | None, exact: bool = False) -> Numbers:
+        """(Z - shift)ᵀ W (Z - shift), for weights that are not negative."""
+        gram: Numbers = self._products().gram(self, shift, weights, exact)
+        return gram
+
+    def times(self, shift: Floats, factor: Numbers) -> Floats:
+        """(Z - shift) factor, for a vector or a matrix. Rounded only once if that is a Double."""
+        product: Floats = self._products().times(self, shift, factor)
+        return product
+
+    def transposed_times(self, shift: Floats, vector: Floats) -> Floats:
+        """(Z - shift)ᵀ vector."""
+        product: Floats = self._products().transposed_times(self, shift, vector)
+        return product
+
+    def grouped(self, shift: Floats, vector: Floats, groups: Integers, count: int) -> Floats:
+        """(Z - shift)ᵀ vector within each group, as a row for each."""
+        sums: Floats = self._products().grouped(self, shift, vector, groups, count)
+        return sums
+
+    def quadratic(self, shift: Floats, form: Floats) -> Floats:
+        """zᵀ form z for each row z of Z - shift. The form is symmetric."""
+        values: Floats = self._products().quadratic(self, shift, form)
+        return values
+
+    def for_kernels(self, shift: Floats) -> tuple[Integers, Floats, Integers, Any]:
+        """The table of dense columns, their shifts and places, and the sparse entries."""
+        return compiled.arguments(self, shift)
+
+    def _products(self) -> Any:
+        return compiled if self.compiled else blas

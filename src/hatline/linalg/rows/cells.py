@@ -1,0 +1,92 @@
+"""A block of the matrix Z = [1, X, Y], as views of the caller's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
+
+import numpy as np
+
+from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened, zeros
+
+LARGE_CELLS = 2**21  # a block with more cells, dummies included, is large whatever its source
+
+
+@dataclass(slots=True)
+class Sparse:
+    """Row i holds values[k] in column indices[k], for k in starts[i]:starts[i + 1]."""
+
+    starts: Integers
+    indices: Integers  # negative where the entry is to be skipped
+    values: Numbers | None  # None for all ones
+
+    def __getitem__(self, rows: Any) -> Sparse:
+        firsts, counts = self.starts[:-1][rows], self.starts[1:][rows] - self.starts[:-1][rows]
+        starts = np.concatenate([[0], np.cumsum(counts)])
+        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
+        values = None if self.values is None else self.values[entries]
+        return Sparse(starts, self.indices[entries], values)
+
+
+@dataclass(slots=True)
+class Cells:
+    size: int
+    width: int  # with the column of ones and the response
+    dense: list[Numbers]  # vectors and matrices, side by side after the ones
+    weights: Floats | None = None
+    large: bool = False
+    sparse: Sparse | None = None  # its columns are shifted only by a fit to dense rows
+    places: Integers | None = None  # where the ones and the dense columns stand, if not all are
+
+    @property
+    def is_large(self) -> bool:
+        return self.large or self.size * self.width > LARGE_CELLS
+
+    def take(self, rows: slice | Integers) -> Self:
+        dense = [piece[rows] for piece in self.dense]
+        weights = None if self.weights is None else self.weights[rows]
+        sparse = self.sparse and self.sparse[rows]
+        return replace(self, size=len(dense[0]), dense=dense, weights=weights, sparse=sparse)
+
+    def chunks(self, size: int) -> Iterator[Self]:
+        size = -(-self.size // -(-self.size // size)) if self.size else 1  # of equal size
+        return (self.take(slice(start, start + size)) for start in range(0, self.size or 1, size))
+
+    def matrix(self, shift: Floats, exact: bool = False) -> Numbers:
+        """Z - shift, formed."""
+        if self.places is not None:
+            full: Any = zeros((self.size, self.width), exact)
+            full[:, self.places] = self.dense_part().matrix(shift[self.places], exact)
+            if sparse := self.sparse:
+                used = sparse.indices >= 0
+                rows = np.repeat(np.arange(self.size), np.diff(sparse.starts))[used]
+                values: Any = 1.0 if sparse.values is None else sparse.values[used]
+                full[rows, sparse.indices[used]] = values if exact else rounded(values)
+            return cast(Numbers, full - rest if (rest := self.sparse_shift(shift)).any() else full)
+        first = rounded(self.dense[0])
+        by_rows = first.ndim == 2 and first.shape[1] > 16 and first.strides[1] == first.itemsize
+        high = np.empty((self.size, self.width), order="C" if by_rows else "F")
+        out: Any = Double(high) if exact else high
+        high[:, 0], at = 1.0, 1
+        for piece in self.dense:
+            span: Any = at if piece.ndim == 1 else slice(at, at + piece.shape[1])
+            at += 1 if piece.ndim == 1 else piece.shape[1]
+            if exact or isinstance(piece, Double):
+                difference = widened(piece) - shift[span]
+                out[:, span] = difference if exact else difference.high
+            else:
+                np.subtract(piece, shift[span], out=high[:, span])
+        return cast(Numbers, out)
+
+    def sparse_shift(self, shift: Floats) -> Floats:
+        """The part of the shift that falls on sparse columns."""
+        if self.places is None:
+            return shift[:0]
+        rest = shift.copy()
+        rest[self.places] = 0.0
+        return rest
+
+    def dense_part(self) -> Cells:
+        assert self.places is not None
+        return Cells(self.size, len(self.places), self.dense, large=self.is_large)

@@ -1,0 +1,111 @@
+"""The products of rows by compiled kernels, except at the widths where BLAS is faster."""
+
+from typing import Any
+
+import numpy as np
+
+from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened
+from hatline.linalg.rows import blas
+from hatline.linalg.rows.cells import Cells, Sparse
+
+BLAS_COLUMNS = 200  # from this width of Z, BLAS beats the plain kernels
+BLAS_FACTORS = 33  # and from this width of what Z is multiplied by
+_NONE = np.empty(0)
+_NO_ENTRIES = Sparse(np.empty(0, np.int64), np.empty(0, np.int32), None)
+
+
+def gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Numbers:
+    if rows.places is not None:
+        return _mixed_gram(rows, shift, weights, exact)
+    if rows.width >= BLAS_COLUMNS and not exact:
+        return blas.gram(rows, shift, weights, exact)
+    from hatline.linalg.kernels import grams
+
+    kernel = grams.exact_gram if exact else grams.dense_gram
+    parts = kernel(_table(rows), _plain(shift), rows.size, _plain(weights))
+    upper = [np.triu(part[: rows.width, : rows.width]) for part in parts[: 1 + exact]]
+    full: list[Floats] = [part + np.triu(part, 1).T for part in upper]
+    return Double(*full) if exact else full[0]
+
+
+def times(rows: Cells, shift: Floats, factor: Numbers) -> Floats:
+    exact = isinstance(factor, Double)
+    if factor.ndim == 2 and factor.shape[1] >= BLAS_FACTORS and not exact and rows.sparse is None:
+        return blas.times(rows, shift, factor)
+    if (rest := rows.sparse_shift(shift)).any():  # the ones take it, so that zeros stay zeros
+        moved = widened(factor) + 0.0
+        moved[0] -= rest @ moved
+        return times(rows, shift - rest, moved)
+    from hatline.linalg.kernels import products
+
+    high = _plain(np.atleast_2d(rounded(factor).T))
+    low = _plain(np.atleast_2d(factor.low.T)) if isinstance(factor, Double) else high
+    out = np.empty((len(high), rows.size))
+    products.times(*arguments(rows, shift), high, low, exact, out)
+    return out.T if factor.ndim == 2 else out[0]
+
+
+def transposed_times(rows: Cells, shift: Floats, vector: Floats) -> Floats:
+    from hatline.linalg.kernels import products
+
+    return products.transposed_times(*arguments(rows, shift), _plain(vector), rows.width)
+
+
+def grouped(rows: Cells, shift: Floats, vector: Floats, groups: Integers, count: int) -> Floats:
+    from hatline.linalg.kernels import products
+
+    out = np.zeros((count, rows.width))
+    products.grouped(*arguments(rows, shift), _plain(vector), _plain(groups, np.int64), out)
+    return out
+
+
+def quadratic(rows: Cells, shift: Floats, form: Floats) -> Floats:
+    if (rows.width >= BLAS_COLUMNS and rows.sparse is None) or rows.sparse_shift(shift).any():
+        return blas.quadratic(rows, shift, form)
+    from hatline.linalg.kernels import products
+
+    out = np.empty(rows.size)
+    products.quadratic(*arguments(rows, shift), _plain(form), out)
+    return out
+
+
+def arguments(rows: Cells, shift: Floats) -> tuple[Integers, Floats, Integers, Any]:
+    places = np.arange(rows.width) if rows.places is None else rows.places
+    sparse = rows.sparse or _NO_ENTRIES
+    values = None if sparse.values is None else rounded(sparse.values)
+    low = sparse.values.low if isinstance(sparse.values, Double) else None
+    indexing = _plain(sparse.starts, np.int64), _plain(sparse.indices, np.int32)
+    return _table(rows), shift[places], places, (*indexing, _plain(values), _plain(low))
+
+
+def _mixed_gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Numbers:
+    from hatline.linalg.kernels import grams
+
+    table, dense_shift, places, sparse = arguments(rows, shift)
+    cross_high, cross_low, high, low = grams.sparse_gram(
+        table, dense_shift, rows.size, _plain(weights), sparse, rows.width, exact
+    )
+    cross: Any = (Double(cross_high, cross_low) if exact else cross_high)[:, : len(places)]
+    cross[places] = gram(rows.dense_part(), dense_shift, weights, exact)
+    whole: Numbers = Double(high, low) if exact else high
+    whole[:, places], whole[places] = cross, cross.T
+    return whole
+
+
+def _table(rows: Cells) -> Integers:
+    tables = []
+    for piece in rows.dense:
+        offsets = np.arange(1 if piece.ndim == 1 else piece.shape[1])
+        table = np.zeros((len(offsets), 5), dtype=np.int64)
+        parts = [piece.high, piece.low] if isinstance(piece, Double) else [piece]
+        for at, part in zip((0, 3), parts, strict=False):
+            table[:, at] = part.ctypes.data + offsets * part.strides[-1]
+            table[:, at + 1] = part.strides[0]
+        table[:, 2] = parts[0].itemsize
+        tables.append(table)
+    return np.concatenate(tables)
+
+
+def _plain(array: np.ndarray[Any, Any] | None, dtype: Any = np.float64) -> np.ndarray[Any, Any]:
+    """The one type of array that the kernels are compiled for."""
+    return _NONE if array is None else np.require(array, dtype, ("C", "A", "W"))
