@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hatline.design.binding import array_problem, formula_problem
@@ -82,17 +82,29 @@ def load(path: Path) -> Fit:
     return Fit(*load_model(path))
 
 
-def compare(*fits: Fit) -> Comparison:
-    """Models side by side, with an F test between neighbours that are nested on the same rows."""
-    from hatline.present.comparison import comparison_of
+def compare(
+    *fits: Fit,
+    names: Sequence[str] | None = None,
+    keep: Sequence[str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    stars: bool | Sequence[float] = False,
+    digits: int | None = None,
+) -> Comparison:
+    """Models side by side, with an F test between neighbours that are nested on the same rows.
+
+    `names` head the columns; `keep` chooses the terms and their order; `labels` renames terms and
+    responses; `stars` is True or a list of p-values; `digits` is the number of decimals.
+    """
+    from hatline.present.comparison import Style, comparison_of
 
     if len(fits) < 2 or not all(isinstance(each, Fit) for each in fits):
         raise HatlineError("Give two or more fits to compare: compare(first, second).")
-    return comparison_of([each._model for each in fits])
+    style = Style(names, keep, {} if labels is None else labels, stars, digits)
+    return comparison_of([each._model for each in fits], style)
 
 
 def export(result: Any, format: str) -> str:
-    """A fit, a comparison or any table as "text", "json", "csv", "markdown" or "latex"."""
+    """A fit, a comparison or any table as "text", "json", "csv", "markdown", "latex" or "html"."""
     from hatline.present import exports
     from hatline.present.document import Document
 

@@ -6,6 +6,7 @@ import pytest
 from statsmodels.formula.api import wls
 
 import hatline as hl
+from hatline.cli.main import main
 
 random = np.random.default_rng(5)
 TABLE = pd.DataFrame({name: random.uniform(1, 3, 60) for name in "xzwy"})
@@ -96,3 +97,85 @@ def test_information_criteria_show_differences_of_one_however_large_they_are():
 def test_only_fits_are_compared():
     with pytest.raises(hl.HatlineError, match="two or more fits"):
         hl.compare(hl.fit("y ~ x", TABLE))
+
+
+def cells(comparison):
+    """Each row by its label; a row of standard errors goes by the label above it and " se"."""
+    rows = {}
+    for label, *others in comparison.blocks[0].rows:
+        rows[label or f"{list(rows)[-1]} se"] = others
+    return rows
+
+
+def test_each_method_has_its_own_rows_for_its_own_figures():
+    losses = ("squared", "absolute", "huber")
+    rows = cells(hl.compare(*(hl.fit("y ~ x", TABLE, loss=loss) for loss in losses)))
+    filled = {label: [bool(cell) for cell in row] for label, row in rows.items()}
+    assert filled["R²"] == filled["residual standard deviation"] == [True, False, False]
+    assert filled["pseudo-R²"] == [False, True, False]
+    assert filled["robust scale of the residuals"] == [False, False, True]
+
+
+def test_weights_are_shown_and_are_not_called_other_rows():
+    comparison = hl.compare(hl.fit("y ~ x", TABLE), hl.fit("y ~ x + z", TABLE, weights="w"))
+    assert cells(comparison)["weights"] == ["", "w"]
+    assert "their weights differ" in " ".join(str(comparison).split())
+
+
+PAIR = hl.fit("y ~ x", TABLE), hl.fit("y ~ x + g + z", TABLE, cov="HC1")
+
+
+def test_the_terms_kept_come_in_that_order_with_their_labels_and_decimals():
+    labels = {"x": "Dose", "y": "Yield"}
+    comparison = hl.compare(*PAIR, names=["A", "B"], keep=["g", "x"], labels=labels, digits=2)
+    rows = cells(comparison)
+    assert comparison.blocks[0].header[1:] == ["A", "B"]
+    assert list(rows)[1:7:2] == ["g[T.b]", "g[T.c]", "Dose"] and "z" not in rows
+    assert rows["response"] == ["Yield"] * 2 and rows["standard errors"] == ["classical", "HC1"]
+    assert rows["Dose se"] == [f"({fit.se['x']:.2f})" for fit in PAIR]
+
+
+def test_stars_count_the_levels_that_p_is_below():
+    assert "*" not in str(hl.compare(*PAIR))
+    levels = [0.9, 0.5, 1e-3]
+    rows = cells(hl.compare(*PAIR, stars=levels))
+    for term, p in PAIR[1].p.items():
+        assert rows[term][1].count("*") == sum(p < level for level in levels)
+
+
+def test_few_decimals_never_show_a_small_estimate_as_zero():
+    fits = [hl.fit(formula, TABLE) for formula in ("y ~ x", "y ~ I(1e6 * x)")]
+    shown = cells(hl.compare(*fits, digits=2))["I(1e6 * x)"][1]
+    assert float(shown) == pytest.approx(fits[1].coef[1], 0.05)
+
+
+def test_decimal_points_stand_in_line():
+    lines = hl.compare(PAIR[0], PAIR[0], stars=True).blocks[0].text().splitlines()
+    assert len({line.index(".") for line in lines if "." in line}) == 1
+
+
+@pytest.mark.parametrize(
+    ("style", "phrase"),
+    [
+        ({"names": ["A"]}, "each of the 2 fits"),
+        ({"names": ["A", "A"]}, "a different name"),
+        ({"keep": ["size"]}, "none of the fits has"),
+        ({"labels": {"size": "Area"}}, "none of the fits has"),
+        ({"labels": ["x"]}, "labels must be"),
+        ({"stars": [5]}, "stars must be"),
+        ({"digits": -1}, "digits must be"),
+    ],
+)
+def test_a_style_that_cannot_apply_is_refused(style, phrase):
+    with pytest.raises(hl.HatlineError, match=phrase):
+        hl.compare(*PAIR, **style)
+
+
+def test_the_command_compares_saved_models(tmp_path, capsys):
+    paths = [str(tmp_path / name) for name in ("a.json", "b.json")]
+    for fit, path in zip(PAIR, paths, strict=True):
+        fit.save(path)
+    flags = ["--keep", "x", "--labels", "x=a=b", "--digits", "2", "--format", "latex", "--stars"]
+    assert main(["compare", *paths, *flags]) == 0
+    expected = hl.compare(*PAIR, keep=["x"], labels={"x": "a=b"}, digits=2, stars=True)
+    assert capsys.readouterr().out == expected.latex() + "\n"

@@ -1,9 +1,11 @@
 """Tables for other programs, in which users' text stays text."""
 
 import csv
+import html
 import io
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -57,3 +59,29 @@ def test_other_formats_and_objects_are_refused():
         hl.export(FIT, "xlsx")
     with pytest.raises(hl.HatlineError, match="not a list"):
         hl.export([1], "csv")
+
+
+@each_result
+def test_html_shows_names_as_text_and_needs_no_stylesheet_or_encoding(result):
+    text = hl.export(result, "html")
+    assert text.isascii() and "<i>" not in text and "class=" not in text
+    assert NAME in html.unescape(text)
+
+
+def test_a_notebook_typesets_no_name():
+    assert "tex2jax_ignore" in RESULTS["comparison"]._repr_html_()
+    shown = hl.fit("y ~ .", {"price ($) or ($)": [1, 2, 4], "y": [2, 3, 7]}).explain()
+    prose = re.sub(r"\$\$.*?\$\$", "", shown._repr_markdown_(), flags=re.DOTALL)
+    assert "$" in prose and "$" not in re.sub(r"<span [^>]*tex2jax_ignore.*?</span>", "", prose)
+
+
+def test_the_latex_compiles(tmp_path, program):
+    table = TABLE | {"β ≥ 5 µg -- é": [3e9, 1e9, 4e9, 1e9, 5e9]}
+    fits = hl.fit("y ~ 1", table), hl.fit("y ~ .", table)
+    results = [*RESULTS.values(), fits[1], hl.compare(*fits, stars=[0.9], names=["[a]", "50%"])]
+    body = "\n\n".join(hl.export(result, "latex") for result in results)
+    preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(preamble + body + r"\end{document}", encoding="utf-8")
+    command = [program("pdflatex"), "-halt-on-error", "-draftmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stdout[-1000:]

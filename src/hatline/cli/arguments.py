@@ -3,13 +3,14 @@
 import argparse
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import Field, fields
+from dataclasses import Field, fields, replace
 from functools import partial
 from typing import Any, NoReturn
 
 from hatline.cli import commands
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.options import TRUTH, FileOptions, Kind, Options
+from hatline.options.kinds import COEFFICIENTS
 
 FIT_EXAMPLES = """
   hatline fit houses.csv                       the last column on all the others
@@ -22,6 +23,11 @@ PREDICT_EXAMPLES = """
   hatline fit houses.csv "price ~ size + city" --save model.json
   hatline predict model.json new.csv
   hatline predict model.json "new/*.parquet" --interval prediction -o priced.parquet
+"""
+COMPARE_EXAMPLES = """
+  hatline compare small.json large.json
+  hatline compare small.json large.json --keep size --labels "size=Floor area" --stars
+  hatline compare small.json large.json --names Simple --names Full --digits 2 --format latex
 """
 EXPLAIN_EXAMPLES = """
   hatline explain homework.csv "y ~ x"
@@ -68,7 +74,7 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     fit = command(commands.fit, FIT_EXAMPLES)
     _add_problem(fit)
-    _add_format(fit, "json", "csv", "markdown", "latex")
+    _add_format(fit, "json", "csv", "markdown", "latex", "html")
     fit.add_argument(
         "--by", metavar="COLUMN", action="append", help="fit each group on its own; several as a,b"
     )
@@ -90,6 +96,8 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
         "-o", "--output", metavar="FILE", help="a .csv, .tsv, .parquet or .arrow file"
     )
     _add_options(predict, "reading files", fields(FileOptions))
+
+    _add_comparison(command(commands.compare, COMPARE_EXAMPLES))
 
     explain = command(commands.explain, EXPLAIN_EXAMPLES)
     _add_problem(explain)
@@ -134,6 +142,24 @@ def _add_problem(parser: argparse.ArgumentParser, data_count: str | None = None)
     )
     _add_options(parser, "the model", (o for o in fields(Options) if o.name != "intercept"))
     _add_options(parser, "reading files", fields(FileOptions))
+
+
+def _add_comparison(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", nargs="+", help="files that fit --save wrote")
+    add("--names", action="append", metavar="NAME", help="a column's heading; one for each model")
+    add("--keep", action="append", metavar="TERM", help="show this term; repeat it for others")
+    add("--labels", action="append", metavar="TERM=LABEL", help="rename a term or a response")
+    add(
+        "--stars",
+        nargs="?",
+        const=True,
+        type=partial(_value, replace(COEFFICIENTS, description="p-values, as 0.1,0.05,0.01")),
+        metavar="LEVELS",
+        help="star the small p-values (default levels: 0.05,0.01,0.001)",
+    )
+    add("--digits", type=int, help="the number of decimals")
+    _add_format(parser, "json", "csv", "markdown", "latex", "html")
 
 
 def _value(kind: Kind, text: str) -> Any:

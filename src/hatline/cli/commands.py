@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import Field, fields
 from typing import Any
 
+from hatline import api
 from hatline.api import export, fit_groups
 from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
@@ -74,6 +75,21 @@ def predict(command: Namespace) -> None:
         say("note", note)
     for doubt in table.warnings():
         warn(doubt)
+
+
+def compare(command: Namespace) -> None:
+    """Put saved models side by side, as a table for a paper."""
+    labels = {}
+    for pair in command.labels or ():
+        # A term may hold "=" between brackets, as C(city, base="Lyon") does.
+        signs = [i for i, sign in enumerate(pair) if sign == "="]
+        signs = [i for i in signs if pair.count("(", 0, i) == pair.count(")", 0, i)]
+        if not signs:
+            raise HatlineError(f"Write --labels as TERM=LABEL, not {quoted(pair)}.")
+        labels[pair[: signs[0]]] = pair[signs[0] + 1 :]
+    style = {name: getattr(command, name) for name in ("names", "keep", "stars", "digits")}
+    table = api.compare(*map(api.load, command.model), labels=labels, **style)
+    print(export(table, command.format))
 
 
 def explain(command: Namespace) -> None:

@@ -72,8 +72,10 @@ class Document:
         return "\n\n".join(map(_as_latex, self.blocks))
 
     def html(self) -> str:
-        """A fragment with its styles inline, which a word processor can take."""
-        return "\n".join(map(_as_html, self.blocks))
+        """A fragment with its styles inline, which a word processor can take. It is all
+        ASCII, since a fragment cannot declare its encoding."""
+        markup = "\n".join(map(_as_html, self.blocks))
+        return markup.encode("ascii", "xmlcharrefreplace").decode()
 
     def _repr_markdown_(self) -> str:
         return "\n\n".join(

@@ -14,7 +14,7 @@ from hatline.present.numbers import figure
 from hatline.present.summary import summary_of
 from hatline.results.model import Model
 
-FORMATS = ("text", "json", "csv", "markdown", "latex")
+FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
 
 
 def model_as(model: Model, format: str) -> str:
@@ -39,11 +39,12 @@ def table_as(columns: Mapping[str, Any], format: str) -> str:
         ["" if v is None else figure(v, 6) if isinstance(v, float) else str(v) for v in row]
         for row in rows
     ]
-    return str(getattr(Grid(list(columns), cells), format)())
+    grid = Grid(list(columns), cells)
+    return grid.text() if format == "text" else document_as(Document([grid]), format)
 
 
 def document_as(document: Document, format: str) -> str:
-    if format in ("text", "markdown", "latex"):
+    if format not in ("json", "csv"):
         return str(getattr(document, format)())
     grid = [block for block in document.blocks if isinstance(block, Grid)][-1]
     return table_as(dict(zip(grid.header, zip(*grid.rows, strict=True), strict=True)), format)

@@ -20,7 +20,7 @@ _SYMBOLS |= {
 }
 _MATHEMATICS = "|".join([f"[{''.join(_LOWERED)}]+", f"[{''.join(_RAISED)}]+", *_SYMBOLS])
 _LATEX_WORDS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum", "|": "bar"}
-_LATEX_WORDS |= {"<": "less", ">": "greater"}
+_LATEX_WORDS |= {"<": "less", ">": "greater", "`": "asciigrave"}
 _LATEX = {ord(sign): rf"\text{word}{{}}" for sign, word in _LATEX_WORDS.items()}
 _LATEX |= {ord(sign): "\\" + sign for sign in "&%$#_{}"} | {ord(s): f"{{{s}}}" for s in "[]*"}
 

@@ -68,6 +68,10 @@ def summary_of(model: Model) -> Summary:
     return Summary(equation(model), _coefficients(model), _facts(model), notes)
 
 
+def formula_of(model: Model) -> str:
+    return textwrap.shorten(model.design.description, 10 * WIDTH, placeholder=" ...")
+
+
 def equation(model: Model) -> list[str]:
     design = model.design
     names = [""] * design.intercept + ["·" + name for name in design.column_names]
@@ -108,7 +112,7 @@ def _facts(model: Model) -> list[tuple[str, str]]:
     errors = f"; {covariance.name} standard errors on {freedom}" if model.has_errors else ""
     bases = [f"{name} = {quoted(level)}" for name, level in design.base_levels.items()]
     facts = [
-        ("Formula", textwrap.shorten(design.description, 10 * WIDTH, placeholder=" ...")),
+        ("Formula", formula_of(model)),
         ("Base level", listed(bases, 20)),
         ("Method", f"{model.method} on {counted(model.nobs, 'row')}{weighted}{errors}"),
         ("Quality", _quality(model)),

@@ -35,6 +35,8 @@ def tested(model: Model, hypotheses: Sequence[str]) -> WaldTest:
 
 def nested_test(first: Model, second: Model) -> WaldTest | None:
     """Whether the larger model adds anything. None unless they are nested on the same rows."""
+    if not (first.base_fit and second.base_fit):
+        return None
     small, large = sorted([first, second], key=lambda model: model.basis.rank)
     alike = {(m.nobs, m.options.method, m.options.quantile) for m in (small, large)}
     if len(alike) > 1 or small.basis.rank == large.basis.rank or not large.has_errors:
