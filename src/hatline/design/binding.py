@@ -48,8 +48,11 @@ def formula_problem(text: str, source: Source, options: Options, by: Sequence[st
     taken = {source.resolve(name) for name in (*left, *columns.values(), *by)}
     spelling = {source.resolve(name): name for name in right}
     dot = [spelling.get(name, name) for name in source.names if name not in taken and has_dot]
-    design = FormulaDesign(formula_of(text, tuple(dot)), options.weights, (*options.labels, *by))
-    return Problem(source, design, options)
+    formula = formula_of(text, tuple(dot))
+    if formula.absorbed or formula.endogenous:
+        raise HatlineError('The "|" is reserved in formulas. For fixed effects, add C(column).')
+    labels = (*options.labels, *by, *formula.absorbed_columns)
+    return Problem(source, FormulaDesign(formula, options.weights, labels), options)
 
 
 def array_problem(X: Any, y: Any, options: Options) -> Problem:

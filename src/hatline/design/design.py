@@ -14,6 +14,7 @@ from hatline.design.screening import Missing, Usable, screened
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.linalg.double import Floats, Integers, Mask
 from hatline.linalg.rows import Rows
+from hatline.sources.columns import Column
 from hatline.sources.source import Block, Request
 
 INTERCEPT = "Intercept"
@@ -38,6 +39,8 @@ class Design(ABC):
     weights: str | None  # the key of that column in a block
     labels: tuple[str, ...]  # the keys of columns that mark clusters, folds or groups
     is_plain: bool  # whether every number goes straight into Z, so that a gap shows in the sums
+    absorbed: tuple[str, ...] = ()  # the factors whose effects take the place of an intercept
+    endogenous: tuple[str, ...] = ()  # the terms that have instruments
 
     @property
     @abstractmethod
@@ -76,6 +79,10 @@ class Design(ABC):
 
     def name_of(self, key: str, place: int) -> str:
         return key
+
+    def absorbed_columns(self, usable: Usable) -> list[list[Column]]:
+        """For each absorbed factor, the columns whose combinations are its levels."""
+        return []
 
     def computed(self) -> tuple[Mask, Mask] | None:
         """The columns of Z that arithmetic may round, and those that are powers or products."""

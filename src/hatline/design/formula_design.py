@@ -22,7 +22,7 @@ from hatline.formula.transforms.polynomials import Polynomials
 from hatline.formula.variables import FACTORS, Variable
 from hatline.linalg.double import Double, Integers, Mask, Numbers, rounded, widened
 from hatline.linalg.rows import Rows, Sparse
-from hatline.sources.columns import Labels
+from hatline.sources.columns import Column, Labels
 from hatline.sources.source import Request, Role
 
 _NO_COLUMN = -(2**24)  # stays negative whatever the other factors of an interaction add
@@ -40,7 +40,11 @@ class FormulaDesign(Design):
 
     def __post_init__(self) -> None:
         formula = self.formula
-        self.intercept = formula.intercept
+        self.intercept = formula.intercept and not formula.absorbed
+        self.absorbed, self.endogenous = (
+            tuple(":".join(variable.label for variable in term) for term in terms)
+            for terms in (formula.absorbed, formula.endogenous)
+        )
         self.responses = tuple(response.label for response in formula.responses)
         self.spans = spans_of(formula, self.levels, self.every_level)
         self.width = 1 + sum(span.size for span in self.spans) + len(self.responses)
@@ -98,7 +102,8 @@ class FormulaDesign(Design):
         return arithmetic, products
 
     def request(self, new: bool = False) -> Request:
-        request: dict[str, Role] = {} if new else dict.fromkeys(self.labels, "category")
+        labels = self.formula.absorbed_columns if new else self.labels
+        request: dict[str, Role] = dict.fromkeys(labels, "category")
         for variable in self.formula.inputs if new else self.formula.variables:
             role: Role = "number"
             if variable.argument.kind == "name" and variable not in self.formula.responses:
@@ -128,6 +133,18 @@ class FormulaDesign(Design):
             if is_factor:
                 factors[variable.key] = evaluator.labels(variable, dates)
         return factors
+
+    def absorbed_columns(self, usable: Usable) -> list[list[Column]]:
+        evaluator = Evaluator(usable.columns, self.learnt)
+        return [
+            [
+                usable.columns[variable.argument.value]
+                if variable.argument.kind == "name"
+                else evaluator.labels(variable, usable.block.dates)
+                for variable in term
+            ]
+            for term in self.formula.absorbed
+        ]
 
     def assembled(
         self, usable: Usable, factors: Mapping[str, Labels], exact: bool, new: bool = False

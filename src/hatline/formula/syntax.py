@@ -55,8 +55,17 @@ class _Token(NamedTuple):
     end: int
 
 
-def parse(formula: str) -> tuple[Node, Node]:
-    """The two sides of the ~."""
+class Sides(NamedTuple):
+    """response ~ predictors | absorbed | endogenous ~ instruments"""
+
+    response: Node
+    predictors: Node
+    absorbed: Node | None = None
+    endogenous: Node | None = None
+    instruments: Node | None = None
+
+
+def parse(formula: str) -> Sides:
     return _Parser(formula).sides()
 
 
@@ -104,8 +113,11 @@ class _Parser:
         token = self.next
         if token.kind == "end":
             problem = f"The formula ends where {wanted} should follow."
-        elif token.text == "|":
-            problem = 'The "|" is reserved in formulas. For fixed effects, add C(column).'
+        elif token.text in ("|", "~"):
+            problem = (
+                f"The formula has {quoted(token.text)} where {wanted} should be. Fixed effects and "
+                'instruments come in this order: "y ~ x | firm + year | d ~ z".'
+            )
         elif token.text in "`\"'":
             problem = f"The formula has a {token.text} that is never closed."
         else:
@@ -115,7 +127,7 @@ class _Parser:
             )
         return pointed_error(self.formula, token.start, token.end, problem)
 
-    def sides(self) -> tuple[Node, Node]:
+    def sides(self) -> Sides:
         if self.next.text == "~" or all(token.text != "~" for token in self.tokens):
             problem = 'A formula is a response, then "~", then its predictors: "price ~ size".'
             raise pointed_error(self.formula, 0, len(self.formula), problem)
@@ -123,9 +135,19 @@ class _Parser:
         if not self.accept("~"):
             raise self.unexpected('"~"')
         predictors = self.expression(0, 0)
+        absorbed = self.expression(0, 0) if self.accept("|") else None
+        endogenous = instruments = None
+        if absorbed and self.accept("|"):
+            endogenous = self.expression(0, 0)
+            if not self.accept("~"):
+                raise self.unexpected('"~" and the instruments')
+        elif absorbed and self.accept("~"):
+            absorbed, endogenous = None, absorbed
+        if endogenous:
+            instruments = self.expression(0, 0)
         if self.next.kind != "end":
             raise self.unexpected('an operator such as "+"')
-        return response, predictors
+        return Sides(response, predictors, absorbed, endogenous, instruments)
 
     def expression(self, above: int, depth: int) -> Node:
         """Everything joined by operators of a precedence above the one given."""

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from hatline.errors import HatlineError, quoted
+from hatline.formula.absorbed import absorbed_factors
 from hatline.formula.syntax import COMPARISONS, Node, dots_in, parse
 from hatline.formula.variables import FACTORS, Variable, variable_of, whole_number
 
@@ -24,9 +25,13 @@ class Formula:
     dot: tuple[str, ...]  # the columns that "." stands for
     responses: tuple[Variable, ...]
     terms: tuple[Term, ...]
-    intercept: bool
+    intercept: bool  # or absorbed effects, which span one
     offsets: tuple[Variable, ...]
     bare_powers: tuple[tuple[Variable, Node], ...]  # x^2, which is a mistake unless x is a factor
+    absorbed: tuple[Term, ...] = ()  # factors, or combinations of them, that make no columns
+    # These two are also the last of `terms`:
+    endogenous: tuple[Term, ...] = ()
+    instruments: tuple[Term, ...] = ()
 
     @cached_property
     def predictors(self) -> list[Variable]:
@@ -45,6 +50,15 @@ class Formula:
     def response(self) -> Variable:
         return self.responses[0]
 
+    @property
+    def absorbed_columns(self) -> list[str]:
+        return [name for term in self.absorbed for variable in term for name in variable.columns]
+
+    def without_instruments(self) -> Formula:
+        """The equation that is estimated, whose text still names them."""
+        kept = len(self.terms) - len(self.instruments)
+        return replace(self, terms=self.terms[:kept], instruments=())
+
     def for_response(self, number: int) -> Formula:
         left, response = parse(self.text)[0], self.responses[number]
         return replace(self, text=response.label + self.text[left.end :], responses=(response,))
@@ -52,40 +66,72 @@ class Formula:
 
 @lru_cache(maxsize=64)
 def names_in(text: str) -> tuple[list[str], list[str], bool]:
-    """The columns named on the left and on the right, and whether there is a "."."""
-    response, predictors = parse(text)
-    expansion = _Expansion(())
-    left = [name for variable in _responses(response) for name in variable.columns]
-    expansion.terms(predictors, adding=True)
+    """The columns that have a role of their own, those among the predictors, and if "." is too."""
+    sides, expansion = parse(text), _Expansion(())
+    taken = [name for variable in _responses(sides.response) for name in variable.columns]
+    for part in filter(None, sides[2:]):
+        taken += [node.value for node in part.walk() if node.kind == "name"]
+    expansion.terms(sides.predictors, adding=True)
     right = [name for variable in expansion.variables.values() for name in variable.columns]
-    return left, right, bool(dots_in(text))
+    return taken, right, bool(dots_in(text))
 
 
 @lru_cache(maxsize=64)
 def formula_of(text: str, dot: tuple[str, ...] = ()) -> Formula:
-    left, right = parse(text)
-    responses = {response.key: response for response in _responses(left)}
-    expansion = _Expansion(dot)
-    sets = expansion.terms(right, adding=True)
-    order = {key: position for position, key in enumerate(expansion.variables)}
-    terms, offsets = [], []
-    for keys in sorted(sets, key=len):
-        term = tuple(expansion.variables[key] for key in sorted(keys, key=order.__getitem__))
+    sides, expansion = parse(text), _Expansion(dot)
+    responses = {response.key: response for response in _responses(sides.response)}
+    listed = expansion.ordered(sides.predictors)
+    intercept, absorbed = expansion.intercept, absorbed_factors(sides.absorbed)
+    endogenous, instruments = (
+        [] if part is None else _further_terms(expansion, part) for part in sides[3:]
+    )
+    _check_terms([*listed, *endogenous, *instruments], responses)
+    terms = [term for term in listed if term[0].function != "offset"] + endogenous + instruments
+    if not terms and not (intercept or absorbed):
+        raise sides.predictors.error(
+            "The formula leaves nothing to fit. Add a predictor or an intercept."
+        )
+    return Formula(
+        text,
+        dot,
+        tuple(responses.values()),
+        tuple(terms),
+        intercept or bool(absorbed),
+        tuple(term[0] for term in listed if term[0].function == "offset"),
+        tuple(expansion.bare_powers),
+        absorbed,
+        tuple(endogenous),
+        tuple(instruments),
+    )
+
+
+def _further_terms(expansion: _Expansion, part: Node) -> list[Term]:
+    """The endogenous terms, or the instruments."""
+    for node in part.walk():
+        if node.kind == "dot" or (node.kind == "call" and node.value == "offset"):
+            raise node.error('This belongs with the predictors, before the first "|".')
+    expansion.intercept = True
+    if not (terms := expansion.ordered(part)) or not expansion.intercept:
+        raise part.error(
+            'List only terms here, as in "y ~ x | d ~ z". The intercept is settled before the "|".'
+        )
+    return terms
+
+
+def _check_terms(terms: Iterable[Term], responses: Collection[str]) -> None:
+    seen: set[frozenset[str]] = set()
+    for term in terms:
         for variable in term:
             if variable.key in responses:
                 raise variable.node.error("The response cannot predict itself. Remove it here.")
             if variable.function == "offset" and len(term) > 1:
                 raise variable.node.error('An offset cannot be in an interaction. Add it with "+".')
-        if term[0].function == "offset":
-            offsets.append(term[0])
-        else:
-            terms.append(term)
-    if not terms and not expansion.intercept:
-        raise right.error("The formula leaves nothing to fit. Add a predictor or an intercept.")
-    powers = tuple(expansion.bare_powers)
-    return Formula(
-        text, dot, (*responses.values(),), tuple(terms), expansion.intercept, tuple(offsets), powers
-    )
+        if (keys := frozenset(variable.key for variable in term)) in seen:
+            raise term[0].node.error(
+                "A term can be a predictor, endogenous or an instrument, but only one of them. "
+                "Remove the repeat: the other predictors serve as instruments without being listed."
+            )
+        seen.add(keys)
 
 
 def _responses(left: Node) -> list[Variable]:
@@ -114,6 +160,15 @@ class _Expansion:
         self.variables: dict[str, Variable] = {}
         self.bare_powers: list[tuple[Variable, Node]] = []
         self.intercept = True
+
+    def ordered(self, node: Node) -> list[Term]:
+        """The terms of one part of a formula, with interactions after simpler terms."""
+        sets = self.terms(node, adding=True)
+        order = {key: position for position, key in enumerate(self.variables)}
+        return [
+            tuple(self.variables[key] for key in sorted(keys, key=order.__getitem__))
+            for keys in sorted(sets, key=len)
+        ]
 
     def terms(self, node: Node, adding: bool | None) -> _Terms:
         """`adding` is False under a minus sign, and None inside a product."""

@@ -1,4 +1,4 @@
-"""DᵀWD: the total weight of each level, and a table for each two factors of the pairs that occur."""
+"""DᵀWD: the total weight of each level, and for each two factors a table of their pairs."""
 
 from __future__ import annotations
 

@@ -79,7 +79,9 @@ class LevelSystem:
         firsts, size = codes[self.first], len(codes[0])
         result = self.shares[firsts]
         step = CHUNK_CELLS // max(self.other_levels, 1)
-        for rows in (slice(start, start + step) for start in range(0, size * bool(self.others), step)):
+        for rows in (
+            slice(start, start + step) for start in range(0, size * bool(self.others), step)
+        ):
             # What the first factor leaves of each row's other dummies.
             left = hstack(
                 [
