@@ -6,7 +6,9 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +34,14 @@ if os.fork() == 0:
 else:
     os.wait()
 """
+
+
+def is_writing(process, folder):
+    """Linux shows a file that has no name yet as # and a number."""
+    with suppress(FileNotFoundError):
+        files = [os.readlink(link) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+        return any(file.startswith((f"{folder}/#", f"{folder}/.hatline")) for file in files)
+    return False
 
 
 def limits():
@@ -62,9 +72,12 @@ def test_after_a_fork_arrays_work_and_files_are_refused(tmp_path):
     assert subprocess.run(command, capture_output=True, timeout=100).stdout.split() == [b"True"] * 2
 
 
-def test_an_interrupt_leaves_no_file_behind(tmp_path):
+@pytest.mark.parametrize(
+    ("stop", "output"), [(signal.SIGINT, "out.csv"), (signal.SIGTERM, "out.parquet")]
+)
+def test_a_signal_leaves_no_file_behind(tmp_path, stop, output):
     hl.fit("y ~ x", {"x": [1, 2, 3], "y": [1, 3, 4]}).save(tmp_path / "model.json")
-    command = [sys.executable, "-m", "hatline", "predict", "model.json", "-", "-o", "out.csv"]
+    command = [sys.executable, "-m", "hatline", "predict", "model.json", "-", "-o", output]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     # A job in the background inherits an order to ignore the signal.
@@ -72,12 +85,12 @@ def test_an_interrupt_leaves_no_file_behind(tmp_path):
     with subprocess.Popen(
         command, cwd=tmp_path, env=environment, preexec_fn=heed, **pipes
     ) as process:
-        process.stdin.write(b"x\n" + b"1.5\n" * 8_000_000)
+        process.stdin.write(b"x\n" + b"1.5\n" * 4_000_000)
         process.stdin.close()
-        while process.poll() is None and not any(tmp_path.glob(".hatline-*")):
+        while process.poll() is None and not is_writing(process, tmp_path):
             time.sleep(0.002)
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(), process.stderr.read()) == (130, b"")
+        process.send_signal(stop)
+        assert (process.wait(), process.stderr.read()) == (128 + stop, b"")
     assert os.listdir(tmp_path) == ["model.json"]
 
 

@@ -2,9 +2,11 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from unicodedata import category
+
+from hatline.hints import advice_for, slips_for
 
 
 class HatlineError(ValueError):
@@ -90,11 +92,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or all of them if none is near."""
+def suggestion(name: str, known: Iterable[str], foreign: Mapping[str, str] | None = None) -> str:
+    """A sentence: what serves for a `foreign` name, what a slip was for, or else the choices."""
     from difflib import get_close_matches
 
-    by_lower_case = {candidate.lower(): candidate for candidate in known}
-    if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
-        return f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
-    return f"Choose from {listed([quoted(k) for k in by_lower_case.values()], 12, 'or')}."
+    names, most = list(known), 12
+    if advice := advice_for(name, foreign or {}):
+        return advice
+    if meant := slips_for(name, names):
+        return f"Did you mean {listed([quoted(each) for each in meant], word='or')}?"
+    if len(names) > most:  # the nearest come first, so as not to be among those left unsaid
+        names = list(dict.fromkeys(get_close_matches(name, names, most) + names))
+    return f"Choose from {listed([quoted(each) for each in names], most, 'or')}."

@@ -17,7 +17,8 @@ from hatline.present.frames import frame
 from hatline.present.named import NamedVector
 from hatline.results.model import Model
 from hatline.results.prediction import interval_of, joined, predictions
-from hatline.writing import Path, write_text
+from hatline.terminal import encodable
+from hatline.writing import Path, checked_suffix, write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -206,12 +207,14 @@ class Fit:
         require_extra("plot", "A report")
         from hatline.present.report import report_of
 
+        checked_suffix(path, "report")
         write_text(path, report_of(self._model))
 
     def save(self, path: Path) -> None:
         """Write the model as JSON, without its rows. `hatline.load` reads it."""
         from hatline.storage.files import save
 
+        checked_suffix(path, "model")
         save(self._model, self._pandas, path)
 
     def explain(self) -> Document:
@@ -229,7 +232,7 @@ class Fit:
     def __repr__(self) -> str:
         from hatline.present.summary import summary_of
 
-        return summary_of(self._model).text()
+        return encodable(summary_of(self._model).text())
 
     def _repr_html_(self) -> str:
         from hatline.present.summary import summary_of

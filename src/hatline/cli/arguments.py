@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from hatline.cli import commands
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.options import TRUTH, FileOptions, Kind, Options
+from hatline.options.foreign import foreign_options
 from hatline.options.kinds import COEFFICIENTS
 
 FIT_EXAMPLES = """
@@ -119,7 +120,7 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
         top.error(SEVERAL_FILES)
     if flags := [word for word in extra if word.startswith("--")]:
         known = (f"--{name.replace('_', '-')}" for name in vars(result) if name not in UNFLAGGED)
-        hint = 'Write "y ~ 0 + x".' if "intercept" in flags[0] else suggestion(flags[0], known)
+        hint = suggestion(flags[0].partition("=")[0], known, foreign_options())
         raise HatlineError(f"unknown arguments: {' '.join(flags)}. {hint}")
     if extra:
         top.error(f"unknown arguments: {' '.join(extra)}. Put a formula or a glob in quotes")

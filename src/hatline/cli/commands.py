@@ -12,7 +12,7 @@ from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.matrix_design import MatrixDesign
-from hatline.errors import HatlineError, quoted, warn
+from hatline.errors import HatlineError, printable, quoted, warn
 from hatline.extras import require_extra
 from hatline.fitting.models import fitted_model
 from hatline.formula.syntax import as_name
@@ -22,6 +22,9 @@ from hatline.result import Fit
 from hatline.results.prediction import interval_of, predictions
 from hatline.sources.source import Source, plain_name
 from hatline.sources.tables import open_table
+from hatline.writing import check_outputs, checked_suffix, protect
+
+_OUTPUTS = {"save": "model", "report": "report", "plot": "plot", "output": "page"}  # by flag
 
 
 def fit(command: Namespace) -> None:
@@ -31,7 +34,6 @@ def fit(command: Namespace) -> None:
         return
     if command.report or command.plot:
         require_extra("plot", "--report" if command.report else "--plot")
-    _refuse_overwriting(command.data, command.save, command.report, command.plot)
     result = _fitted(command)
     text = model_as(result._model, command.format)
     if command.plot:
@@ -53,12 +55,13 @@ def predict(command: Namespace) -> None:
     from hatline.sources.files import open_files
     from hatline.storage.files import load_model
 
-    _refuse_overwriting(command.model, command.data, command.output)
+    protect(command, printable(command.model), os.path.expanduser(command.model))
     model, files = (
         load_model(command.model)[0],
         file_options(_options(command, fields(FileOptions))),
     )
     table = open_files([command.data], files or FileOptions())
+    check_outputs([command.output] if command.output not in (None, "-") else [])
     design, interval, names = model.design, None, ["fit"]
     source = design.from_table(table) if isinstance(design, MatrixDesign) else table
     if command.interval:
@@ -105,17 +108,19 @@ def explore(command: Namespace) -> None:
         given := [k for k, v in _options(command).items() if v is not None]
     ):
         raise HatlineError(f"--{given[0]} needs data to apply to. Name a file, or leave it out.")
-    _refuse_overwriting(command.data, command.output)
     page = explorer(None if command.data is None else _fitted(command)._model, command.output)
     if command.output is None:
         print(page)
 
 
-def _refuse_overwriting(source: str | None, *outputs: str | None) -> None:
-    paths = [os.path.realpath(path) for path in (source, *outputs) if path and path != "-"]
-    for path in paths:
-        if paths.count(path) > 1:
-            raise HatlineError(f"{quoted(path)} would be overwritten. Give each file its own name.")
+def _check_outputs(command: Namespace) -> None:
+    """Once the inputs are open, and before a long fit is spent on a file that is then refused."""
+    paths = {
+        kind: path for flag, kind in _OUTPUTS.items() if (path := getattr(command, flag, None))
+    }
+    check_outputs(paths.values())
+    for kind, path in paths.items():
+        checked_suffix(path, kind)
 
 
 def _options(command: Namespace, declared: Iterable[Field[Any]] = DECLARED) -> dict[str, Any]:
@@ -135,6 +140,7 @@ def _columns(given: Iterable[str] | None, source: Source) -> list[str]:
 def _stated(command: Namespace) -> tuple[str, Source, Options]:
     """With no formula, the last column is fitted on all the others."""
     source = open_table(command.data, checked(_options(command))[1])
+    _check_outputs(command)
     options = checked(_options(command) | {"cluster": _columns(command.cluster, source) or None})[0]
     formula = command.formula
     if formula is None:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from hatline.errors import quoted, suggestion
 from hatline.formula.syntax import COMPARISONS, Node
+from hatline.options.foreign import FOREIGN_FUNCTIONS
 
 ELEMENTWISE = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
 LEARNING = ("center", "scale", "poly")
@@ -119,7 +120,7 @@ def _arguments(call: Node) -> dict[str, Node]:
     if call.value not in _PARAMETERS:
         raise call.error(
             f"{quoted(call.value)} is not a function that formulas know. "
-            + suggestion(call.value, _PARAMETERS)
+            + suggestion(call.value, _PARAMETERS, FOREIGN_FUNCTIONS)
         )
     parameters = _PARAMETERS[call.value]
     usage = f"{call.value}({', '.join(['x', *(name + '=...' for name in parameters[1:])])})"

@@ -10,6 +10,7 @@ import numpy as np
 
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.options.declared import FileOptions, Options
+from hatline.options.foreign import foreign_options
 from hatline.options.kinds import (
     COLUMN,
     Kind,
@@ -31,7 +32,8 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
     files: dict[str, Any] = {}
     for name, value in given.items():
         if name not in _KINDS:
-            raise HatlineError(f"There is no option {quoted(name)}. {suggestion(name, _KINDS)}")
+            hint = suggestion(name, _KINDS, foreign_options())
+            raise HatlineError(f"There is no option {quoted(name)}. {hint}")
         if value is not None:
             require(name, value, _KINDS[name])
             (files if name in FileOptions.__slots__ else model)[name] = value

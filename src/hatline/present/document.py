@@ -15,6 +15,7 @@ from hatline.present.markup import (
     markdown_text,
     notebook_markdown,
 )
+from hatline.terminal import encodable
 
 WIDTH, TYPESET_WIDTH = 88, 64
 
@@ -85,7 +86,8 @@ class Document:
             for block in self.blocks
         )
 
-    __repr__ = text
+    def __repr__(self) -> str:
+        return encodable(self.text())
 
 
 def _as_text(block: Block) -> str:

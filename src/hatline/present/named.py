@@ -11,6 +11,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.linalg.double import Floats
+from hatline.terminal import encodable
 
 
 class UnknownName(HatlineError, KeyError):
@@ -68,4 +69,5 @@ class NamedVector(NDArrayOperatorsMixin):
     def __repr__(self) -> str:
         from hatline.present.grid import Grid
 
-        return Grid(["term", "value"], [[name, repr(value)] for name, value in self.items()]).text()
+        rows = [[name, repr(value)] for name, value in self.items()]
+        return encodable(Grid(["term", "value"], rows).text())

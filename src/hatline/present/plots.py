@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from hatline.design.binding import new_rows
-from hatline.errors import HatlineError, printable, quoted
+from hatline.errors import printable
 from hatline.inference.influence import cooks_distance
 from hatline.linalg.double import Floats
 from hatline.results.highlights import EXTREMES, Highlights, highlights_of, only_input
 from hatline.results.model import Model
 from hatline.results.prediction import interval_of, joined, predictions
 from hatline.solvers.huber import NORMAL_MEDIAN
-from hatline.writing import Path, whole_file
+from hatline.writing import Path, checked_suffix, whole_file
 
 INK, BLUE, RED, GREY = "#1d2430", "#1f5fd6", "#cc2f35", "#8a909c"
 
@@ -53,11 +53,7 @@ def figure_of(model: Model, rows: Highlights | None = None, narrow: bool = False
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    suffix = str(path).rpartition(".")[2].lower()
-    if suffix not in ("png", "svg", "pdf", "jpg", "jpeg"):
-        raise HatlineError(
-            f"Cannot tell what kind of image {quoted(path)} is. End it in .png, .svg or .pdf."
-        )
+    suffix = checked_suffix(path, "plot")[1:]
     with whole_file(path) as stream:
         figure.savefig(stream, format=suffix, dpi=120)
 

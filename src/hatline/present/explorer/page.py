@@ -18,7 +18,7 @@ from hatline.options import Options
 from hatline.present.explorer.scenes import scenes_of
 from hatline.results.model import Model
 from hatline.sources.tables import frame_source
-from hatline.writing import Path, write_text
+from hatline.writing import Path, checked_suffix, write_text
 
 HOUSES = {
     "size": [1, 2, 3, 4, 5, 6, 7, 8],
@@ -51,6 +51,7 @@ def explorer(model: Model | None, path: Path | None) -> Page:
     with np.errstate(all="ignore"):
         text = _filled(scenes_of(model) if model else _lesson())
     if path is not None:
+        checked_suffix(path, "page")
         write_text(path, text)
         return Page(text, str(path))
     if "ipykernel" in sys.modules:

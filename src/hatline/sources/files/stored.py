@@ -10,6 +10,7 @@ from typing import IO, cast
 
 from hatline.errors import HatlineError, printable
 from hatline.sources.files.paths import FORMATS, suffix
+from hatline.writing import protect
 
 _SIGNATURES = {b"PAR1\x15": "Parquet", b"ARROW1\0": "Arrow", b"PK\3\4": "Excel"}
 _GZIP = b"\x1f\x8b"
@@ -23,6 +24,7 @@ class StoredFile:
             self.is_spooled = path == "-" or not os.path.isfile(path)
             self._path = self._spooled(path) if self.is_spooled else os.path.abspath(path)
             self._stamp = self._current_stamp()
+            protect(self, self.name, 0 if path == "-" else path)
             with open(self._path, "rb") as stream:
                 start = stream.read(8)
         if not start:
