@@ -3,48 +3,20 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-from hatline.design.binding import Problem, formula_problem
-from hatline.design.design import Design
-from hatline.errors import HatlineError, listed, quoted
-from hatline.fitting.models import models_from
+from hatline.design.binding import formula_problem
+from hatline.errors import HatlineError, listed
+from hatline.fits import result_of
+from hatline.fitting.growing import Accumulated
 from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, checked, file_options
 from hatline.passes.learning import lessons_in
-from hatline.passes.passes import Passes, check_any_used
-from hatline.passes.survey import Survey, surveyed
-from hatline.result import Fit
 from hatline.sources.tables import open_table
 
 _OPTIONS = ("weights", "missing")
 _merging = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Totals:
-    """All that is kept of some batches."""
-
-    design: Design  # before it has seen any rows
-    survey: Survey
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-    @classmethod
-    def of(cls, problem: Problem, design: Design) -> Totals:
-        survey = surveyed(problem.source, design, problem.options.missing, exact=True)
-        return cls(design, survey, tuple(problem.source.notes()), tuple(problem.source.warnings()))
-
-    def __add__(self, other: Totals) -> Totals:
-        if self.design.description.replace(" ", "") != other.design.description.replace(" ", ""):
-            raise HatlineError(
-                f"The formulas differ: {quoted(self.design.description)} and "
-                f"{quoted(other.design.description)}. Only totals of the same model can be merged."
-            )
-        notes = tuple(dict.fromkeys(self.notes + other.notes))
-        warnings = tuple(dict.fromkeys(self.warnings + other.warnings))
-        return Totals(self.design, self.survey + other.survey, notes, warnings)
 
 
 class Accumulator:
@@ -72,7 +44,7 @@ class Accumulator:
                 f"{lesson.call.value}() must see all the rows first, which an Accumulator cannot. "
                 f"Write {instead}: the fitted values are the same."
             )
-        self._totals: Totals | None = None
+        self._totals: Accumulated | None = None
         self._pandas = False
 
     def add(self, table: Any, **options: Any) -> Accumulator:
@@ -82,7 +54,7 @@ class Accumulator:
         design = problem.design
         if self._totals and set(design.request()) == set(self._totals.design.request()):
             design = self._totals.design  # "." keeps the order of the first table's columns
-        totals = Totals.of(problem, design)
+        totals = Accumulated.of(replace(problem, design=design))
         try:
             return self._include(totals, source.index is not None)
         except HatlineError as mismatch:
@@ -96,17 +68,11 @@ class Accumulator:
             )
         return self._include(other._totals, other._pandas) if other._totals else self
 
-    def fit(self) -> Fit:
-        """The fit to all the rows so far."""
+    def fit(self) -> Any:
+        """The Fit to all the rows so far, or Fits for many responses."""
         if (totals := self._totals) is None:
             raise HatlineError("The Accumulator has no rows yet. Call add(table) first.")
-        tally = totals.survey.tally
-        check_any_used(tally, "the batches so far")
-        design, moments = totals.survey.settled()
-        assert moments
-        passes = Passes(None, design, tally, moments)
-        (model,) = models_from(passes, self._options, totals.notes, totals.warnings)
-        return Fit(model, self._pandas)
+        return result_of(totals.models(self._options), self._pandas)
 
     def __repr__(self) -> str:
         used = self._totals.survey.tally.used if self._totals else 0
@@ -115,7 +81,7 @@ class Accumulator:
     def _identity(self) -> tuple[Any, ...]:
         return self._formula.replace(" ", ""), self._options.weights, self._options.missing
 
-    def _include(self, totals: Totals, pandas: bool) -> Accumulator:
+    def _include(self, totals: Accumulated, pandas: bool) -> Accumulator:
         with _merging:
             totals = self._totals + totals if self._totals else totals
             if totals.survey.tally.used and totals.survey.moments is None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hatline.design.binding import array_problem, formula_problem
+from hatline.design.binding import Problem, array_problem, formula_problem
 from hatline.errors import HatlineError, quoted
-from hatline.fitting.models import fitted_model
+from hatline.fits import Fits, result_of
+from hatline.fitting.models import fitted_models
 from hatline.options import (
     NAMES,
     TEXT,
@@ -18,6 +19,7 @@ from hatline.options import (
     refuse_all_but,
     require,
 )
+from hatline.options.kinds import WINDOW, whole_from
 from hatline.present.frames import frame
 from hatline.present.named import NamedVector
 from hatline.result import Fit
@@ -29,11 +31,16 @@ from hatline.writing import Path
 if TYPE_CHECKING:
     from hatline.present.comparison import Comparison
 
+# The options that say which rows count, and by how much; and those that choose the errors.
+ROW_OPTIONS = ("weights", "missing")
+ERROR_OPTIONS = ("cov", "lags", "cluster")
 
-def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Fit:
+
+def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Any:
     """Fit a line or a plane: `fit("price ~ size + city", table)` or `fit(X, y)`.
 
-    A table is a path, a glob, a list of paths, a frame or a dict of columns. The options are:
+    A table is a path, a glob, a list of paths, a frame or a dict of columns.
+    The result is a `Fit`, or `Fits` for many responses or a list of quantiles. The options are:
     """
     chosen, files = checked(options)
     if data is None:
@@ -48,7 +55,12 @@ def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Fit:
     else:
         refuse_file_options(files)
         problem = array_problem(formula_or_X, data, chosen)
-    return Fit(fitted_model(problem), problem.source.index is not None)
+    return fit_problem(problem)
+
+
+def fit_problem(problem: Problem) -> Fit | Fits:
+    is_many = isinstance(problem.options.quantile, tuple)
+    return result_of(fitted_models(problem), problem.source.index is not None, is_many)
 
 
 fit.__doc__ = f"{fit.__doc__}\n{described_options()}"
@@ -57,7 +69,7 @@ fit.__doc__ = f"{fit.__doc__}\n{described_options()}"
 def fit_by(formula: str, table: Any, by: str | Sequence[str], **options: Any) -> Any:
     """Least squares within each group, as one table with a row for each group and coefficient.
 
-    The options are `weights`, `missing`, and those for reading files.
+    The options are `weights`, `missing`, `cov` with what goes with it, and those for reading files.
     """
     chosen, files = checked(options)
     return fit_groups(formula, open_table(table, files), by, chosen)
@@ -67,19 +79,55 @@ def fit_groups(formula: str, source: Source, by: str | Sequence[str], options: O
     from hatline.fitting.groups import fits_by_group
 
     require("formula", formula, TEXT)
-    require("by", by, NAMES)
-    refuse_all_but(("weights", "missing"), options, "Groups are fitted by plain least squares")
-    names = [by] if isinstance(by, str) else list(dict.fromkeys(by))
-    return frame(
-        fits_by_group(formula_problem(formula, source, options, names)), source.index is not None
+    refuse_all_but(
+        (*ROW_OPTIONS, *ERROR_OPTIONS), options, "Groups are fitted by plain least squares"
     )
+    names = _names(by)
+    columns = fits_by_group(formula_problem(formula, source, options, names), names)
+    return frame(columns, source.index is not None)
 
 
-def load(path: Path) -> Fit:
-    """A model that `Fit.save` wrote. It summarises and predicts, but has no rows."""
-    from hatline.storage.files import load_model
+def fit_rolling(
+    formula: str,
+    table: Any,
+    window: int | str,
+    by: str | Sequence[str] | None = None,
+    min_rows: int | None = None,
+    **options: Any,
+) -> Any:
+    """Least squares on the `window` rows of its group that end at each row, or on "all" so far.
 
-    return Fit(*load_model(path))
+    It gives a row for each input row. The options are `weights`, `missing` and those for files.
+    """
+    chosen, files = checked(options)
+    return fit_windows(formula, open_table(table, files), window, by, min_rows, chosen)
+
+
+def fit_windows(
+    formula: str, source: Source, window: Any, by: Any, min_rows: int | None, options: Options
+) -> Any:
+    from hatline.fitting.rolling import rolling_fits
+
+    require("formula", formula, TEXT)
+    require("window", window, WINDOW)
+    if min_rows is not None:
+        require("min_rows", min_rows, whole_from(1))
+    refuse_all_but(ROW_OPTIONS, options, "Windows get least squares with classical errors")
+    problem = formula_problem(formula, source, options, [] if by is None else _names(by))
+    columns = rolling_fits(problem, None if window == "all" else int(window), min_rows)
+    return frame(columns, source.index is not None, source.index)
+
+
+def _names(by: Any) -> list[str]:
+    require("by", by, NAMES)
+    return [by] if isinstance(by, str) else list(dict.fromkeys(by))
+
+
+def load(path: Path) -> Any:
+    """The Fit or Fits that `save` wrote. It summarises and predicts, but has no rows."""
+    from hatline.storage.files import load_models
+
+    return result_of(*load_models(path))
 
 
 def compare(
@@ -111,6 +159,8 @@ def export(result: Any, format: str) -> str:
     require("format", format, one_of(*exports.FORMATS))
     if isinstance(result, Fit):
         return exports.model_as(result._model, format)
+    if isinstance(result, Fits):
+        return exports.family_as(result._family, format)
     if isinstance(result, Document):
         return exports.document_as(result, format)
     if isinstance(result, NamedVector):

@@ -214,8 +214,7 @@ class Fit:
         """Write the model as JSON, without its rows. `hatline.load` reads it."""
         from hatline.storage.files import save
 
-        checked_suffix(path, "model")
-        save(self._model, self._pandas, path)
+        save([self._model], self._pandas, False, path)
 
     def explain(self) -> Document:
         """The worked solution. `str()` gives its text; it also has `markdown()` and `latex()`."""
@@ -239,6 +238,11 @@ class Fit:
 
         return summary_of(self._model).html()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from hatline.storage.files import packed
+
+        return unpickled, (packed([self._model], self._pandas, False),)
+
     def __deepcopy__(self, _: Any) -> Fit:
         return self
 
@@ -248,3 +252,11 @@ class Fit:
 
     def _table(self, columns: Mapping[str, Any], index: Any = None) -> Any:
         return frame(columns, self._pandas, index)
+
+
+def unpickled(document: Any) -> Fit:
+    """Pickles name this function, so it keeps its name and its place."""
+    from hatline.storage.files import unpacked
+
+    (model,), pandas, _ = unpacked(document)
+    return Fit(model, pandas)

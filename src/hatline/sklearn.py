@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from hatline.design.binding import Problem, array_problem
 from hatline.errors import HatlineError, counted
 from hatline.extras import require_extra
-from hatline.fitting.targets import finite_coefficients, fitted_targets, grown_targets
+from hatline.fits import Fits
+from hatline.fitting.growing import Accumulated
+from hatline.fitting.models import models_from
 from hatline.linalg.double import Floats
 from hatline.options import FRACTION, TRUTH, Kind, Options, is_number, require
+from hatline.passes.passes import prepared
 from hatline.result import Fit
+from hatline.results.model import Model
+from hatline.solvers.minimum_norm import shortest
 
 require_extra("sklearn", "hatline.sklearn")
 
@@ -38,6 +44,17 @@ _ALPHA = Kind("a number from 0 up", lambda value: is_number(value) and value >= 
 _SHARE = Kind("a number from 0 to 1", lambda value: is_number(value) and 0 <= value <= 1)
 
 
+class _Results(list[Fit]):
+    """A fit for each target. They are pickled together, so that what they share is stored once."""
+
+    def __init__(self, fits: Fits) -> None:
+        super().__init__(fits.values())
+        self._fits = fits
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Results, (self._fits,)
+
+
 class _Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """After a fit, `result_` is the full Fit, or a list of them if y is a matrix."""
 
@@ -45,6 +62,7 @@ class _Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     coef_: Floats
     intercept_: Any
     result_: Any
+    _is_fitted = False
     _many_targets: ClassVar[bool] = True
 
     def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
@@ -53,7 +71,7 @@ class _Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to these rows alone."""
-        return self._fit(fitted_targets, X, y, sample_weight, reset=True)
+        return self._fit(_models, X, y, sample_weight, reset=True)
 
     def predict(self, X: Any) -> Floats:
         """A value for each row, or a row of them for many targets."""
@@ -71,14 +89,14 @@ class _Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         matrix = _numbers(X, "X", self)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
         if reset:
-            self._sums = None
+            self._is_fitted = False
         y = _numbers(y, "y", self)
         if y.ndim > 1 and not self._many_targets:
             y = column_or_1d(y, warn=True)
-        targets = [y] if y.ndim == 1 else list(y.T)
-        if not reset and len(targets) != (before := len(np.atleast_2d(self.coef_))):
+        targets = 1 if y.ndim == 1 else y.shape[1]
+        if not reset and targets != (before := len(np.atleast_2d(self.coef_))):
             raise HatlineError(
-                f"y has {counted(len(targets), 'target')}, but the earlier rows had {before}. "
+                f"y has {counted(targets, 'target')}, but the earlier rows had {before}. "
                 "Give the same targets, or start again with fit()."
             )
         if weights is not None:
@@ -87,20 +105,21 @@ class _Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         total_weight = matrix.shape[0] if weights is None else float(weights.sum())
         options = [
             Options(weights=weights, intercept=bool(self.fit_intercept), missing="error", **own)
-            for own in self._options(len(targets), total_weight)
+            for own in self._options(targets, total_weight)
         ]
         try:
-            models, self._sums = solve(matrix, targets, options)
+            models = solve(array_problem(matrix, y, options[0]), options)
         except HatlineError:
             # The fit finds any gap by itself. Only then are the data searched, to word the refusal.
             assert_all_finite(matrix, input_name="X")
             assert_all_finite(y, input_name="y")
             raise
-        coefficients, fits = finite_coefficients(models), [Fit(model, False) for model in models]
+        coefficients = np.array([_finite_coefficients(model) for model in models])
         which: Any = 0 if y.ndim == 1 else slice(None)
         self.coef_ = coefficients[which, int(self.fit_intercept) :]
         self.intercept_ = coefficients[which, 0] if self.fit_intercept else 0.0
-        self.result_ = fits[which]
+        self.result_ = Fit(models[0], False) if y.ndim == 1 else _Results(Fits(models, False))
+        self._is_fitted = True
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -117,9 +136,14 @@ class LinearRegression(_Estimator):
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to these rows and all the earlier ones, of which only the moments are kept."""
-        earlier = getattr(self, "_sums", None)
-        solve = partial(grown_targets, earlier=earlier)
-        return self._fit(solve, X, y, sample_weight, reset=earlier is None)
+        return self._fit(self._grown, X, y, sample_weight, reset=not self._is_fitted)
+
+    def _grown(self, problem: Problem, _: list[Options]) -> list[Model]:
+        rows = Accumulated.of(problem)
+        if self._is_fitted:
+            first = self.result_[0] if isinstance(self.result_, list) else self.result_
+            rows += Accumulated.after(first._model, problem.design)
+        return rows.models(problem.options, expects_dependence=True)
 
     def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
         return [_restraints(self.positive)] * targets
@@ -202,6 +226,28 @@ class HuberRegression(_Estimator):
 
     def _options(self, targets: int, total_weight: float) -> list[dict[str, Any]]:
         return [{"loss": "huber"}]
+
+
+def _models(problem: Problem, options: list[Options]) -> list[Model]:
+    """A model for each target, by options that differ at most in their penalties."""
+    passes = prepared(problem.source, problem.design, problem.options.missing)
+    if len({each.ridge for each in options}) == 1:
+        return models_from(passes, problem.options, expects_dependence=True)
+    models = []
+    for j, each in enumerate(options):
+        own = passes.for_response(j)
+        own.known = passes.known and passes.known.select(passes.design.columns.with_response(j))
+        models += models_from(
+            own, replace(problem.options, ridge=each.ridge), expects_dependence=True
+        )
+    return models
+
+
+def _finite_coefficients(model: Model) -> Floats:
+    """Where columns are dependent, the slopes are the shortest."""
+    if np.isnan(model.coef).any() and not model.basis.kept.all():
+        return shortest(model.estimate.plane, model.least_squares).coefficients(model.design)
+    return model.coef
 
 
 def _restraints(positive: bool, **penalties: float) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from exact import gram_of, rational
 
 from hatline.linalg import kernels
 from hatline.linalg.double import Double, widened
+from hatline.linalg.moments import EXACT_ERROR
 from hatline.linalg.rows import Rows, Sparse, blas
-from hatline.solvers.normal_equations import EXACT_ERROR
 
 LAYOUTS = {
     "C": lambda X: X,

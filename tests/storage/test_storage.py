@@ -99,8 +99,8 @@ def test_no_row_is_saved(tmp_path, options):
     text = (tmp_path / "model.json").read_text()
     assert max(len(text), len(pickle.dumps(fit))) < 6000
     assert "firm 20" not in text
-    for name in "xwy":  # but for the one near its median, about which its sums are taken
-        assert sum(repr(value) in text for value in table[name]) <= 1
+    for name in "xwy":
+        assert not any(repr(value) in text for value in table[name])
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hatline.cli import commands
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.options import TRUTH, FileOptions, Kind, Options
 from hatline.options.foreign import foreign_options
-from hatline.options.kinds import COEFFICIENTS
+from hatline.options.kinds import COEFFICIENTS, WINDOW
 
 FIT_EXAMPLES = """
   hatline fit houses.csv                       the last column on all the others
@@ -79,6 +79,12 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     fit.add_argument(
         "--by", metavar="COLUMN", action="append", help="fit each group on its own; several as a,b"
     )
+    fit.add_argument(
+        "--window",
+        type=partial(_value, WINDOW),
+        help='fit the so many rows up to each row, or "all"',
+    )
+    fit.add_argument("--min-rows", type=int, help="the fewest usable rows that a window needs")
     fit.add_argument("--save", metavar="MODEL", help="save the model as JSON, for predict")
     fit.add_argument("--report", metavar="PAGE", help="write an HTML report with checks and plots")
     fit.add_argument("--plot", metavar="IMAGE", help="write the plots, as .png, .svg or .pdf")

@@ -7,18 +7,18 @@ from dataclasses import Field, fields
 from typing import Any
 
 from hatline import api
-from hatline.api import export, fit_groups
+from hatline.api import export, fit_groups, fit_problem, fit_windows
 from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.matrix_design import MatrixDesign
 from hatline.errors import HatlineError, printable, quoted, warn
 from hatline.extras import require_extra
-from hatline.fitting.models import fitted_model
+from hatline.fits import Fits
 from hatline.formula.syntax import as_name
 from hatline.options import DECLARED, FileOptions, Options, checked, file_options
-from hatline.present.exports import model_as
 from hatline.result import Fit
+from hatline.results.family import Family
 from hatline.results.prediction import interval_of, predictions
 from hatline.sources.source import Source, plain_name
 from hatline.sources.tables import open_table
@@ -29,13 +29,13 @@ _OUTPUTS = {"save": "model", "report": "report", "plot": "plot", "output": "page
 
 def fit(command: Namespace) -> None:
     """Fit a model to a table and print its summary."""
-    if command.by:
+    if command.by or command.window is not None or command.min_rows is not None:
         _fit_groups(command)
         return
     if command.report or command.plot:
         require_extra("plot", "--report" if command.report else "--plot")
-    result = _fitted(command)
-    text = model_as(result._model, command.format)
+    result: Any = _fitted(command) if command.report or command.plot else _all_fitted(command)
+    text = export(result, command.format)
     if command.plot:
         from hatline.present.plots import save_figure
 
@@ -53,27 +53,31 @@ def predict(command: Namespace) -> None:
     """Write a table's rows with a saved model's predictions beside them."""
     from hatline.present.row_files import beside, write_rows
     from hatline.sources.files import open_files
-    from hatline.storage.files import load_model
+    from hatline.storage.files import load_models
 
     protect(command, printable(command.model), os.path.expanduser(command.model))
-    model, files = (
-        load_model(command.model)[0],
-        file_options(_options(command, fields(FileOptions))),
-    )
+    models, _, is_many = load_models(command.model)
+    model, files = models[0], file_options(_options(command, fields(FileOptions)))
     table = open_files([command.data], files or FileOptions())
     check_outputs([command.output] if command.output not in (None, "-") else [])
     design, interval, names = model.design, None, ["fit"]
     source = design.from_table(table) if isinstance(design, MatrixDesign) else table
+    if command.interval and is_many:
+        raise HatlineError("--interval is for one fit, and this file holds many. Leave it out.")
     if command.interval:
         level = 0.95 if command.level is None else command.level
         interval = interval_of(model, source, command.interval, level, command.weights)
         names += ["low", "high"]
     elif command.level is not None or command.weights is not None:
         raise HatlineError("--level and --weights shape an interval. Add --interval prediction.")
-    if isinstance(design, FormulaDesign) and design.formula.response.node.kind != "name":
+    values = predictions(model, source, interval)
+    if is_many:
+        family = Family(models)
+        names, values = [f"fit {name}" for name in family.names], family.predictions(source)
+    elif isinstance(design, FormulaDesign) and design.formula.response.node.kind != "name":
         names = [f"{name} {design.response}" for name in names]
         say("note", f"The predictions are on the scale of {quoted(design.response)}.")
-    write_rows(beside(table.frames(), predictions(model, source, interval), names), command.output)
+    write_rows(beside(table.frames(), values, names), command.output)
     for note in table.notes():
         say("note", note)
     for doubt in table.warnings():
@@ -128,7 +132,13 @@ def _options(command: Namespace, declared: Iterable[Field[Any]] = DECLARED) -> d
 
 
 def _fitted(command: Namespace) -> Fit:
-    return Fit(fitted_model(formula_problem(*_stated(command))), False)
+    if not isinstance(result := _all_fitted(command), Fit):
+        raise HatlineError("This shows one fit at a time. Give one response and one quantile.")
+    return result
+
+
+def _all_fitted(command: Namespace) -> Fit | Fits:
+    return fit_problem(formula_problem(*_stated(command)))
 
 
 def _columns(given: Iterable[str] | None, source: Source) -> list[str]:
@@ -154,9 +164,16 @@ def _stated(command: Namespace) -> tuple[str, Source, Options]:
 def _fit_groups(command: Namespace) -> None:
     for flag in ("save", "report", "plot"):
         if getattr(command, flag):
-            raise HatlineError(f"--{flag} is for one model, and --by fits many. Leave one out.")
+            many = "--by" if command.by else "--window"
+            raise HatlineError(f"--{flag} is for one model, and {many} fits many. Leave one out.")
     formula, source, options = _stated(command)
     by = _columns(command.by, source)
-    print(export(fit_groups(formula, source, by, options), command.format))
+    if command.window is not None:
+        table = fit_windows(formula, source, command.window, by or None, command.min_rows, options)
+    elif command.min_rows is not None:
+        raise HatlineError("--min-rows goes only with --window. Add that, or leave it out.")
+    else:
+        table = fit_groups(formula, source, by, options)
+    print(export(table, command.format))
     for note in [f"The formula is {formula}"] * (command.formula is None) + source.notes():
         say("note", note)

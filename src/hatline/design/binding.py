@@ -81,9 +81,10 @@ def _responses(Y: Any) -> dict[str, Any]:
     """The columns of a vector, a matrix or a frame, by their names."""
     if type(Y) is np.ndarray and Y.ndim == 1:
         return {"y": Y}
-    if is_frame(Y) and library_of(Y) == "dask":
+    is_table = is_frame(Y) and getattr(Y, "ndim", 2) == 2  # a Dask series has columns too
+    if is_table and library_of(Y) == "dask":
         columns = {str(name): Y[name] for name in Y.columns}
-    elif is_frame(Y):
+    elif is_table:
         table = frame_source(Y)
         columns = {name: table.column(name) for name in table.names}
     elif getattr(matrix := one_column(Y, "y"), "ndim", 1) == 2:

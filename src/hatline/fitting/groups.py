@@ -1,53 +1,63 @@
-"""From the groups' moments to one table, with a reason for each NaN."""
+"""A least-squares fit for each group of rows, as one table with a reason for each NaN.
+
+One pass gives every group's moments, and all are solved together. A group for which that is not
+accurate enough, or that wants other than classical errors, goes the way of any single fit.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from hatline.design.binding import Problem
+from hatline.design.columns import ONES
+from hatline.design.design import Design
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.levels import lookalikes
 from hatline.errors import HatlineError, counted, listed, quoted, warn
 from hatline.inference.distributions import t_multipliers, t_p_value
-from hatline.linalg.double import Floats, Mask, lengths
-from hatline.passes.grouped import Groups, HasFactors, exact_moments, gathered
+from hatline.linalg.double import Floats, Mask, rounded
+from hatline.methods.squares import SquaresModel
+from hatline.options import Options
+from hatline.passes.grouped import Groups, HasFactors, gathered, single_groups
+from hatline.passes.held import label_key
 from hatline.passes.learning import learn_transforms
-from hatline.passes.passes import check_any_used, notes_on
+from hatline.passes.passes import Passes, check_any_used, notes_on
 from hatline.passes.survey import surveyed
-from hatline.solvers.least_squares import _least_squares as least_squares
-from hatline.solvers.least_squares import unmet_promise
-from hatline.solvers.many import Many, solved_together
+from hatline.solvers.batched import CACHED_CELLS, BatchFits, solve_batch
 from hatline.sources.columns import Coded, as_times
-from hatline.sources.source import Source
+from hatline.threads import in_order
 
 COLUMNS = ("term", "coef", "se", "t", "p", "ci_low", "ci_high", "nobs", "note")
 
 
-def fits_by_group(problem: Problem) -> dict[str, Any]:
+def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     source, missing = problem.source, problem.options.missing
     assert isinstance(problem.design, FormulaDesign)
     design = learn_transforms(problem.design, source, missing)
-    if clash := set(design.labels) & set(COLUMNS):
+    require_one_response(design)
+    if clash := set(by) & set(COLUMNS):
         raise HatlineError(
             f"The result has a column {quoted(min(clash))} of its own. Rename yours."
         )
     try:
-        groups = gathered(source, design, missing)
+        groups = gathered(source, design, by, missing)
     except HasFactors:
         survey = surveyed(source, design, missing)
         check_any_used(survey.tally, source.title)
         design = survey.settled()[0]  # type: ignore[assignment]
-        groups = gathered(source, design, missing)
+        groups = gathered(source, design, by, missing)
     check_any_used(groups.tally, source.title)
     with np.errstate(all="ignore"):
-        many, notes = _solved(source, design, groups)
-        table = _table(design, groups, many, notes)
+        fits, notes = _solved(Passes(source, design, groups.tally), by, groups, problem.options)
+        table = _table(design, by, groups, fits, notes)
     doubts = [*source.warnings(), *notes_on(design, groups.tally)[1]]
-    for name, keys in zip(design.labels, groups.keys, strict=True):
+    for name, keys in zip(by, groups.keys, strict=True):
         if keys.dtype.kind == "T":
             doubts += lookalikes(quoted(name), keys.tolist())
     if ungrouped := groups.tally.read - int(groups.read.sum()):
@@ -57,48 +67,65 @@ def fits_by_group(problem: Problem) -> dict[str, Any]:
     return table
 
 
-def _solved(source: Source, design: FormulaDesign, groups: Groups) -> tuple[Many, dict[int, str]]:
+def require_one_response(design: Design) -> None:
+    if len(design.responses) > 1:
+        raise HatlineError("Groups and windows take one response. Fit each of them on its own.")
+
+
+def _solved(
+    passes: Passes, by: Sequence[str], groups: Groups, options: Options
+) -> tuple[BatchFits, dict[int, str]]:
     """With NaN for what cannot be estimated, and the reasons by group."""
-    moments, computed = groups.moments, design.computed()
-    rough = (computed[0] if computed else np.zeros(design.width, bool)) | groups.is_rounded
-    step = max(2**17 // design.width**2, 1)  # so that the work stays in the cache
-    parts = [
-        solved_together(moments[first : first + step], design.intercept, rough)
-        for first in range(0, len(groups.read), step)
-    ]
-    many = Many(
-        *(np.concatenate([getattr(p, name) for p in parts], axis=-1) for name in Many.__slots__)
+    design, moments, columns = passes.design, groups.moments, passes.design.columns
+    if groups.is_rounded:
+        columns.computed = np.arange(design.width) != ONES
+    step = max(CACHED_CELLS // design.width**2, 1)
+    slices = [slice(first, first + step) for first in range(0, len(groups.read), step)]
+    parts = list(in_order(partial(solve_batch, moments.problems(s), columns) for s in slices))
+    fits = BatchFits(
+        *(np.concatenate([getattr(p, n) for p in parts], -1) for n in BatchFits.__slots__)
     )
-    # A column of zeros, such as a level that the group lacks, leaves the others their meaning.
-    absent = many.flat & (moments.shifts[design.coefficients] == 0)
-    is_small = moments.counts < np.maximum((~absent).sum(axis=0), 1)
-    dependent = many.flat & ~absent
-    notes: dict[int, str] = {}
-    doubtful = np.flatnonzero(~many.is_accurate & ~is_small & ~dependent.any(axis=0))
-    for group, exact in exact_moments(source, design, groups.keys, doubtful):
-        try:
-            fit = least_squares(design, exact, None)
-        except HatlineError as refusal:
-            notes[group], many.coefficients[:, group] = str(refusal), np.nan
-            continue
-        many.coefficients[:, group] = fit.basis.everywhere(fit.coefficients)
-        many.per_sigma[:, group] = fit.basis.everywhere(lengths(fit.basis.to_coefficients))
-        many.residual_length[group] = fit.residual_length
-        absent[:, group] = (exact.raw_squares() == 0)[design.coefficients]
-        dependent[:, group] = ~fit.basis.kept & ~absent[:, group]
-        if shortfall := unmet_promise(fit):
-            notes[group] = shortfall
+    # A column of zeros, such as a level that the group lacks, needs no row of its own.
+    absent = ((moments.shift == 0) & ~rounded(moments.gram).any(axis=0))[columns.coefficients]
+    is_small = moments.count < np.maximum((~absent).sum(axis=0), 1)
+    is_classical = options.cov == "classical" and not options.cluster
+    alone = np.flatnonzero(~(fits.is_settled & is_classical) & ~is_small)
+    notes, aliased = dict[int, str](), np.isnan(fits.coefficients)
+    for group, rows in single_groups(passes, by, groups, alone):
+        aliased[:, group], note = fit_alone(rows, options, fits, group)
+        notes |= {group: note} if note else {}
     names = [quoted(name) for name in design.names]
-    for group in np.flatnonzero(absent.any(axis=0)).tolist():
-        notes[group] = f"{_named(names, absent[:, group])} is 0 in every row, so it is NaN."
-    for group in np.flatnonzero(dependent.any(axis=0)).tolist():
-        notes[group] = (
-            f"No fit: {_named(names, dependent[:, group])} is constant or depends on other terms."
-        )
+    for marks, reason in (
+        (aliased & absent, "0 in every row"),
+        (aliased & ~absent, "constant or depends on other terms"),
+    ):
+        for group in np.flatnonzero(marks.any(axis=0) & ~is_small).tolist():
+            sentence = f"{_named(names, marks[:, group])} is {reason}, so it is NaN."
+            notes[group] = f"{notes.get(group, '')} {sentence}"
     for group in np.flatnonzero(is_small).tolist():
-        notes[group] = f"No fit: too few rows ({moments.counts[group]}) for the coefficients."
-    many.coefficients[absent | dependent.any(axis=0) | is_small] = np.nan
-    return many, notes
+        notes[group] = f"No fit: too few rows ({moments.count[group]}) for the coefficients."
+    fits.coefficients[:, is_small], fits.errors[:, is_small], fits.df[is_small] = np.nan, np.nan, -1
+    return fits, notes
+
+
+def fit_alone(rows: Passes, options: Options, fits: BatchFits, place: int) -> tuple[Mask, str]:
+    """Fit one of a batch from its rows. Gives the aliased terms, and any other cause of NaN."""
+    fits.coefficients[:, place] = fits.errors[:, place] = np.nan
+    aliased = np.zeros(len(fits.errors), bool)
+    if options.cluster and not rows.changes:
+        options = replace(options, cluster=tuple(map(label_key, options.cluster)))
+    try:
+        (model,) = SquaresModel.fit(rows, options)
+        fits.coefficients[:, place], aliased = model.coef, ~model.basis.kept
+        fits.errors[:, place], fits.df[place] = model.se, model.covariance.df
+    except HatlineError as refusal:
+        return aliased, str(refusal)
+    if np.isnan(model.least_squares.residual_length):
+        return (
+            aliased,
+            "Rounding leaves too few digits, because of a huge row such as a fill value.",
+        )
+    return aliased, " ".join(model.covariance.notes)
 
 
 def _named(names: Sequence[str], chosen: Mask) -> str:
@@ -106,13 +133,9 @@ def _named(names: Sequence[str], chosen: Mask) -> str:
 
 
 def _table(
-    design: FormulaDesign, groups: Groups, many: Many, notes: dict[int, str]
+    design: Design, by: Sequence[str], groups: Groups, fits: BatchFits, notes: dict[int, str]
 ) -> dict[str, Any]:
-    counts, coef = groups.moments.counts, many.coefficients
-    df = counts - (~np.isnan(coef)).sum(axis=0)
-    se = np.where(
-        np.isnan(coef) | (df <= 0), np.nan, many.per_sigma * (many.residual_length / np.sqrt(df))
-    )
+    counts, coef, se, df = groups.moments.count, fits.coefficients, fits.errors, fits.df
     t, margin = coef / np.where(se > 0, se, np.nan), se * t_multipliers(0.95, df)
     for group in np.flatnonzero((df == 0) & (counts > 0)).tolist():
         notes[group] = (
@@ -129,14 +152,14 @@ def _table(
     columns = [
         *(
             Coded(_as_given(key, name in groups.dates), which)
-            for name, key in zip(design.labels, groups.keys, strict=True)
+            for name, key in zip(by, groups.keys, strict=True)
         ),
         Coded(design.names, np.tile(np.arange(len(coef)), len(counts))),
         *(figure.T.ravel() for figure in figures),
         counts[which],
         Coded([text.strip() for text in texts], note_codes[which]),
     ]
-    return dict(zip((*design.labels, *COLUMNS), columns, strict=True))
+    return dict(zip((*by, *COLUMNS), columns, strict=True))
 
 
 def _as_given(keys: Floats, is_date: bool) -> Any:

@@ -1,41 +1,75 @@
-"""From a problem to a fitted model for each response."""
+"""From a problem to a fitted model for each response and quantile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from hatline.design.binding import Problem
-from hatline.errors import warn
+from hatline.errors import listed, quoted, warn
 from hatline.inference.aliasing import aliasing_warnings
 from hatline.methods.table import method_for
 from hatline.options import Options
 from hatline.passes.passes import Passes, notes_on, prepared
 from hatline.results.model import Model
-from hatline.solvers.least_squares import unmet_promise
 
 
-def fitted_model(problem: Problem) -> Model:
+def fitted_models(problem: Problem) -> list[Model]:
     source, options = problem.source, problem.options
     passes = prepared(source, problem.design, options.missing)
-    if len(passes.design.responses) > 1:
-        raise NotImplementedError
-    return models_from(passes, options, source.notes(), source.warnings())[0]
+    return models_from(passes, options, source.notes(), source.warnings())
 
 
 def models_from(
-    passes: Passes, options: Options, read_notes: Sequence[str], read_warnings: Sequence[str]
+    passes: Passes,
+    options: Options,
+    read_notes: Sequence[str] = (),
+    read_warnings: Sequence[str] = (),
+    expects_dependence: bool = False,
 ) -> list[Model]:
-    models = method_for(options, passes).model_class().fit(passes, options)
+    """Where dependent columns are expected, they get a note and no warning."""
+    quantiles = options.quantile if isinstance(options.quantile, tuple) else ()
+    variants = [replace(options, quantile=quantile) for quantile in quantiles] or [options]
+    models = [
+        model
+        for each in variants
+        for model in method_for(each, passes).model_class().fit(passes, each)
+    ]
+    issued: dict[str, None] = {}
     for model in models:
         notes, doubts = notes_on(model.design, model.tally)
-        if (fit := model.base_fit) and not fit.basis.kept.all() and np.isnan(model.coef).any():
-            doubts += aliasing_warnings(fit, model.design)
-        if fit and passes.source is None and (shortfall := unmet_promise(fit)):
-            doubts.append(shortfall)
+        if fit := model.base_fit:
+            if not fit.basis.kept.all() and np.isnan(model.coef).any():
+                (notes if expects_dependence else doubts).extend(
+                    aliasing_warnings(fit, model.design)
+                )
+            doubts += lost_digits(model)
         warnings = [*read_warnings, *doubts, *model.estimate.warnings]
-        for warning in warnings:
-            warn(warning)
+        issued |= dict.fromkeys(warnings)
         model.remarks = (*read_notes, *notes, *model.estimate.notes, *warnings)
-        if options.cov != "classical" or options.cluster:
+    for warning in issued:
+        warn(warning)
+    if options.cov != "classical" or options.cluster:
+        for model in models:
             _ = model.covariance  # asked for by name, so any refusal belongs here
     return models
+
+
+def lost_digits(model: Model) -> Iterator[str]:
+    """Why figures that the data determine are NaN all the same."""
+    fit = model.least_squares
+    if model.estimate.plane is not fit.plane:
+        return
+    figures = ["the standard errors"] if np.isnan(fit.residual_length) else []
+    if (lost := np.isnan(fit.coefficients)).any():
+        names = np.array(model.design.names)[fit.basis.kept][lost]
+        figures.insert(0, f"the coefficient of {listed([quoted(name) for name in names])}")
+    if figures:
+        remedy = "Look for a fill value or another huge row, and make it missing"
+        if model.passes.source is None:
+            remedy += "; or fit all the rows at once, since their sums alone hold fewer digits"
+        yield (
+            f"Rounding leaves fewer than 10 digits of {listed(figures)} for "
+            f"{quoted(model.design.response)}, so NaN is given. The residuals, or the differences "
+            f"between columns, are too small beside the largest values. {remedy}."
+        )

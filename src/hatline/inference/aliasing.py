@@ -9,7 +9,8 @@ from hatline.design.columns import ONES
 from hatline.design.design import INTERCEPT, Batch, Design
 from hatline.errors import listed, quoted
 from hatline.linalg.double import Floats, Mask, rounded
-from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS, LeastSquares
+from hatline.solvers.least_squares import LeastSquares
+from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
 from hatline.solvers.plane import unshifted
 
 MOST_WARNINGS = 10
@@ -33,7 +34,9 @@ def dependences(fit: LeastSquares, design: Design) -> Iterator[tuple[int, Floats
             involved[ONES] = shares[ONES] * sizes[ONES] > INVOLVED * (shares * sizes)[slopes].sum()
             involved[slopes] &= spreads[j] > FEW_ROUNDINGS * sizes[j]
         multiples = np.zeros(len(relation))
-        multiples[involved] = -relation[involved] / relation[j]
+        with np.errstate(over="ignore"):  # in extreme units, a ratio must not vanish or overflow
+            ratios = abs(relation[involved] / relation[j]).clip(1e-300, 1e300)
+        multiples[involved] = -np.sign(relation[involved]) * np.sign(relation[j]) * ratios
         yield int(j), multiples
 
 

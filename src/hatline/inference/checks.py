@@ -19,7 +19,7 @@ from hatline.linalg.elimination import orthogonalise
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
 from hatline.passes.serial import Serial
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.sources.source import merged_pairwise
 
 NAMES = ["breusch_pagan", "durbin_watson", "jarque_bera", "reset"]

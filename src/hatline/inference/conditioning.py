@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from hatline.design.design import Design
-from hatline.linalg.double import Floats, rounded
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.linalg.double import Floats
+from hatline.solvers.least_squares import LeastSquares
 
 
 @np.errstate(all="ignore")
@@ -16,17 +16,9 @@ def condition_number(fit: LeastSquares, design: Design) -> float:
     columns = design.columns_of(fit.basis.kept)[first:]
     if not len(columns):
         return 1.0
-    gram = moments.gram if design.intercept else moments.about(np.zeros(design.width)).gram
-    block = gram[np.ix_(columns, columns)]
-    if design.intercept:  # before rounding, since one heavy row makes this cancel
-        sums = gram[0][columns]
-        block = block - sums[:, None] * (sums / gram[0, 0])
-    products = rounded(block)
-    lengths = np.sqrt(products.diagonal())
-    inverse_root = np.ldexp(fit.basis.to_coefficients[first:, first:], moments.units[columns, None])
-    inverse_root *= lengths[:, None]
-    correlations = products / lengths / lengths[:, None]
-    return math.sqrt(_norm(correlations)) * _norm(inverse_root)
+    spans = moments.lengths()[0 if design.intercept else 1][columns]
+    inverse_root = fit.basis.to_coefficients[first:, first:] * spans[:, None]
+    return math.sqrt(_norm(moments.correlations(columns, design.intercept))) * _norm(inverse_root)
 
 
 def _norm(matrix: Floats) -> float:

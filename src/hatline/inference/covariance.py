@@ -7,7 +7,7 @@ import numpy as np
 
 from hatline.linalg.double import Double, Floats, Numbers, lengths, rounded
 from hatline.solvers.basis import Basis, View
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 
 # Beside the largest variance, float64 holds fewer than 11 digits of one that is below this share,
 FAINT = 1e-4

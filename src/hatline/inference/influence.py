@@ -11,7 +11,7 @@ from hatline.inference.covariance import residual_deviation
 from hatline.linalg.double import Floats
 from hatline.linalg.rows import Rows
 from hatline.solvers.basis import Basis
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 
 COLUMNS = ("fitted", "residual", "leverage", "cooks_distance", "studentized")
 

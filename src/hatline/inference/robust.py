@@ -32,7 +32,7 @@ from hatline.options import Options
 from hatline.passes.groups import Keys, distinct, groups_of, united
 from hatline.passes.passes import Passes
 from hatline.passes.serial import Serial
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.sources.source import merged_pairwise
 
 # The meat in the basis, over σ². If the flag is set, it is summed in double-double.

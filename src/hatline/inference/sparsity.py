@@ -11,7 +11,7 @@ from hatline.inference.covariance import Covariance
 from hatline.linalg.double import Floats, lengths, rounded, widened
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 from hatline.solvers.quantile.search import minimum
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Design
-from hatline.design.matrix_design import MatrixDesign
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import f_p_value
 from hatline.inference.hypotheses import all_zero, orthonormal
-from hatline.linalg.double import Floats, Numbers, cross_products, rounded, scaled, widened
+from hatline.linalg.double import Floats, Numbers, cross_products, rounded, zeros
 from hatline.linalg.elimination import orthogonalise
-from hatline.solvers.normal_equations import LeastSquares, solved
+from hatline.solvers.least_squares import LeastSquares, basis_of
+from hatline.solvers.normal_equations import solve
 
 
 def anova(fit: LeastSquares, design: Design, covariance: Covariance, kind: int) -> dict[str, Any]:
@@ -61,26 +61,26 @@ def _added_directions(
     fit: LeastSquares, design: Design, others: Sequence[int], own: Sequence[int]
 ) -> Floats:
     columns = np.array([0, *others, *own, design.width - 1])
-    part = solved(fit.moments.select(columns), MatrixDesign(len(columns), design.intercept)).basis
+    layout = design.columns.only(columns)
+    part = basis_of(solve(fit.moments.select(columns), layout), layout)
     before = int(part.kept[: len(part.kept) - len(own)].sum())
-    moments = fit.moments.about(fit.basis.shift)
-    added = scaled(part.whitener[:, before:], moments.units[columns, None])
-    return rounded(
-        added.T @ moments.gram[columns] @ scaled(fit.basis.whitener, moments.units[:, None])
-    )
+    added: Any = zeros((design.width, part.rank - before), part.exact)
+    added[columns] = part.whitener[:, before:]
+    return fit.moments.about(fit.basis.shift).between(added, fit.basis.whitener)
 
 
 def variance_inflation(fit: LeastSquares, design: Design) -> Floats:
     """det(A's block) × det(A⁻¹'s block): 1 where a term is orthogonal to all the others."""
     moments, first = fit.moments.about(fit.basis.shift), design.coefficients.start
-    gram, whitener = widened(moments.gram), scaled(fit.basis.whitener, moments.units[:, None])
+    gram, whitener = (
+        fit.moments.widened().centred(design.intercept),
+        moments.scale(fit.basis.whitener),
+    )
     factors = np.full(len(design.terms), math.nan)
     for place, span in enumerate(design.terms.values()):
         own = slice(span.start, span.stop)
         if span and fit.basis.kept[span.start - first : span.stop - first].all():
             block: Numbers = gram[own, own]
-            if design.intercept:
-                block = block - gram[own, :1] * gram[0, own] / gram[0, 0]
             inverse = cross_products(whitener[own].T)
             if not fit.basis.exact:
                 block = rounded(block)

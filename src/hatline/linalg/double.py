@@ -40,6 +40,9 @@ class Double:
     def T(self) -> Double:
         return Double(self.high.T, self.low.T)
 
+    def swapaxes(self, first: int, second: int) -> Double:
+        return Double(self.high.swapaxes(first, second), self.low.swapaxes(first, second))
+
     def copy(self) -> Double:
         return Double(self.high.copy(), self.low.copy())
 
@@ -136,6 +139,15 @@ def exponent_above(values: Any) -> Integers:
 def cross_products(matrix: Numbers) -> Numbers:
     """matrixᵀ matrix."""
     return _product(matrix.T, matrix) if isinstance(matrix, Double) else matrix.T @ matrix
+
+
+def running_sums(values: Numbers) -> Numbers:
+    """Along the last axis. The values may be overwritten."""
+    if not isinstance(values, Double):
+        return np.cumsum(values, axis=-1, out=values)
+    high = np.cumsum(values.high, axis=-1)
+    values.low[..., 1:] += _two_sum(high[..., :-1], values.high[..., 1:])[1]
+    return Double(*_two_sum(high, np.cumsum(values.low, axis=-1)))
 
 
 def lengths(matrix: Floats) -> Floats:

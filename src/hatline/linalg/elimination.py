@@ -2,53 +2,73 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from hatline.linalg.batches import diagonal, product
 from hatline.linalg.double import Floats, Mask, Numbers, rounded, zeros
+
+# Given j, the squared length of what is left of column j, and its recipe: whether to pass over it.
+Rule: TypeAlias = Callable[[int, Any, Floats], Any]
 
 
 @dataclass(slots=True)
 class Orthogonal:
-    """What the earlier columns leave of each column of Z."""
+    """What the earlier columns leave of each column of Z. Each part may end in a batch axis."""
 
     recipes: Numbers  # row j is v with v[j] = 1, such that Z v is what they leave of column j
     squares: Floats  # ‖Z v‖², the pivots
-    overlaps: Floats  # (Z v)ᵀ (the last column)
+    upper: Floats  # row j is (Z v)ᵀZ, from column j on
     kept: Mask  # False where later columns were not allowed to use it
+
+    @property
+    def overlaps(self) -> Floats:
+        """(Z v)ᵀ times the last column."""
+        return self.upper[:, -1]
 
 
 def orthogonalise(
-    gram: Numbers, is_negligible: Callable[[int, float, Floats], bool] | None = None
+    gram: Numbers, is_negligible: Rule | None = None, responses: int = 0
 ) -> Orthogonal:
     """Row-reduce [G | I] to [U | V], in the precision of G = ZᵀZ. No square root is taken.
 
-    `is_negligible(j, square, recipe)` says whether to pass over column j.
+    The last `responses` columns are cleared of those before them, but not of each other.
     """
-    size = len(gram)
-    work: Any = zeros((size, 2 * size), not isinstance(gram, np.ndarray))
+    size, batch = len(gram), gram.shape[2:]
+    work: Any = zeros((size, 2 * size, *batch), not isinstance(gram, np.ndarray))
     work[:, :size] = gram
     high = rounded(work)
-    high.reshape(-1)[size :: 2 * size + 1] = 1.0
-    kept = np.ones(size, dtype=bool)
+    high.reshape(2 * size * size, *batch)[size :: 2 * size + 1] = 1.0
+    kept = np.ones((size, *batch), dtype=bool)
+    passed_over: list[int] = []
 
-    def reduce(first: int, last: int) -> None:
+    def clear(first: int, middle: int, last: int) -> None:
+        """Take the pivots from `first` up to `middle` out of the rows from there up to `last`."""
+        # The pivots' rows are zero from column size + middle on, and spent before `middle`.
+        pivots = work[first:middle, middle : size + middle]
+        squares = diagonal(work[first:middle, first:middle])
+        overlaps = pivots[:, : last - middle].swapaxes(0, 1)
+        if passed_over and passed_over[-1] >= first:
+            if not (used := kept[first:middle]).any():
+                return
+            overlaps, squares = overlaps * used, squares * used + ~used
+        work[middle:last, middle : size + middle] -= product(overlaps / squares, pivots)
+
+    def finish(first: int, last: int) -> None:
         """Finish these rows, from which all earlier pivots have been eliminated."""
-        if last - first == 1:
-            if is_negligible and is_negligible(first, high[first, first], high[first, size:]):
-                kept[first] = False
-            return
-        middle = (first + last) // 2
-        reduce(first, middle)
-        # Rows above `middle` are zero from column size + middle on, and spent before `middle`.
-        pivots, squares = work[first:middle, middle : size + middle], work.diagonal()[first:middle]
-        if is_negligible:
-            pivots, squares = pivots[kept[first:middle]], squares[kept[first:middle]]
-        if len(pivots):
-            multipliers = pivots[:, : last - middle].T / squares
-            work[middle:last, middle : size + middle] -= multipliers @ pivots
-        reduce(middle, last)
+        if last - first > 1:
+            middle = (first + last) // 2
+            finish(first, middle)
+            clear(first, middle, last)
+            finish(middle, last)
+        elif is_negligible:
+            verdict = is_negligible(first, high[first, first], high[first, size:])
+            if verdict.any() if batch else verdict:
+                kept[first] = np.logical_not(verdict)
+                passed_over.append(first)
 
-    reduce(0, size)
-    return Orthogonal(work[:, size:], high.diagonal(), high[:, size - 1], kept)
+    finish(0, size - responses)
+    if responses:
+        clear(0, size - responses, size)
+    return Orthogonal(work[:, size:], diagonal(high), high[:, :size], kept)

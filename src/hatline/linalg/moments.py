@@ -1,4 +1,4 @@
-"""The moments ZᵀWZ of Z = [1, X, y]: all that least squares needs, and they add across blocks."""
+"""The moments ZᵀWZ of Z = [1, X, Y]: all that least squares needs, and they add across blocks."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.linalg.batches import diagonal
 from hatline.linalg.double import (
     ROUNDING,
     Double,
@@ -27,18 +28,25 @@ TINIEST = np.finfo(float).smallest_subnormal
 SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all that follows
 
 
+# The error of an entry of double-double moments, relative to the lengths of its two columns.
+EXACT_ERROR = 1e-28
+NO_UNIT = -1100  # the exponent of a column of zeros, below that of any float64
+
+
 @dataclass(slots=True)
 class Moments:
-    """gram[i, j] = Σ w zᵢ zⱼ, where zⱼ = (column j - shift[j]) / 2^exponents[j]."""
+    """gram[i, j] = Σ w zᵢ zⱼ, where zⱼ = (column j - shift[j]) / 2^exponents[j].
 
-    count: int
+    For groups and windows each part ends in a batch axis, and there are no exponents.
+    """
+
+    count: Any
     shift: Floats
     gram: Numbers
-    rounding_scale: (
-        Floats  # for each column, the sum of squares that its rounding errors are relative to
-    )
+    rounding_scale: Floats  # for each column, the sum of squares that its errors are relative to
     exponents: Integers | None = None  # None for zeros
-    plain_error: float = 1e-14  # of an entry summed in float64, relative to its columns' lengths
+    plain_error: Any = 1e-14  # of an entry summed in float64, relative to its columns' lengths
+    grain: Floats | None = None  # with exact moments, each column's: see `grain_of`
 
     @property
     def exact(self) -> bool:
@@ -56,10 +64,32 @@ class Moments:
         shift: Floats = np.ldexp(self.shift, self.exponents[0] - self.exponents)
         return shift
 
+    @property
+    def total_weight(self) -> float:
+        return float(np.ldexp(rounded(self.gram)[0, 0], 2 * self.units[0]))
+
+    def means(self) -> Floats:
+        sums = rounded(self.gram)[0]
+        means: Floats = self.shift + np.ldexp(sums / sums[0], self.units - self.units[0])
+        return means
+
+    def centred(self, intercept: bool = True) -> Numbers:
+        """The products of the columns about their means or, with no intercept, about zero."""
+        if not intercept:
+            return self.about(np.zeros_like(self.shift)).gram
+        sums = self.gram[0]
+        return self.gram - sums[:, None] * (sums / sums[0])
+
+    def correlations(self, columns: Integers, intercept: bool) -> Floats:
+        products = rounded(self.select(np.append(0, columns)).centred(intercept))[1:, 1:]
+        roots = np.sqrt(products.diagonal())
+        correlations: Floats = products / roots / roots[:, None]
+        return correlations
+
     def centred_squares(self) -> Floats:
         """Σ w (zⱼ - its mean)²."""
         sums = self.gram[0]
-        squares = rounded(self.gram.diagonal() - sums * sums / sums[0])
+        squares = rounded(diagonal(self.gram) - sums * sums / sums[0])
         return np.where(squares < 0, 0.0, squares)
 
     def raw_squares(self) -> Floats:
@@ -70,42 +100,70 @@ class Moments:
         )
         return squares
 
+    def lengths(self) -> tuple[Floats, Floats]:
+        """Of the columns in the data's own units: about their means, and about zero."""
+        spreads, sizes = np.sqrt(self.centred_squares()), np.sqrt(self.raw_squares())
+        if self.exponents is None:
+            return spreads, sizes
+        return np.ldexp(spreads, self.exponents), np.ldexp(sizes, self.exponents)
+
+    def scale(self, combinations: Numbers) -> Numbers:
+        """Combinations of the columns of Z - shift, a row for each, as combinations of the zⱼ."""
+        if self.exponents is None:
+            return combinations
+        return scaled(combinations, self.exponents.reshape(-1, *[1] * (combinations.ndim - 1)))
+
+    def between(self, left: Numbers, right: Numbers) -> Floats:
+        """The sums of products of two sets of combinations of the columns of Z - shift."""
+        return rounded(self.scale(left).T @ self.gram @ self.scale(right))
+
     def about(self, shift: Floats) -> Moments:
         """The same moments about another point: each zⱼ gains a multiple δⱼ of z₀."""
         delta: Numbers = widened(self.shift) - shift if self.exact else self.shift - shift
         if self.exponents is not None:
             delta = scaled(delta, self.exponents[0] - self.exponents)
-        half = self.gram[0] + delta * (self.gram[0, 0] * 0.5)
-        if self.exact:
-            change = delta[:, None] * half
-            gram = change + change.T
-        else:
-            pair = np.array([delta, half])
-            gram = pair.T @ pair[::-1]
+        # The product of two columns gains δⱼ hₖ + hⱼ δₖ, where h = Σ z z₀ + δ Σ z₀² / 2.
+        change = delta[:, None] * (self.gram[0] + delta * (self.gram[0, 0] * 0.5))
+        gram = change + change.swapaxes(0, 1)
         gram += self.gram
-        rounding_scale = np.maximum(self.rounding_scale, rounded(gram).diagonal())
-        return Moments(self.count, shift, gram, rounding_scale, self.exponents, self.plain_error)
+        scale = np.maximum(self.rounding_scale, diagonal(rounded(gram)))
+        return Moments(self.count, shift, gram, scale, self.exponents, self.plain_error, self.grain)
+
+    def widened(self) -> Moments:
+        """In double-double, to be added to exact moments. Its rounding so far is remembered."""
+        if self.exact:
+            return self
+        scale = self.rounding_scale * (self.plain_error / EXACT_ERROR)
+        return replace(self, gram=widened(self.gram), rounding_scale=scale)
 
     def spread(self, places: Integers, width: int) -> Moments:
         """The moments of a wider matrix, whose other columns are zero."""
-        shift, rounding_scale = np.zeros(width), np.zeros(width)
+
+        def padded(values: Any, filler: float) -> Any:
+            if values is None:
+                return None
+            result = np.full(width, filler, values.dtype)
+            result[places] = values
+            return result
+
         gram: Any = zeros((width, width), self.exact)
-        shift[places], rounding_scale[places], gram[np.ix_(places, places)] = (
-            self.shift,
-            self.rounding_scale,
-            self.gram,
-        )
-        exponents = None
-        if self.exponents is not None:
-            exponents = np.full(width, -1100, np.int32)
-            exponents[places] = self.exponents
-        return Moments(self.count, shift, gram, rounding_scale, exponents, self.plain_error)
+        gram[np.ix_(places, places)] = self.gram
+        shift, scale = padded(self.shift, 0), padded(self.rounding_scale, 0)
+        exponents, grain = padded(self.exponents, NO_UNIT), padded(self.grain, math.inf)
+        return Moments(self.count, shift, gram, scale, exponents, self.plain_error, grain)
+
+    def problems(self, which: Any) -> Moments:
+        """Some of a batch."""
+        parts = self.count, self.shift, self.gram, self.rounding_scale
+        count, shift, gram, scale = (part[..., which] for part in parts)
+        grain = None if self.grain is None else self.grain[:, which]
+        return Moments(count, shift, gram, scale, None, self.plain_error[which], grain)
 
     def select(self, columns: Integers) -> Moments:
-        exponents = None if self.exponents is None else self.exponents[columns]
+        exponents, grain = (v if v is None else v[columns] for v in (self.exponents, self.grain))
         gram = self.gram[np.ix_(columns, columns)]
-        shift, rounding_scale = self.shift[columns], self.rounding_scale[columns]
-        return Moments(self.count, shift, gram, rounding_scale, exponents, self.plain_error)
+        shift, scale = self.shift[columns], self.rounding_scale[columns]
+        return Moments(self.count, shift, gram, scale, exponents, self.plain_error, grain)
 
     def agrees_with(self, other: Moments) -> bool:
         """Whether two passes saw the same numbers, though their blocks may have differed."""
@@ -119,18 +177,28 @@ class Moments:
             )
 
     def __add__(self, other: Moments) -> Moments:
-        if not (self.count and other.count):
-            return self if self.count else other
+        if not (np.any(self.count) and np.any(other.count)):
+            return self if np.any(self.count) else other
         if self.exponents is not None or other.exponents is not None:
             exponents = np.maximum(self.units, other.units)
             self, other = self._in_units(exponents), other._in_units(exponents)
         with np.errstate(all="ignore"):
+            grain, apart = None, abs(self.shift - other.shift)
+            if self.grain is not None or other.grain is not None:
+                grains = [each for each in (self.grain, other.grain) if each is not None]
+                step = apart * np.sqrt(min(self.total_weight, other.total_weight))
+                grain = np.min([*grains, np.where(step > 0, step, math.inf)], axis=0)
+            if (
+                self.shift.ndim == 1
+                and (is_copied := (self.rounding_scale == 0) & (apart > 0)).any()
+            ):
+                self = self.about(np.where(is_copied, _coarse(self.shift, apart), self.shift))
             moved = other.about(self.shift)
             moved.gram += self.gram
-            rounding_scale = self.rounding_scale + moved.rounding_scale
-        error = math.hypot(max(self.plain_error, other.plain_error), ROUNDING)
+            scale = self.rounding_scale + moved.rounding_scale
+        error = np.hypot(np.maximum(self.plain_error, other.plain_error), ROUNDING)
         count = self.count + other.count
-        return Moments(count, self.shift, moved.gram, rounding_scale, self.exponents, error)
+        return Moments(count, self.shift, moved.gram, scale, self.exponents, error, grain)
 
     def _in_units(self, exponents: Integers) -> Moments:
         change = self.units - exponents
@@ -147,18 +215,19 @@ def moments_of(rows: Rows, exact: bool) -> Moments:
     """The moments of a block. Missing values and overflow show as sums that are not finite."""
     shift, error = typical_row(rows), _plain_error(rows)
     gram = rows.gram(shift, rows.weights, exact)
-    rounding_scale = rounded(gram).diagonal().copy()
-    if not exact or not rows.size or in_range(rounding_scale):
-        return Moments(rows.size, shift, gram, rounding_scale, None, error)
-    flat = rounding_scale == 0
-    if not flat[0] and in_range(rounding_scale[~flat]) and _are_constant(rows, shift, flat):
-        # Their sums are 0 in any unit. Take the one that leaves room for other blocks' sums.
-        sizes = exponent_above(abs(shift) * np.sqrt(rounding_scale[0]) + TINIEST)
-        return Moments(rows.size, shift, gram, rounding_scale, sizes * flat, error)
-    shrunk, column_exponents, root_exponent = _shrunk(rows)
-    gram = shrunk.gram(np.ldexp(shift, -column_exponents), shrunk.weights, exact)
-    exponents = column_exponents + root_exponent
-    return Moments(rows.size, shift, gram, rounded(gram).diagonal().copy(), exponents, error)
+    squares, exponents = rounded(gram).diagonal().copy(), None
+    if exact and rows.size and not in_range(squares):
+        flat = squares == 0
+        if not flat[0] and in_range(squares[~flat]) and _are_constant(rows, shift, flat):
+            # Their sums are 0 in any unit. Take the one that leaves room for other blocks' sums.
+            exponents = exponent_above(abs(shift) * np.sqrt(squares[0]) + TINIEST) * flat
+        else:
+            shrunk, column_exponents, root_exponent = _shrunk(rows)
+            gram = shrunk.gram(np.ldexp(shift, -column_exponents), shrunk.weights, exact)
+            squares, exponents = rounded(gram).diagonal().copy(), column_exponents + root_exponent
+    return Moments(
+        rows.size, shift, gram, squares, exponents, error, grain_of(rows) if exact else None
+    )
 
 
 def _plain_error(rows: Rows) -> float:
@@ -177,18 +246,63 @@ def in_range(squares: Floats) -> bool:
 
 
 def typical_row(rows: Rows) -> Floats:
-    """The medians of a few rows.
+    """The medians of a few rows, rounded so that a saved model holds no row's value.
 
-    Being values of the data, they leave whole numbers whole and a constant column exactly zero.
+    They leave whole numbers whole and a constant column exactly zero.
     """
     shift = np.zeros(rows.width)
     if rows.size:
-        step = rows.size // (9 if rows.size < 1000 else 63) | 1
-        samples = [rounded(piece)[step // 2 :: step] for piece in rows.dense]
-        sample = np.concatenate([s if s.ndim == 2 else s[:, None] for s in samples], axis=1)
-        sample.sort(axis=0)
-        shift[slice(1, None) if rows.places is None else rows.places[1:]] = sample[len(sample) // 2]
+        sample = _sorted_sample(rows)
+        count = len(sample)
+        spread = sample[3 * count // 4] - sample[count // 4]
+        shift[slice(1, None) if rows.places is None else rows.places[1:]] = _coarse(
+            sample[count // 2], spread
+        )
     return shift
+
+
+def grain_of(rows: Rows) -> Floats:
+    """For each column, the usual step between neighbouring values, times a usual √weight.
+
+    A few huge rows cannot inflate it, so it tells if residuals are small beside ordinary rows.
+    """
+    grain = np.full(rows.width, math.inf)
+    if rows.size > 1:
+        weights = np.ones(1) if rows.weights is None else rows.weights[:: rows.size // 63 + 1]
+        root = math.sqrt(np.quantile(weights, 0.25, method="lower"))
+        grain[slice(1, None) if rows.places is None else rows.places[1:]] = root * usual_step(
+            _sorted_sample(rows)
+        )
+    return grain
+
+
+def usual_step(ordered: Floats) -> Floats:
+    """The median step between each sorted column's distinct values. Infinite if none differ."""
+    steps = np.diff(ordered, axis=0, append=ordered[-1:])
+    differ = steps > 0
+    steps = np.sort(np.where(differ, steps, math.inf), axis=0)
+    middle = np.maximum(differ.sum(axis=0, keepdims=True) - 1, 0) // 2
+    usual: Floats = np.take_along_axis(steps, middle, axis=0)[0]
+    return usual
+
+
+def _sorted_sample(rows: Rows) -> Floats:
+    step = rows.size // (9 if rows.size < 1000 else 63) | 1
+    samples = [rounded(piece)[step // 2 :: step] for piece in rows.dense]
+    sample: Floats = np.concatenate(
+        [s if s.ndim == 2 else s[:, None] for s in samples], axis=1, dtype=float
+    )
+    sample.sort(axis=0)
+    return sample
+
+
+def _coarse(values: Floats, spreads: Floats) -> Floats:
+    """Rounded to a multiple of a power of two near an eighth of the spread, unless that is 0."""
+    # Adding 1.5 × 2^52 units leaves no bits below one unit.
+    mantissas, exponents = np.frexp(spreads)
+    lever = np.ldexp(np.ceil(mantissas) * 1.5, np.minimum(exponents + 48, 1000))
+    result: Floats = (values + lever) - lever
+    return result
 
 
 def _are_constant(rows: Rows, shift: Floats, columns: Mask) -> bool:

@@ -14,8 +14,7 @@ from hatline.passes.passes import Passes
 from hatline.results.model import Model
 from hatline.solvers.estimate import Estimate
 from hatline.solvers.huber import MOST_PASSES, Sums, huber, loss_of
-from hatline.solvers.least_squares import least_squares
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import plane_through
 
 

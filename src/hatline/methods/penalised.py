@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from hatline.design.design import Design
 from hatline.inference.covariance import Covariance
 from hatline.linalg.double import Floats, lengths, rounded
 from hatline.options import Options, is_number
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
 from hatline.solvers.estimate import Estimate, squares_at
-from hatline.solvers.least_squares import least_squares
-from hatline.solvers.normal_equations import LeastSquares
-from hatline.solvers.penalised import Standardised
+from hatline.solvers.least_squares import LeastSquares, least_squares
+from hatline.solvers.penalised import Standardised, ridge_planes
 from hatline.solvers.plane import Plane, plane_through
 from hatline.solvers.validation import Table, validated
 
@@ -25,7 +25,9 @@ class PenalisedModel(Model):
     @classmethod
     def fit(cls, passes: Passes, options: Options) -> list[Self]:
         fits = least_squares(passes)
-        return [cls(rows, options, _estimate(fit, rows, options), fit) for rows, fit in fits]
+        ridges = _shared_ridge([fit for _, fit in fits], passes.design, options)
+        estimates = ridges or [_estimate(fit, rows, options) for rows, fit in fits]
+        return [cls(rows, options, e, fit) for (rows, fit), e in zip(fits, estimates, strict=True)]
 
     @property
     def method(self) -> str:
@@ -61,6 +63,26 @@ class PenalisedModel(Model):
     def undefined(self) -> list[str]:
         return [
             "Restrained slopes are biased on purpose, so no standard errors or tests are given."
+        ]
+
+
+def _shared_ridge(fits: list[LeastSquares], design: Design, options: Options) -> list[Estimate]:
+    """Every response's estimate, if there are many, one ridge and no other restraint."""
+    ridge = options.ridge
+    if not (len(fits) > 1 and is_number(ridge) and ridge) or options.lasso or options.nonnegative:
+        return []
+    with np.errstate(all="ignore"):
+        problems = [Standardised.of(f.moments, design.intercept, options.standardize) for f in fits]
+        return [
+            Estimate(
+                plane,
+                plane.coefficients(design),
+                penalised_objective(fit, problem, plane, ridge, 0.0),
+                figures={"ridge": ridge, "lasso": 0.0},
+            )
+            for fit, problem, plane in zip(
+                fits, problems, ridge_planes(problems, ridge) or [], strict=False
+            )
         ]
 
 

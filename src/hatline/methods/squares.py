@@ -11,8 +11,7 @@ from hatline.options import Options
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
 from hatline.solvers.estimate import Estimate, squares_at
-from hatline.solvers.least_squares import least_squares
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import plane_through
 
 

@@ -14,9 +14,9 @@ from hatline.options.kinds import (
     DATE_FORMAT,
     ENCODING,
     FOLDS,
-    FRACTION,
     PENALTY,
     POSITIVE,
+    QUANTILES,
     SEPARATOR,
     SHEET,
     TEXT,
@@ -55,7 +55,7 @@ class Options:
         one_of("drop", "error"), "what to do with rows that have missing values", "drop"
     )
     loss: str = option(one_of("squared", "absolute", "huber"), "the error to minimise", "squared")
-    quantile: float | None = option(FRACTION, "fit this quantile, such as 0.9, not the mean")
+    quantile: Any = option(QUANTILES, "fit this quantile, not the mean: 0.9; or several: 0.1,0.9")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
     cluster: Any = option(COLUMNS, "a column of clusters, or two for two-way clusters")

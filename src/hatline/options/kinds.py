@@ -49,6 +49,11 @@ def _is_penalty(value: Any) -> bool:
     return bool(values) and all(is_number(each) and each >= 0 for each in values)
 
 
+def _are_quantiles(value: Any) -> bool:
+    values = list(value) if isinstance(value, list | tuple) or np.ndim(value) == 1 else [value]
+    return all(map(FRACTION.accepts, values)) and 0 < len(values) == len(set(values))
+
+
 def _is_encoding(name: Any) -> bool:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
@@ -83,6 +88,16 @@ PENALTY = Kind(
     'a number from 0 up, a list of them, or "cv"',
     _is_penalty,
     lambda text: text if text == "cv" else _numbers(text) if "," in text else float(text),
+)
+QUANTILES = Kind(
+    "a number between 0 and 1, or a list of different ones",
+    _are_quantiles,
+    lambda text: _numbers(text) if "," in text else float(text),
+)
+WINDOW = Kind(
+    'a count of rows, or "all"',
+    lambda value: one_of("all").accepts(value) or whole_from(1).accepts(value),
+    lambda text: text if text == "all" else int(text),
 )
 FOLDS = Kind(
     "a count from 2 up, or a column of labels",

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Any
 
 import numpy as np
 
+from hatline.design.design import Batch
 from hatline.design.formula_design import FormulaDesign
-from hatline.design.screening import Missing, screened
+from hatline.design.screening import Missing, Usable, screened
 from hatline.errors import HatlineError
-from hatline.linalg.double import Double, Integers
-from hatline.linalg.group_moments import GroupMoments
-from hatline.linalg.moments import Moments, moments_of
-from hatline.passes.groups import Keys, added_by_key, groups_of, rows_of_groups, united
+from hatline.linalg.double import Double, Integers, Mask
+from hatline.linalg.grouping import group_moments, merged
+from hatline.linalg.moments import Moments
+from hatline.passes.groups import Keys, groups_of, rows_of_groups, united
+from hatline.passes.held import Held
+from hatline.passes.passes import Passes
 from hatline.passes.survey import Tally
 from hatline.sources.source import Block, Source
 
 MOST_CELLS = 2**28
+HELD_CELLS = 2**23
 
 
 class HasFactors(Exception):
@@ -31,7 +34,7 @@ class HasFactors(Exception):
 class Groups:
     keys: Keys
     read: Integers  # each group's rows, usable or not
-    moments: GroupMoments
+    moments: Moments
     tally: Tally
     dates: frozenset[str]
     is_rounded: bool  # whether some column has more digits than float64
@@ -42,11 +45,11 @@ class Groups:
             return replace(self if len(self.read) else other, tally=tally)
         keys, mine, theirs = united(self.keys, other.keys)
         read = np.zeros(len(keys[0]), int)
-        _check_room(len(read), len(self.moments.shifts))
+        _check_room(len(read), len(self.moments.shift))
         read[mine] = self.read
         read[theirs] += other.read
         with np.errstate(all="ignore"):
-            moments = self.moments.merged(mine, other.moments, theirs, len(read))
+            moments = merged(self.moments, mine, other.moments, theirs, len(read))
         return Groups(keys, read, moments, tally, self.dates, self.is_rounded or other.is_rounded)
 
 
@@ -58,51 +61,78 @@ def _check_room(count: int, width: int) -> None:
         )
 
 
-def gathered(source: Source, design: FormulaDesign, missing: Missing) -> Groups:
-    groups: Groups = source.reduce(partial(_in_block, design, missing), add, design.request())
+def gathered(source: Source, design: FormulaDesign, by: Sequence[str], missing: Missing) -> Groups:
+    groups: Groups = source.reduce(partial(_in_block, design, by, missing), add, design.request())
     return groups
 
 
 @np.errstate(all="ignore")
-def _in_block(design: FormulaDesign, missing: Missing, block: Block) -> Groups:
+def _in_block(design: FormulaDesign, by: Sequence[str], missing: Missing, block: Block) -> Groups:
     usable = design.usable(block, missing)
     if not design.roles and (design.factors(usable) or design.formula.bare_powers):
         raise HasFactors
-    labelled: Any = usable
-    if usable.kept is not None:  # a group whose rows all have gaps must still be reported
-        labels = replace(block, columns={name: block.columns[name] for name in design.labels})
-        labelled = screened(labels, None, (), "drop", design.name_of)
-    keys, codes = groups_of([labelled.columns[name] for name in design.labels])
+    labelled = labelled_rows(usable, by)  # a group whose rows all have gaps must still be reported
+    keys, codes = groups_of([labelled.columns[name] for name in by])
     read, rows = np.bincount(codes), design.batch(usable, exact=False).rows
     if usable.kept is not None:
         codes = codes[np.searchsorted(labelled.positions, usable.kept)]
     _check_room(len(read), rows.width)
     tally = Tally(block.size, usable.size, usable.weightless, usable.gaps, 0.0)
     is_rounded = any(isinstance(piece, Double) for piece in rows.dense)
-    return Groups(
-        keys, read, GroupMoments.of(rows, codes, len(read)), tally, block.dates, is_rounded
-    )
+    return Groups(keys, read, group_moments(rows, codes, len(read)), tally, block.dates, is_rounded)
 
 
-def exact_moments(
-    source: Source, design: FormulaDesign, keys: Keys, groups: Integers
-) -> Iterator[tuple[int, Moments]]:
-    if len(groups):
-        on_block = partial(_exact_in_block, design, [key[groups] for key in keys])
-        for place, moments in source.reduce(on_block, added_by_key, design.request()).items():
-            yield int(groups[place]), moments
+def labelled_rows(usable: Usable, by: Sequence[str]) -> Usable:
+    """All the block's rows that belong to a group, usable or not."""
+    if usable.kept is None:
+        return usable
+    labels = replace(usable.block, columns={name: usable.block.columns[name] for name in by})
+    labelled = screened(labels, None, (), "drop", lambda key, _: key)
+    assert labelled
+    return labelled
 
 
-@np.errstate(all="ignore")
-def _exact_in_block(design: FormulaDesign, wanted: Keys, block: Block) -> dict[int, Moments]:
-    usable = design.usable(block, "drop")
-    if not usable.size:
-        return {}
-    keys, codes = groups_of([usable.columns[name] for name in design.labels])
-    _, mine, theirs = united(keys, wanted)
-    _, here, places = np.intersect1d(mine, theirs, assume_unique=True, return_indices=True)
-    rows, members = design.batch(usable, exact=True).rows, rows_of_groups(codes, len(mine))
-    return {
-        place: moments_of(rows.take(members[group]), exact=True)
-        for group, place in zip(here.tolist(), places.tolist(), strict=True)
-    }
+def single_groups(
+    passes: Passes, by: Sequence[str], groups: Groups, wanted: Integers
+) -> Iterator[tuple[int, Passes]]:
+    """Each of these groups' own rows. As many as fit in memory are gathered by one pass."""
+    counts, clusters = groups.moments.count, passes.design.labels[: -len(by)]
+    cells = counts[wanted] * passes.design.width
+    for group in wanted[cells > HELD_CELLS].tolist():
+        own = passes.through(partial(_only, by, [key[[group]] for key in groups.keys]))
+        yield group, replace(own, tally=replace(passes.tally, used=int(counts[group])))
+    wanted, cells = wanted[cells <= HELD_CELLS], cells[cells <= HELD_CELLS]
+    portions = np.cumsum(cells) // HELD_CELLS
+    for portion in (wanted[portions == number] for number in np.unique(portions)):
+        on_batch = partial(_held, by, [key[portion] for key in groups.keys], clusters)
+        places, parts = zip(*passes.map(on_batch, exact=True), strict=True)
+        held, members = Held.joined(parts), rows_of_groups(np.concatenate(places), len(portion))
+        for group, rows in zip(portion.tolist(), members, strict=True):
+            yield group, held.passes(rows, passes.design)
+
+
+def _places(by: Sequence[str], wanted: Keys, batch: Batch) -> Integers:
+    """Each row's place among the wanted groups, or -1."""
+    if not batch.rows.size:
+        return np.empty(0, int)
+    keys, codes = groups_of([batch.usable.columns[name] for name in by])
+    every, mine, theirs = united(keys, wanted)
+    places = np.full(len(every[0]), -1)
+    places[theirs] = np.arange(len(theirs))
+    return places[mine][codes]
+
+
+def _only(by: Sequence[str], wanted: Keys, batch: Batch) -> Batch:
+    return _taken(batch, _places(by, wanted, batch) >= 0)
+
+
+def _taken(batch: Batch, keep: Mask) -> Batch:
+    offset = batch.offset if isinstance(batch.offset, float) else batch.offset[keep]
+    return Batch(batch.rows.take(np.flatnonzero(keep)), batch.usable.only(keep), offset)
+
+
+def _held(
+    by: Sequence[str], wanted: Keys, clusters: Sequence[str], batch: Batch
+) -> tuple[Integers, Held]:
+    places = _places(by, wanted, batch)
+    return places[places >= 0], Held.of(_taken(batch, places >= 0), clusters)

@@ -45,6 +45,12 @@ class Passes:
             self, design=design or self.design, known=None, reader=reader, changes=changes
         )
 
+    def for_response(self, number: int) -> Passes:
+        """Of the same rows, so one that lacks any response is left out."""
+        if (count := len(self.design.responses)) == 1:
+            return self
+        return self.through(partial(_one_response, number, count), self.design.for_response(number))
+
     def freedom(self, rank: int) -> Freedom:
         return Freedom(self.tally.used, rank, self.absorbed)
 
@@ -144,6 +150,14 @@ def _left_out(tally: Tally) -> list[str]:
     if tally.weightless:
         notes.append(f"Left out {counted(tally.weightless, 'row')} of weight 0.")
     return notes
+
+
+def _one_response(number: int, count: int, batch: Batch) -> Batch:
+    """The responses are the last of the dense pieces, a vector each."""
+    rows, width = batch.rows, batch.rows.width - count + 1
+    dense = [*rows.dense[:-count], rows.dense[number - count]]
+    places = None if rows.places is None else np.append(rows.places[:-count], width - 1)
+    return replace(batch, rows=replace(rows, width=width, dense=dense, places=places))
 
 
 def _on_batch(

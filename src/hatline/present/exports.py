@@ -8,10 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hatline.present.document import Document
+from hatline.present.family import overview_of
 from hatline.present.grid import Grid
 from hatline.present.markup import spreadsheet_text
 from hatline.present.numbers import figure
 from hatline.present.summary import summary_of
+from hatline.results.family import Family
 from hatline.results.model import Model
 
 FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
@@ -26,6 +28,15 @@ def model_as(model: Model, format: str) -> str:
         return table_as(model.tidy(), format)
     summary = summary_of(model)
     return summary.text() if format == "text" else document_as(summary.document(), format)
+
+
+def family_as(family: Family, format: str) -> str:
+    if format == "json":
+        fits = (json.loads(model_as(model, format)) for model in family.models)
+        return json.dumps(dict(zip(family.names, fits, strict=True)), indent=2)
+    if format == "csv":
+        return table_as(family.tidy(), format)
+    return document_as(overview_of(family), format)
 
 
 def table_as(columns: Mapping[str, Any], format: str) -> str:

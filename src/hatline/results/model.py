@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -16,14 +15,14 @@ from hatline.errors import HatlineError
 from hatline.inference.conditioning import condition_number
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import f_p_value, t_multiplier, t_p_value
-from hatline.linalg.double import Floats, rounded, scaled, widened
+from hatline.linalg.double import Floats, widened
 from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
 from hatline.passes.survey import Tally
 from hatline.solvers.basis import Basis
 from hatline.solvers.estimate import Estimate
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 
 FIGURES = (
     *("nobs", "df_resid", "objective", "sigma", "r2", "adj_r2", "f", "f_p"),
@@ -117,11 +116,13 @@ class Model(ABC):
             )
         return self.covariance
 
-    def __getstate__(self) -> dict[str, Any]:
-        for name in self.deferred:
-            with suppress(HatlineError):  # the rows have changed: it will be refused on request
-                getattr(self, name)
-        return vars(self) | {"passes": replace(self.passes, source=None, reader=None, changes=())}
+    def own_parts(self) -> dict[str, Any]:
+        """What else this method saves: numbers, text, arrays, lists, and dicts of fixed keys."""
+        return {}
+
+    def restore(self, parts: dict[str, Any]) -> None:
+        """Take back what `own_parts` gave."""
+        vars(self).update(parts)
 
     @property
     def design(self) -> Design:
@@ -158,14 +159,15 @@ class Model(ABC):
         fit = self.least_squares
         if self.estimate.plane is fit.plane:
             return fit.effects
-        moments = fit.moments.about(fit.plane.shift)
-        step = scaled(widened(fit.plane.direction) - self.estimate.plane.direction, moments.units)
-        whitener = scaled(fit.basis.whitener, moments.units[:, None])
-        return fit.effects + rounded(step @ moments.gram @ whitener)
+        step = widened(fit.plane.direction) - self.estimate.plane.direction
+        return fit.effects + fit.moments.about(fit.plane.shift).between(step, fit.basis.whitener)
 
     @property
     def se(self) -> Floats:
-        return self.basis.everywhere(self.covariance.standard_errors(self.basis.to_coefficients))
+        basis, covariance = self.basis, self.covariance
+        if covariance.middle is None:  # many responses share these lengths
+            return basis.everywhere(covariance.scale * basis.per_sigma)
+        return basis.everywhere(covariance.standard_errors(basis.to_coefficients))
 
     @property
     def t(self) -> Floats:
@@ -218,7 +220,7 @@ class Model(ABC):
     @property
     def precision(self) -> str:
         fit = self.least_squares
-        return "double-double" if fit.moments.exact or fit.refined else "float64"
+        return "double-double" if fit.joint.exact or fit.refined else "float64"
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from hatline.inference.distributions import t_multiplier
 from hatline.linalg.double import Floats, rounded
 from hatline.options import FRACTION, one_of, require
 from hatline.results.model import Model
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 from hatline.sources.source import Block, Source
 
@@ -49,15 +49,21 @@ def interval_of(model: Model, source: Source, kind: str, level: float, weights: 
     return Interval(covariance, multiplier, noise, 1.0 if weights is None else weights)
 
 
-def predictions(model: Model, source: Source, interval: Interval | None = None) -> Iterator[Floats]:
+def predictions(
+    model: Model, source: Source, interval: Interval | None = None, plane: Plane | None = None
+) -> Iterator[Floats]:
     """With NaN, and one warning, for rows that cannot be predicted."""
+    if (fit := model.base_fit) and np.isnan(model.coef[fit.basis.kept]).any():
+        raise HatlineError(
+            "Rounding has hidden a coefficient, so the fit cannot predict. See its notes."
+        )
     request, design = dict(model.design.request(new=True)), model.design
     inputs = tuple(request)
     if interval and isinstance(interval.weights, str):
         request[interval.weights] = "number"
     aliased = [quoted(design.names[j]) for j in np.flatnonzero(np.isnan(model.coef))[:20]]
     predictor = _Predictor(
-        design, model.least_squares, model.estimate.plane, aliased, inputs, interval
+        design, model.least_squares, plane or model.estimate.plane, aliased, inputs, interval
     )
     rows, lost, reasons = 0, 0, Counter[str]()
     for result, count, faults in source.map(predictor, request):

@@ -9,7 +9,7 @@ from hatline.design.design import Batch
 from hatline.linalg.double import Floats, rounded
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hatline.design.columns import ONES, RESPONSE
 from hatline.errors import HatlineError, quoted
 from hatline.inference.distributions import f_p_value
 from hatline.inference.hypotheses import all_zero, orthonormal, restriction
 from hatline.inference.influence import weighted_rows
-from hatline.linalg.double import Floats, rounded
+from hatline.linalg.double import Floats
 from hatline.results.model import Model
 
 
@@ -113,22 +114,12 @@ def _unit_columns(model: Model) -> Iterator[Floats]:
 
 def _correlations(model: Model) -> Floats:
     """Among the kept columns and y."""
-    moments, design = model.least_squares.moments.about(model.basis.shift), model.design
-    kept = design.columns_of(model.basis.kept)
-    columns, sums = np.append(kept[kept > 0], -1), moments.gram[0]
-    gram = moments.gram - sums[:, None] * sums / sums[0] if design.intercept else moments.gram
-    products = rounded(gram)[np.ix_(columns, columns)]
-    roots = np.sqrt(products.diagonal())
-    correlations: Floats = products / roots / roots[:, None]
-    return correlations
+    kept = model.design.columns_of(model.basis.kept)
+    columns = np.append(kept[kept != ONES], RESPONSE)
+    return model.least_squares.moments.correlations(columns, model.design.intercept)
 
 
 def _mean_and_spread(model: Model) -> Floats:
     moments = model.least_squares.moments
-    weight, *_, total = rounded(moments.gram[0])
-    pair = (
-        total / weight + moments.scaled_shift[-1],
-        np.sqrt(moments.centred_squares()[-1] / weight),
-    )
-    result: Floats = np.ldexp(pair, moments.units[-1] - moments.units[0])
-    return result
+    spreads, sizes = moments.lengths()
+    return np.array([moments.means()[RESPONSE], spreads[RESPONSE] / sizes[ONES]])

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hatline.linalg.double import Double, Floats, Mask, Numbers, rounded
+from hatline.linalg.double import Double, Floats, Mask, Numbers, lengths, rounded
 from hatline.linalg.rows import Rows
 
 
@@ -19,6 +19,12 @@ class Basis:
     whitener: Numbers  # a Double where float64 would lose the promised digits to cancellation
     kept: Mask  # for each coefficient, whether it can be estimated
     to_coefficients: Floats  # S, such that Q θ = X (S θ); it has rows for the kept only
+    known_lengths: Floats | None = None  # of the rows of S
+
+    @property
+    def per_sigma(self) -> Floats:
+        """The classical standard errors of the kept coefficients, if sigma were 1."""
+        return lengths(self.to_coefficients) if self.known_lengths is None else self.known_lengths
 
     @property
     def rank(self) -> int:

@@ -18,7 +18,7 @@ from hatline.linalg.double import Double, Floats, Numbers, rounded, scaled, wide
 from hatline.options import Options
 from hatline.passes.passes import Passes
 from hatline.solvers.estimate import Estimate, squares_at
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane, plane_through, unshifted
 from hatline.sources.memory import MemorySource
 

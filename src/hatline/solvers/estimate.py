@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hatline.linalg.double import Floats, Numbers, rounded, scaled, widened
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 
 

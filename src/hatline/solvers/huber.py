@@ -18,7 +18,7 @@ from hatline.linalg.double import Floats, lengths, rounded, scaled, widened
 from hatline.passes.median import MOST_VALUES, Window
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 from hatline.threads import one_blas_thread
 

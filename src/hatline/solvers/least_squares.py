@@ -6,178 +6,184 @@
 4. Passes over the residuals, where the fit is so close that the moments cannot resolve them.
 """
 
-import math
-from dataclasses import replace
-from functools import partial
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.columns import Columns
 from hatline.errors import HatlineError
-from hatline.linalg.double import Floats, exponent_above, lengths, rounded, scaled, widened
-from hatline.linalg.elimination import orthogonalise
-from hatline.linalg.moments import Moments, in_range
+from hatline.linalg.double import Floats, Mask, Numbers, rounded
+from hatline.linalg.moments import EXACT_ERROR, Moments, in_range
+from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
+from hatline.solvers import digits
 from hatline.solvers.basis import Basis
-from hatline.solvers.normal_equations import EXACT_ERROR, FEW_ROUNDINGS, LeastSquares, solved
-from hatline.solvers.plane import Plane, unshifted
+from hatline.solvers.digits import PROMISED, plain_error, response_growth
+from hatline.solvers.normal_equations import Solution, solve
+from hatline.solvers.plane import Plane, cancels
+from hatline.solvers.refinement import AIM, refine, whiten_again
 
-PROMISED = 1e-10
-# A fit that is small, or has stepped up anyway, aims higher: the extra digits then cost little.
-AIM = 1e-13
-SMALL_CELLS = 2**14
-# The share of a response that may be rounding, if it was made from terms up to 100 times its size.
-LAST_DIGITS = 1e-14
+SMALL_CELLS = 2**14  # a fit of fewer cells aims higher than the promise
+LEAST_SIZE = 1e-300  # nearer to 0, float64 holds few of a number's digits
+
+
+@dataclass
+class LeastSquares:
+    """The fit of one response. Its figures are NaN where their digits could not be had."""
+
+    joint: Moments  # of [1, X, Y], shared by all the responses
+    response: int  # which of them this is
+    freedom: Freedom
+    basis: Basis
+    plane: Plane
+    coefficients: Floats  # of the kept columns
+    effects: Floats  # θ: the fit in the basis
+    residual_length: float  # the root of the sum of squares, which itself may overflow
+    squares: float
+    relations: Numbers  # for each aliased column, a column v with (Z - shift) v ≈ 0, unitless
+    cancelled_length: float  # of the terms that cancel to make the residuals
+    refined: bool = False  # whether passes over residuals in double-double have improved it
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Of [1, X, y]."""
+        width, joint = len(self.plane.shift), self.joint
+        if width == len(joint.shift):
+            return joint
+        return joint.select(np.append(np.arange(width - 1), width - 1 + self.response))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether later passes must make the rows in double-double."""
+        return self.basis.exact or self.plane.exact
 
 
 def least_squares(passes: Passes) -> list[tuple[Passes, LeastSquares]]:
-    """For each response, its own rows and its fit."""
-    fit = _least_squares(passes.design, passes.moments(), passes if passes.source else None)
-    return [(passes, replace(fit, absorbed=passes.absorbed))]
-
-
-def _least_squares(design: Design, moments: Moments, passes: Passes | None) -> LeastSquares:
+    """For each response, its own rows and its fit. Without rows, the moments must be exact."""
+    columns = passes.design.columns
     with np.errstate(all="ignore"):
-        if not moments.exact and in_range(moments.rounding_scale):
-            fit, error = solved(moments, design), _plain_error(moments, design)
-            is_small = moments.count * design.width < SMALL_CELLS
-            if error * fit.design_growth <= (10 * AIM if is_small else PROMISED):
-                if error * fit.response_growth <= PROMISED or passes is None:
-                    return fit
-                return finalise_fit(
-                    refined_by_residuals(fit, passes, error * fit.design_growth), design
-                )
-        if passes and not moments.exact:
-            moments = passes.moments(exact=True)
-        fit = solved(moments, design)
-        error = EXACT_ERROR * fit.design_growth
-        if passes and error > AIM:
-            fit, error = _whitened_again(fit, design, passes), 0.0
-        benign = _plain_error(moments, design) * fit.design_growth <= PROMISED
-        if benign and in_range(
-            np.ldexp(moments.rounding_scale + (moments.rounding_scale == 0), 2 * moments.units)
-        ):
-            fit.basis.whitener = rounded(fit.basis.whitener)
-            error = moments.plain_error * fit.design_growth
-        if passes and not (error and EXACT_ERROR * fit.response_growth <= AIM):
-            fit = refined_by_residuals(fit, passes, error)
-        return finalise_fit(fit, design)
+        solution, refined = _from_plain_moments(passes, columns) or _from_exact_moments(
+            passes, columns
+        )
+        fits = _by_response(solution, columns, _freedom(solution, passes), refined)
+    return [(passes.for_response(fit.response), fit) for fit in fits]
 
 
-def unmet_promise(fit: LeastSquares) -> str | None:
-    """For a fit from exact moments alone: a warning if further passes would have been needed."""
-    growth = max(fit.design_growth, fit.response_growth if fit.residual_length else 0.0)
-    if EXACT_ERROR * growth <= PROMISED:
+def _from_plain_moments(passes: Passes, columns: Columns) -> tuple[Solution, Mask] | None:
+    """The solution, and which responses were refined in double-double. None if they will not do."""
+    moments = passes.moments()
+    if moments.exact or not in_range(moments.rounding_scale):
         return None
-    return (
-        "The columns are so close to dependent, or the fit so close to perfect, that the moments "
-        "alone may give fewer than 10 digits. Use fit() on the rows, or centre the predictors."
+    solution, error = solve(moments, columns), plain_error(moments, columns)
+    is_small = moments.count * columns.width < SMALL_CELLS
+    if not error * solution.design_growth <= (10 * AIM if is_small else PROMISED):
+        return None
+    is_vague = ~(error * response_growth(solution, _freedom(solution, passes)) <= PROMISED)
+    if not is_vague.any():
+        return solution, is_vague
+    refined = is_vague & cancels(solution.cancelled_lengths, solution.residual_lengths)
+    _finalise(solution, passes, is_vague, error * solution.design_growth)
+    return solution, refined
+
+
+def _from_exact_moments(passes: Passes, columns: Columns) -> tuple[Solution, Mask]:
+    moments = passes.moments(exact=True)
+    solution, has_rows = solve(moments, columns), passes.source is not None
+    error = EXACT_ERROR * solution.design_growth
+    growth = response_growth(solution, _freedom(solution, passes))
+    if has_rows and error > AIM:
+        whiten_again(solution, passes)
+        error, growth = 0.0, growth + np.inf
+    sizes = np.ldexp(moments.rounding_scale + (moments.rounding_scale == 0), 2 * moments.units)
+    if plain_error(moments, columns) * solution.design_growth <= PROMISED and in_range(sizes):
+        solution.whitener = rounded(solution.whitener)  # later passes need only float64
+        error = moments.plain_error * solution.design_growth
+    is_vague = ~(EXACT_ERROR * growth <= AIM) & has_rows
+    _finalise(solution, passes, is_vague, error)
+    return solution, is_vague
+
+
+def _finalise(solution: Solution, passes: Passes, is_vague: Mask, basis_error: float) -> None:
+    """Refine the vague responses, and then settle which fits are perfect and which lack digits."""
+    freedom = _freedom(solution, passes)
+    if passes.source is None:
+        verdict = digits.verdict_on_moments(solution, freedom)
+    else:
+        is_perfect = solution.residual_lengths <= digits.negligible_lengths(solution)[2]
+        if is_vague.any():
+            is_perfect[is_vague] = refine(solution, passes, is_vague, basis_error)[is_vague]
+        verdict = digits.verdict_on_residuals(solution, is_perfect | (freedom.residual <= 0))
+    _check_range(solution)
+    digits.apply(verdict, solution)
+
+
+def _freedom(solution: Solution, passes: Passes) -> Freedom:
+    return passes.freedom(int(np.count_nonzero(solution.kept)))
+
+
+def _check_range(solution: Solution) -> None:
+    """Refuse if anything has overflowed or all but vanished."""
+    columns, per_sigma = solution.moments.lengths()[1], solution.per_sigma[solution.kept]
+    responses = columns[len(solution.kept) :]
+    # The last are the coefficients that would explain all of each response.
+    sizes = np.hstack(
+        [columns[columns != 0], per_sigma, *np.outer(responses[responses != 0], per_sigma)]
     )
-
-
-def _plain_error(moments: Moments, design: Design) -> float:
-    """A computed column adds rounding relative to its size, which may far exceed its spread."""
-    if (computed := design.computed()) is None:
-        return moments.plain_error
-    rough = computed[0] & (moments.rounding_scale > 0)
-    excess = (moments.raw_squares()[rough] / moments.rounding_scale[rough]).max(initial=0.0)
-    return moments.plain_error + FEW_ROUNDINGS * math.sqrt(excess)
-
-
-def _whitened_again(fit: LeastSquares, design: Design, passes: Passes) -> LeastSquares:
-    """Q is nearly orthonormal, so its own moments are well conditioned, and correct it."""
-    basis = fit.basis
-    gram = passes.sum(lambda b: basis.view(b.rows).gram(b.rows.weights), exact=True)
-    result = orthogonalise(gram)
-    correction = rounded(result.recipes).T / np.sqrt(result.squares)
-    whitener = basis.whitener @ correction
-    to_coefficients = unshifted(whitener, basis.shift)[design.coefficients][basis.kept]
-    basis = Basis(basis.shift, whitener, basis.kept, to_coefficients)
-    return replace(fit, basis=basis, effects=correction.T @ gram @ fit.effects)
-
-
-def refined_by_residuals(fit: LeastSquares, passes: Passes, basis_error: float) -> LeastSquares:
-    """Fit the residuals, in double-double if they are tiny, until what is left is orthogonal."""
-    unit = int(exponent_above(fit.cancelled_length))
-    direction, effects = widened(fit.plane.direction), fit.effects
-    is_loose = not fit.moments.exact and fit.cancelled_length <= 1e3 * fit.residual_length
-    for _ in range(4):
-        plane = Plane(fit.plane.shift, scaled(direction.high if is_loose else direction, -unit))
-        direction = widened(scaled(plane.direction, unit))
-        sums = passes.sum(partial(_residual_sums, fit.basis, plane), exact=True)
-        step, explained = np.ldexp(sums[1:], unit), float(sums[1:] @ sums[1:])
-        direction, effects = direction - fit.basis.whitener @ step, effects + step
-        left = max(sums[0] - explained, 0.0)
-        growth = max(explained, math.sqrt(explained * left * fit.moments.count))
-        if max(basis_error, FEW_ROUNDINGS) * growth <= 10 * AIM * left or sums[0] < 1e-58:
-            break
-    fit = replace(
-        fit,
-        plane=Plane(fit.plane.shift, direction),
-        effects=effects,
-        residual_length=float(np.ldexp(math.sqrt(left), unit)),
-        squares=float(np.ldexp(left, 2 * unit)),
-        refined=not is_loose,
+    results = np.hstack(
+        [sizes, solution.coefficients.ravel(), solution.cancelled_lengths + responses]
     )
-    noise, rounding = _negligible_lengths(fit)
-    if noise < fit.residual_length <= rounding:
-        # If errors e in the response made the residuals, then rᵀWr = rᵀWe ≤ |r|ᵀW|e|. So the
-        # rounding of a huge row cannot excuse the residuals of others.
-        plane = Plane(fit.plane.shift, scaled(direction, -unit))
-        if left <= LAST_DIGITS * passes.sum(partial(_overlap_with_response, plane), exact=True):
-            return replace(fit, residual_length=0.0, squares=0.0)
-    return fit
-
-
-def _residual_sums(basis: Basis, plane: Plane, batch: Batch) -> Floats:
-    """rᵀWr, then QᵀWr."""
-    residuals, weights = plane.residuals(batch), batch.rows.weights
-    weighted = residuals if weights is None else weights * residuals
-    return np.hstack([weighted @ residuals, basis.view(batch.rows).transposed_times(weighted)])
-
-
-def _overlap_with_response(plane: Plane, batch: Batch) -> float:
-    """|r|ᵀW|y|, with both in the units of the plane's residuals."""
-    zeros, weights = np.zeros(len(plane.shift)), batch.rows.weights
-    unit = rounded(plane.direction)[-1]
-    response = batch.rows.times(zeros, np.append(zeros[1:], unit)) + unit * batch.offset
-    sizes = np.abs(plane.residuals(batch))
-    return float(np.abs(response) @ (sizes if weights is None else weights * sizes))
-
-
-def _negligible_lengths(fit: LeastSquares) -> tuple[float, float]:
-    """The longest residuals that double-double may leave, and that the data's rounding may."""
-    squares = [fit.moments.raw_squares()[-1], fit.moments.centred_squares()[-1]]
-    size, spread = np.ldexp(np.sqrt(squares), fit.moments.units[-1])
-    terms = size + fit.cancelled_length
-    return 1e-27 * terms, min(FEW_ROUNDINGS * terms, PROMISED * spread)
-
-
-def finalise_fit(fit: LeastSquares, design: Design) -> LeastSquares:
-    """Recognise a perfect fit, and drop the extra precision where residuals do not need it."""
-    moments, coefficients = fit.moments, fit.plane.coefficients(design)
-    if not _within_range(fit, coefficients):
+    if not (sizes.min() > LEAST_SIZE and np.isfinite(results).all()):
         raise HatlineError(
             "The results are beyond the range of float64, because the columns' sizes are "
             "too extreme. Rescale the response, the predictors or the weights."
         )
-    noise, rounding = _negligible_lengths(fit)
-    # A pass over the residuals has already ruled out rounding.
-    negligible = noise if fit.refined else max(noise, rounding)
-    if fit.residual_length <= negligible or fit.basis.rank >= moments.count:
-        errors = fit.basis.everywhere(noise * np.abs(fit.basis.to_coefficients).sum(axis=1))
-        coefficients[abs(coefficients) <= errors] = 0.0
-        fit = replace(fit, residual_length=0.0, squares=0.0)
-    elif not fit.basis.exact and fit.cancelled_length <= 1e3 * fit.residual_length:
-        fit = replace(fit, plane=Plane(fit.plane.shift, rounded(fit.plane.direction)))
-    return replace(fit, coefficients=coefficients[fit.basis.kept])
 
 
-def _within_range(fit: LeastSquares, coefficients: Floats) -> bool:
-    """Whether nothing has overflowed, or come so near to 0 that float64 holds few of its digits."""
-    columns = np.ldexp(np.sqrt(fit.moments.raw_squares()), fit.moments.units)
-    per_sigma = lengths(fit.basis.to_coefficients)  # the standard errors, if sigma were 1
-    natural = (columns[-1] or 1.0) * per_sigma  # coefficients that would explain all of y
-    sizes = np.hstack([columns[columns != 0], per_sigma, natural])
-    results = np.hstack([sizes, coefficients, fit.cancelled_length + columns[-1]])
-    return bool(sizes.min() > 1e-300 and np.isfinite(results).all())
+def basis_of(solution: Solution, columns: Columns) -> Basis:
+    """For the first response."""
+    kept: Any = slice(None) if solution.kept.all() else solution.kept
+    rows = slice(columns.input_count + 1)
+    return Basis(
+        solution.shift[rows],
+        solution.whitener[rows, kept],
+        solution.kept[columns.coefficients],
+        np.ascontiguousarray(solution.to_coefficients[kept][:, kept]),
+        solution.per_sigma[kept],
+    )
+
+
+def _by_response(
+    solution: Solution, columns: Columns, freedom: Freedom, refined: Mask
+) -> list[LeastSquares]:
+    basis, aliased = basis_of(solution, columns), ~solution.kept
+    aliased[: columns.coefficients.start] = False
+    relations, fits = solution.recipes[: columns.input_count + 1, aliased], []
+    for j in range(columns.response_count):
+        own = columns.with_response(j)
+        shift, direction = solution.shift[own], solution.directions[own, j]
+        length, cancelled = (
+            float(solution.residual_lengths[j]),
+            float(solution.cancelled_lengths[j]),
+        )
+        if not (basis.exact or not length or cancels(cancelled, length)):
+            direction = rounded(direction)
+        fit = LeastSquares(
+            solution.moments,
+            j,
+            freedom,
+            replace(basis, shift=shift) if j else basis,
+            Plane(shift, direction),
+            solution.coefficients[solution.kept, j],
+            solution.effects[solution.kept, j],
+            length,
+            float(solution.squares[j]),
+            relations,
+            cancelled,
+            bool(refined[j]),
+        )
+        fits.append(fit)
+    return fits

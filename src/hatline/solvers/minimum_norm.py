@@ -3,7 +3,7 @@
 import numpy as np
 
 from hatline.linalg.double import exponent_above, rounded, scaled, widened
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 
 

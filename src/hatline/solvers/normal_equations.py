@@ -1,139 +1,146 @@
-"""Solving A w = b from the moments alone, with an estimate of the digits that this loses."""
+"""Solving A w = b from the moments alone, with an estimate of the digits that this loses.
+
+One elimination serves every response, and every problem of a batch.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Design
-from hatline.linalg.double import ROUNDING, Floats, Numbers, rounded, scaled, zeros
-from hatline.linalg.elimination import orthogonalise
-from hatline.linalg.moments import Moments
-from hatline.passes.freedom import Freedom
-from hatline.solvers.basis import Basis
-from hatline.solvers.plane import Plane, unshifted
+from hatline.design.columns import ONES, Columns
+from hatline.linalg.batches import combination, diagonal, product, row_squares
+from hatline.linalg.double import ROUNDING, Floats, Mask, Numbers, rounded, scaled
+from hatline.linalg.elimination import Rule, orthogonalise
+from hatline.linalg.moments import EXACT_ERROR, SAFE_SQUARES, Moments
+from hatline.solvers.plane import unshifted
 
-# The error of an entry of double-double moments, relative to the lengths of its two columns.
-EXACT_ERROR = 1e-28
 FEW_ROUNDINGS = 4 * ROUNDING
-ALIASED, ALIASED_PRODUCT = 1e-7, 1e-10
+ALIASED, ALIASED_PRODUCT = 1e-7, 1e-10  # the least that may be left of a column, by its length
+SKETCHED_COLUMNS = 256  # from this width the error estimate uses a random projection
 
 
 @dataclass(slots=True)
-class LeastSquares:
+class Solution:
+    """The inputs are the ones and X. Each array may end in a batch axis.
+
+    An input that is not kept has zeros throughout. Without an intercept, the ones are such.
+    """
+
     moments: Moments
-    basis: Basis
-    plane: Plane
-    coefficients: Floats  # of the kept columns
-    effects: Floats  # θ: the fit in the basis
-    residual_length: float  # the root of the sum of squares, which itself may overflow
-    squares: float
-    relations: Numbers  # for each aliased column, a column v with (Z - shift) v ≈ 0, unitless
-    # By how much the solution magnifies an error in the moments:
-    design_growth: float  # in the variances of the coefficients
-    response_growth: float  # in the coefficients and the sum of squares
-    cancelled_length: float  # of the terms that cancel to make the residuals
-    refined: bool = False  # whether passes over residuals in double-double have improved it
-    absorbed: int = 0
-
-    @property
-    def freedom(self) -> Freedom:
-        return Freedom(self.moments.count, self.basis.rank, self.absorbed)
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether later passes must make the rows in double-double."""
-        return self.basis.exact or self.plane.exact
+    shift: Floats
+    kept: Mask  # by input
+    recipes: Numbers  # columns of Z × inputs: what the earlier inputs leave of each
+    whitener: Numbers  # the same, scaled to unit length
+    to_coefficients: Floats  # inputs × inputs: from θ, the coefficients in that basis
+    per_sigma: Floats  # by input: its standard error, if sigma were 1
+    reach: Floats  # by input: the length of its row of A⁻¹, times the columns' lengths
+    design_growth: Any  # by how much the variances magnify an error in the moments
+    directions: Numbers  # columns of Z × responses: the residuals are (Z - shift) directions
+    coefficients: Floats  # inputs × responses
+    effects: Floats  # θ, inputs × responses
+    residual_lengths: Floats  # by response
+    squares: Floats  # their squares, which may overflow
+    cancelled_lengths: Floats  # by response: of the terms that cancel to make the residuals
 
 
-def solved(moments: Moments, design: Design) -> LeastSquares:
+def solve(moments: Moments, columns: Columns) -> Solution:
     """Eliminate in the moments' own precision. Only exact moments can judge aliasing."""
-    first, exact = design.coefficients.start, moments.exact
-    centred = moments
-    if not design.intercept:
-        moments = moments.about(np.zeros(design.width))
-    judge = _aliasing_rule(centred, design, moments.rounding_scale) if exact else None
-    result = orthogonalise(moments.gram[first:, first:], judge)
-    recipes: Any = result.recipes.T
-    if first:
-        recipes = zeros((design.width, design.width - 1), exact)
-        recipes[1:] = result.recipes.T
-    kept = result.kept[:-1]
-    columns = np.flatnonzero(kept) if exact else slice(-1)
-    roots = np.sqrt(result.squares[columns])
-    whitener, direction = recipes[:, columns] / roots, recipes[:, -1].copy()
-    relations = recipes[:, np.flatnonzero(~kept) if exact else slice(0)]
-    effects, squares = result.overlaps[columns] / roots, max(float(result.squares[-1]), 0.0)
-
-    shift, rows = moments.scaled_shift, np.flatnonzero(kept) + first if exact else slice(first, -1)
-    to_coefficients = unshifted(whitener, shift)[rows]
-    coefficients = 0.0 - unshifted(direction, shift)[rows]
+    given, inputs = moments, columns.input_count
+    if not columns.intercept:
+        moments = moments.about(np.zeros_like(moments.shift))
+    rule = (_aliasing_rule if moments.exact else _flatness_rule)(given, moments, columns)
+    result = orthogonalise(moments.gram, rule, columns.response_count)
+    recipes, kept = result.recipes.swapaxes(0, 1), result.kept[:inputs]
+    squares = np.maximum(result.squares[inputs:], 0.0)
+    inverse_roots = result.squares[:inputs] ** -0.5
+    if rule:
+        inverse_roots = np.where(kept, inverse_roots, 0.0)
+    whitener, directions = recipes[:, :inputs] * inverse_roots, recipes[:, inputs:].copy()
+    shift, scale = moments.scaled_shift, moments.rounding_scale
+    to_coefficients = unshifted(whitener[:inputs], shift[:inputs])
 
     # An error δA of about ε nᵢ nⱼ, where n are the columns' lengths, moves the coefficients by
     # A⁻¹ δA v and their variances by A⁻¹ δA A⁻¹.
-    reach = to_coefficients @ _sketched(rounded(whitener).T * np.sqrt(moments.rounding_scale))
-    reach, variances = np.vecdot(reach, reach), np.vecdot(to_coefficients, to_coefficients)
-    cancelled = float(rounded(direction) ** 2 @ moments.rounding_scale)
-    noise = squares / max(moments.count - len(roots), 1)
-    worst = (reach / np.maximum(coefficients**2, variances * noise)).max(initial=0.0)
-    design_growth = float((reach / variances).max(initial=1.0))
-    response_growth = (
-        max(math.sqrt(worst * cancelled), cancelled / squares) if squares else math.inf
+    plain = rounded(whitener)[:inputs]
+    reach = row_squares(
+        product(to_coefficients, _sketched(plain.swapaxes(0, 1) * np.sqrt(scale[:inputs])))
     )
-    if not exact and (abs(shift) @ abs(rounded(whitener))).max() * FEW_ROUNDINGS > 0.5:
-        design_growth = math.inf  # a column may be nothing but the rounding of its offset
-
-    residual_length, cancelled_length = math.sqrt(squares), math.sqrt(cancelled)
-    if (units := moments.exponents) is not None:
-        whitener, direction = (
-            scaled(whitener, -units[:, None]),
-            scaled(direction, units[-1] - units),
-        )
-        relations = scaled(relations, -np.maximum(units, -1000)[:, None])  # zeros have no unit
-        to_coefficients = np.ldexp(to_coefficients, -units[rows, None])
-        coefficients = np.ldexp(coefficients, units[-1] - units[rows])
-        effects, squares = np.ldexp(effects, units[-1]), float(np.ldexp(squares, 2 * units[-1]))
-        residual_length, cancelled_length = np.ldexp([residual_length, cancelled_length], units[-1])
-    return LeastSquares(
-        centred,
-        Basis(moments.shift, whitener, kept, to_coefficients),
-        Plane(moments.shift, direction),
-        coefficients,
-        effects,
-        residual_length,
+    variances = row_squares(to_coefficients)
+    growth = (np.where(kept, reach / variances, 1.0) if rule else reach / variances).max(axis=0)
+    if not moments.exact:  # a column may be nothing but the rounding of its offset
+        is_rounding = combination(abs(shift[:inputs]), abs(plain)).max(axis=0) * FEW_ROUNDINGS > 0.5
+        growth = np.where(is_rounding, math.inf, growth)
+    solution = Solution(
+        given,
+        moments.shift,
+        kept,
+        recipes[:, :inputs],
+        whitener,
+        to_coefficients,
+        np.sqrt(variances),
+        np.sqrt(reach),
+        growth,
+        directions,
+        0.0 - unshifted(directions, shift)[:inputs],
+        result.upper[:inputs, inputs:] * inverse_roots[:, None],
+        np.sqrt(squares),
         squares,
-        relations,
-        design_growth,
-        response_growth,
-        cancelled_length,
+        np.sqrt(combination(scale, rounded(directions) ** 2)),
     )
+    if moments.exponents is not None:
+        _restore_units(solution, moments.exponents)
+    return solution
+
+
+def _restore_units(solution: Solution, units: Any) -> None:
+    s, rows = solution, units[:, None]
+    inputs, responses = units[: len(s.kept)], units[len(s.kept) :]
+    s.recipes = scaled(s.recipes, -np.maximum(rows, -1000))  # zeros have no unit
+    s.whitener, s.directions = scaled(s.whitener, -rows), scaled(s.directions, responses - rows)
+    s.to_coefficients = np.ldexp(s.to_coefficients, -inputs[:, None])
+    s.per_sigma, s.reach = np.ldexp([s.per_sigma, s.reach], -inputs)
+    s.coefficients = np.ldexp(s.coefficients, responses - inputs[:, None])
+    s.effects, s.squares = np.ldexp(s.effects, responses), np.ldexp(s.squares, 2 * responses)
+    s.residual_lengths = np.ldexp(s.residual_lengths, responses)
+    s.cancelled_lengths = np.ldexp(s.cancelled_lengths, responses)
 
 
 def _sketched(matrix: Floats) -> Floats:
     """A wide matrix in 64 random columns, which keep its rows' lengths, erring on the long side."""
-    if matrix.shape[1] < 256:
+    if len(matrix) < SKETCHED_COLUMNS or matrix.ndim > 2:
         return matrix
-    return matrix @ np.random.default_rng(0).normal(0, math.sqrt(1.5 / 64), (matrix.shape[1], 64))
+    return matrix @ np.random.default_rng(0).normal(0, math.sqrt(1.5 / 64), (len(matrix), 64))
 
 
-def _aliasing_rule(
-    moments: Moments, design: Design, rounding_scale: Floats
-) -> Callable[[int, float, Floats], bool]:
+def _flatness_rule(given: Moments, moments: Moments, columns: Columns) -> Rule | None:
+    """Plain moments can tell only that a column is 0 in every row, once shifted."""
+    flat = diagonal(moments.gram) == 0
+    if flat.any():
+        # Its squares may only have underflowed, so it must show no other sign of life.
+        shift = abs(given.shift)
+        flat &= ~rounded(moments.gram).any(axis=0) & ((shift == 0) | (shift > SAFE_SQUARES[0]))
+    elif columns.intercept:
+        return None
+    flat[ONES] |= not columns.intercept
+    return lambda j, *_: flat[j]
+
+
+def _aliasing_rule(given: Moments, moments: Moments, columns: Columns) -> Rule:
     """Whether too little is left of a column to estimate its coefficient. Units play no part."""
-    first = design.coefficients.start
-    computed = design.computed()
-    shares = np.where(computed[1] if computed else False, ALIASED_PRODUCT, ALIASED)
-    least = (shares * np.sqrt(moments.centred_squares()))[first:]
-    roundings = FEW_ROUNDINGS * np.sqrt(moments.raw_squares())
-    roundings[0] = 0.0  # the ones are exact
-    noise = EXACT_ERROR * rounding_scale[first:]
+    products = np.zeros(columns.width, bool) if columns.products is None else columns.products
+    spreads = np.sqrt(given.centred_squares())
+    roundings = FEW_ROUNDINGS * np.sqrt(given.raw_squares())
+    roundings[ONES] = 0.0  # they are exact
+    noise = EXACT_ERROR * moments.rounding_scale
 
-    def is_aliased(j: int, square: float, recipe: Floats) -> bool:
-        floor = max(least[j], abs(recipe) @ roundings[first:]) ** 2
-        return bool(square <= max(floor, recipe**2 @ noise))
+    def is_aliased(j: int, square: Any, recipe: Floats) -> Any:
+        least = (ALIASED_PRODUCT if products[j] else ALIASED) * spreads[j]
+        floor = np.maximum(least, np.vecdot(abs(recipe).T, roundings.T)) ** 2
+        is_unused = j == ONES and not columns.intercept
+        return (square <= np.maximum(floor, np.vecdot(recipe.T**2, noise.T))) | is_unused
 
     return is_aliased

@@ -7,6 +7,7 @@ steps solve it exactly on an active set, which changes until the optimality cond
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,6 +84,22 @@ class Standardised:
         direction[..., 0] = -(direction[..., 1:] @ self.means[1:])
         direction = scaled(direction, self.moments.units[-1] - self.moments.units)
         return Plane(self.moments.shift, direction if self.moments.exact else direction.high)
+
+
+def ridge_planes(problems: Sequence[Standardised], ridge: float) -> list[Plane] | None:
+    """(A + diag(l₂)) u = b for each b. None if the penalty is lost in the rounding of A."""
+    first = problems[0]
+    penalties = ridge * (first.deviations / first.sizes[:-1]) ** 2
+    least = 1e-18 if first.moments.exact else 1e-6
+    A = first.gram[:-1, :-1] + np.diag(penalties)
+    result = orthogonalise(A, lambda _, square, __: not least < square < 1e100)
+    if not result.kept.all():
+        return None
+    recipes = result.recipes
+    return [
+        problem.plane((recipes @ problem.gram[:-1, -1] / result.squares) @ recipes)
+        for problem in problems
+    ]
 
 
 def _active_set(

@@ -2,10 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from hatline.design.columns import ONES, RESPONSE
 from hatline.design.design import Batch, Design
-from hatline.linalg.double import Double, Floats, Numbers, rounded
+from hatline.linalg.batches import combination
+from hatline.linalg.double import Double, Floats, Numbers, rounded, zeros
+
+# Terms this many times the size of their sum leave it 13 digits in float64.
+MOST_CANCELLATION = 1e3
+
+
+def cancels(terms: Any, residuals: Any) -> Any:
+    """Whether residuals made of terms this large must be computed in double-double."""
+    return np.logical_not(terms <= MOST_CANCELLATION * residuals)
 
 
 @dataclass(slots=True)
@@ -27,21 +41,32 @@ class Plane:
 
     def fitted(self, batch: Batch) -> Floats:
         direction = -self.direction
-        direction[-1] = 0.0
-        direction[0] += self.shift[-1]
+        direction[RESPONSE] = 0.0
+        direction[ONES] += self.shift[RESPONSE]
         fitted = batch.rows.times(self.shift, direction)
-        return fitted if isinstance(batch.offset, float) else fitted + batch.offset
+        return fitted if isinstance(batch.offset, float) else (fitted.T + batch.offset).T
+
+
+def side_by_side(planes: Sequence[Plane]) -> Plane:
+    """One whose fitted values have a column for each of these, which share their inputs' shift."""
+    shift = planes[0].shift.copy()
+    shift[RESPONSE] = 0.0
+    directions: Any = zeros((len(shift), len(planes)), any(plane.exact for plane in planes))
+    for j, plane in enumerate(planes):
+        directions[:, j] = plane.direction
+    directions[ONES] -= np.array([plane.shift[RESPONSE] for plane in planes])
+    return Plane(shift, directions)
 
 
 def plane_through(coefficients: Floats, design: Design, shift: Floats) -> Plane:
     """The plane with these coefficients, exactly."""
     direction = Double([0.0] * (not design.intercept) + [*-coefficients, 1.0])
-    direction[0] += direction @ shift
+    direction[ONES] += direction @ shift
     return Plane(shift, direction)
 
 
 def unshifted(combinations: Numbers, shift: Floats) -> Floats:
     """Combinations of the columns of Z - shift, as combinations of those of Z."""
     result = rounded(combinations).copy()
-    result[0] = rounded(combinations[0] - shift @ combinations)
+    result[ONES] = rounded(combinations[ONES] - combination(shift, combinations))
     return result

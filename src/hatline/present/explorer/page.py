@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hatline.design.binding import formula_problem
-from hatline.fitting.models import fitted_model
+from hatline.fitting.models import fitted_models
 from hatline.options import Options
 from hatline.present.explorer.scenes import scenes_of
 from hatline.results.model import Model
@@ -67,7 +67,7 @@ def explorer(model: Model | None, path: Path | None) -> Page:
 
 def _lesson() -> dict[str, Any]:
     line, plane = (
-        scenes_of(fitted_model(formula_problem(formula, frame_source(HOUSES), Options())))
+        scenes_of(fitted_models(formula_problem(formula, frame_source(HOUSES), Options()))[0])
         for formula in ("price ~ size", "price ~ size + age")
     )
     return line | {"space": plane["space"], "start": {"w": 0.6, "b": 6}}

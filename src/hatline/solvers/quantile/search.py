@@ -17,7 +17,7 @@ from hatline.errors import HatlineError
 from hatline.linalg.double import Floats, Integers, Mask, Numbers, rounded, widened
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
-from hatline.solvers.normal_equations import LeastSquares
+from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 from hatline.solvers.quantile.interior import likely_vertex
 from hatline.solvers.quantile.program import INFINITESIMAL, Program, check_loss, slopes, untied

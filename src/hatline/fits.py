@@ -1,0 +1,108 @@
+"""Several fits to the same columns: one for each response, or each quantile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hatline.design.binding import new_rows
+from hatline.errors import quoted, suggestion
+from hatline.linalg.double import Floats
+from hatline.options import FRACTION, file_options, is_number, require
+from hatline.present.frames import frame
+from hatline.present.named import UnknownName
+from hatline.result import Fit
+from hatline.results.family import Family
+from hatline.results.model import Model
+from hatline.results.prediction import joined
+from hatline.writing import Path
+
+
+class Fits(Mapping[str, Fit]):
+    """A Fit for each name. A quantile's name is its number, as in `fits["0.9"]` or `fits[0.9]`."""
+
+    def __init__(self, models: Sequence[Model], pandas: bool) -> None:
+        self._family, self._pandas = Family(models), pandas
+        names = self._family.names
+        self._fits = {name: Fit(model, pandas) for name, model in zip(names, models, strict=True)}
+
+    def __getitem__(self, name: str | float) -> Fit:
+        key = repr(float(name)) if is_number(name) else str(name)
+        if key not in self._fits:
+            raise UnknownName(f"There is no fit {quoted(name)}. {suggestion(key, self._fits)}")
+        return self._fits[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fits)
+
+    def __len__(self) -> int:
+        return len(self._fits)
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of the rows of `coef` and `se`."""
+        return self._family.models[0].design.names
+
+    @property
+    def notes(self) -> list[str]:
+        return self._family.notes
+
+    @property
+    def coef(self) -> Floats:
+        """A row for each term, and a column for each fit."""
+        return np.column_stack([model.coef for model in self._family.models])
+
+    @property
+    def se(self) -> Floats:
+        return np.column_stack([model.se for model in self._family.models])
+
+    def predict(self, new: Any, **options: Any) -> Floats:
+        """A row for each new row, and a column for each fit. `options` say how to read a file."""
+        source = new_rows(self._family.models[0].design, new, file_options(options))
+        return joined(self._family.predictions(source))
+
+    def tidy(self, level: float = 0.95) -> Any:
+        """A table with a row for each fit and coefficient."""
+        require("level", level, FRACTION)
+        return frame(self._family.tidy(level), self._pandas)
+
+    def glance(self) -> Any:
+        """A table with a row for each fit."""
+        return frame(self._family.glance(), self._pandas)
+
+    def save(self, path: Path) -> None:
+        """Write them all as one JSON file, which `hatline.load` reads."""
+        from hatline.storage.files import save
+
+        save(self._family.models, self._pandas, True, path)
+
+    def __repr__(self) -> str:
+        from hatline.present.family import overview_of
+
+        return overview_of(self._family).text()
+
+    def _repr_html_(self) -> str:
+        from hatline.present.family import overview_of
+
+        return overview_of(self._family).html()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from hatline.storage.files import packed
+
+        return unpickled, (packed(self._family.models, self._pandas, True),)
+
+    def __deepcopy__(self, _: Any) -> Fits:
+        return self
+
+
+def result_of(models: Sequence[Model], pandas: bool, is_many: bool = False) -> Fit | Fits:
+    return Fits(models, pandas) if is_many or len(models) > 1 else Fit(models[0], pandas)
+
+
+def unpickled(document: Any) -> Fit | Fits:
+    """Pickles name this function, so it keeps its name and its place."""
+    from hatline.storage.files import unpacked
+
+    return result_of(*unpacked(document))

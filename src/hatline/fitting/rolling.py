@@ -1,0 +1,183 @@
+"""A least-squares fit for the window of rows that ends at each row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hatline.design.binding import Problem
+from hatline.design.columns import Columns
+from hatline.design.design import Batch
+from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
+from hatline.fitting.groups import fit_alone, require_one_response
+from hatline.linalg.double import Double, Floats, Integers
+from hatline.linalg.windows import PIECE, Runs
+from hatline.passes.grouped import labelled_rows
+from hatline.passes.groups import distinct, groups_of
+from hatline.passes.held import Held
+from hatline.passes.passes import Passes, notes_on, prepared
+from hatline.solvers.batched import CACHED_CELLS, BatchFits, solve_batch
+from hatline.threads import in_order
+
+# Windows that even exact moments cannot settle are fitted one by one, up to about so many rows.
+MOST_ROWS_REFITTED = 10**8
+COST_OF_A_FIT = 10**4  # as a number of rows
+
+
+def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> dict[str, Any]:
+    """A window of None expands. A row with a gap takes up its place, but is not counted."""
+    source, options = problem.source, problem.options
+    require_one_response(problem.design)
+    passes = prepared(source, problem.design, options.missing)
+    names = passes.design.names
+    _check_sizes(names, window, min_rows)
+    series = _Series.of(passes)
+    fits, counts, is_due = _fitted(series, passes.design.columns, window, min_rows)
+    doubts = [*source.warnings(), *notes_on(passes.design, passes.tally)[1]]
+    budget, lost = MOST_ROWS_REFITTED, 0
+    held = Held(series.Z[1:].T, series.weights, {})
+    for end in np.flatnonzero(is_due & ~fits.is_settled).tolist():
+        first = (
+            series.first_of(end) if window is None else max(series.first_of(end), end + 1 - window)
+        )
+        if (budget := budget - (end - first) - COST_OF_A_FIT) < 0:
+            is_due[end], lost = False, lost + 1
+            continue
+        rows = first + np.flatnonzero(series.weights[first : end + 1])
+        lost += bool(fit_alone(held.passes(rows, passes.design), options, fits, end)[1])
+    if lost:
+        doubts.append(
+            f"Rounding leaves fewer than 10 digits in {counted(lost, 'window')}, so NaN is given. "
+            "Look for a fill value or another huge row, and make it missing."
+        )
+    fits.coefficients[:, ~is_due] = fits.errors[:, ~is_due] = np.nan
+    if (aliased := np.isnan(fits.coefficients) & is_due & fits.is_settled).any():
+        which = [quoted(name) for name, row in zip(names, aliased, strict=True) if row.any()]
+        doubts.append(
+            f"In {counted(int(aliased.any(axis=0).sum()), 'window')}, {listed(which, word='or')} "
+            "is constant or depends on other terms, so it is NaN there."
+        )
+    if ungrouped := passes.tally.read - len(counts):
+        doubts.append(f"Left out {counted(ungrouped, 'row')} that belong to no group.")
+    for doubt in doubts:
+        warn(doubt)
+    figures = [counts, *fits.coefficients, *fits.errors]
+    titles = ["nobs", *names, *(f"se[{name}]" for name in names)]
+    return dict(zip(titles, map(series.in_input_order, figures), strict=True))
+
+
+def _check_sizes(names: list[str], window: int | None, min_rows: int | None) -> None:
+    if "nobs" in names:
+        raise HatlineError('The result has a column "nobs" of its own. Rename yours.')
+    if window is not None and window < len(names):
+        raise HatlineError(
+            f"A window of {counted(window, 'row')} cannot determine {len(names):,} coefficients. "
+            "Use a longer one."
+        )
+    if window is not None and (min_rows or 0) > window:
+        raise HatlineError(
+            f"{setting('min_rows', min_rows)} is more than the window holds. Use fewer."
+        )
+
+
+@dataclass(slots=True)
+class _Series:
+    """All the rows in memory, one group after another."""
+
+    Z: Any  # a row for each column
+    weights: Floats  # 0 for a row that is not usable
+    group_starts: Integers
+    order: Integers | None  # each row's number in the input, if they were sorted into groups
+    size: int  # of the input
+
+    @classmethod
+    def of(cls, passes: Passes) -> _Series:
+        design, size = passes.design, passes.tally.read
+        Z: Any = np.zeros((design.width, size))
+        weights, labels = np.zeros(size), []
+        for rows, held, labelled in passes.map(partial(_numbers, design.labels), exact=True):
+            if isinstance(held.Z, Double) and not isinstance(Z, Double):
+                Z = Double(Z)
+            Z[1:, rows], weights[rows] = held.Z.T, 1.0 if held.weights is None else held.weights
+            labels += [labelled] if labelled and len(labelled[0]) else []
+        Z[0] = 1.0
+        if not design.labels:
+            return cls(Z, weights, np.zeros(1, int), None, size)
+        numbers, *keys = map(np.concatenate, zip(*labels, strict=True))
+        codes = distinct(keys)[1]
+        counts, order = np.bincount(codes), numbers[np.argsort(codes, kind="stable")]
+        return cls(Z[:, order].copy(), weights[order], np.cumsum(counts) - counts, order, size)
+
+    def first_of(self, row: int) -> int:
+        """Where that row's group begins."""
+        return int(self.group_starts[np.searchsorted(self.group_starts, row, "right") - 1])
+
+    def runs(self, window: int | None) -> Iterator[Runs]:
+        """In batches of about one length, and of a size that stays in the cache."""
+        sizes = np.diff(self.group_starts, append=len(self.weights))
+        window = min(window or len(self.weights), int(sizes.max()))
+        counts = -(-sizes // window)
+        steps = (np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)) * window
+        starts = np.repeat(self.group_starts, counts) + steps
+        lengths, follows = np.minimum(np.repeat(sizes, counts) - steps, window), steps > 0
+        classes = np.where(follows, 0, np.frexp(lengths)[1])
+        for chosen in (np.flatnonzero(classes == each) for each in np.unique(classes)):
+            length = min(window if follows[chosen[0]] else lengths[chosen].max(), PIECE)
+            step = max(2 * CACHED_CELLS // len(self.Z) ** 2 // length, 1)
+            for own in (chosen[at : at + step] for at in range(0, len(chosen), step)):
+                yield Runs(self.Z, self.weights, window, starts[own], lengths[own], follows[own])
+
+    def in_input_order(self, values: Any) -> Any:
+        if self.order is None:
+            return values
+        result = np.full(self.size, np.nan if values.dtype.kind == "f" else 0)
+        result[self.order] = values
+        return result
+
+
+def _numbers(by: tuple[str, ...], batch: Batch) -> tuple[Any, Held, list[Any]]:
+    """Where the usable rows stand, and their values; then every labelled row's place and labels."""
+    usable, labels = batch.usable, []
+    start, size = usable.block.start, usable.block.size
+    if by:
+        labelled = labelled_rows(usable, by)
+        keys, codes = groups_of([labelled.columns[name] for name in by])
+        labels = [start + labelled.positions, *(key[codes] for key in keys)]
+    rows = slice(start, start + size) if usable.kept is None else start + usable.kept
+    return rows, Held.of(batch, ()), labels
+
+
+def _fitted(
+    series: _Series, columns: Columns, window: int | None, min_rows: int | None
+) -> tuple[BatchFits, Integers, Any]:
+    """With each window's count of usable rows, and whether that is enough for a fit."""
+    size, terms = len(series.weights), len(range(columns.width)[columns.coefficients])
+    coefficients, errors = np.empty((2, terms, size))
+    fits = BatchFits(coefficients, errors, np.empty(size, int), np.empty(size, bool))
+    counts, is_due = np.empty(size, int), np.ones(size, bool)
+    if window is not None and min_rows is None:  # a window must have reached its length
+        sizes = np.diff(series.group_starts, append=size)
+        is_due = np.arange(size) - np.repeat(series.group_starts, sizes) >= window - 1
+    if isinstance(series.Z, Double):
+        columns = replace(columns, computed=np.asarray(series.Z.low.any(axis=1)))
+
+    @np.errstate(all="ignore")
+    def fit_runs(runs: Runs) -> None:
+        is_vague = np.zeros(len(runs.starts), bool)
+        for ends, moments in runs.moments(exact=False):
+            at: Any = slice(ends[0], ends[-1] + 1) if ends[-1] - ends[0] == len(ends) - 1 else ends
+            fits[at], counts[at] = solve_batch(moments, columns), moments.count
+            is_due[at] &= moments.count >= max(min_rows or 0, terms)
+            vague = ends[is_due[at] & ~fits.is_settled[at]]
+            is_vague[np.searchsorted(runs.starts, vague, "right") - 1] = True
+        for ends, moments in runs.only(is_vague).moments(exact=True) if is_vague.any() else ():
+            if (vague := is_due[ends] & ~fits.is_settled[ends]).any():
+                fits[ends[vague]] = solve_batch(moments.problems(vague), columns)
+
+    for _ in in_order(partial(fit_runs, runs) for runs in series.runs(window)):
+        pass
+    return fits, counts, is_due

@@ -1,0 +1,41 @@
+"""Matrices with a batch axis last, so that one piece of code serves one problem or a million.
+
+Indexing and arithmetic already ignore a trailing axis. These are the operations that do not.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hatline.linalg.double import Double
+
+
+def diagonal(matrix: Any) -> Any:
+    if matrix.ndim == 2:
+        return matrix.diagonal()
+    places = np.arange(len(matrix))
+    return matrix[places, places]
+
+
+def product(left: Any, right: Any) -> Any:
+    """The matrix product for each problem."""
+    if left.ndim == 2:
+        return left @ right
+    if left.shape[1] == 1:
+        return left * right
+    if isinstance(left, Double) or isinstance(right, Double):
+        first, *others = (left[:, k, None] * right[k] for k in range(len(right)))
+        return sum(others, first)
+    return np.einsum("ikb,kjb->ijb", left, right)
+
+
+def combination(weights: Any, matrix: Any) -> Any:
+    """The vector times the matrix, for each problem."""
+    return weights @ matrix if weights.ndim == 1 else product(weights[None], matrix)[0]
+
+
+def row_squares(matrix: Any) -> Any:
+    """Each row's sum of squares."""
+    if matrix.ndim == 2:
+        return np.vecdot(matrix, matrix)
+    return np.einsum("ijb,ijb->ib", matrix, matrix)

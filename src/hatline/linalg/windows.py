@@ -1,0 +1,114 @@
+"""The moments of moving windows of rows, in which a row that has left is never subtracted.
+
+The rows are cut into runs of the window's length. A window is then the end of one run and the
+start of the next, and both are running sums outward from where they meet. So a window's sums
+hold its own rows only, and an outlier leaves no trace once it has passed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hatline.linalg.batches import diagonal
+from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, running_sums, widened
+from hatline.linalg.grouping import running_error, symmetric
+from hatline.linalg.moments import Moments, usual_step
+
+PIECE = 512  # the longest running sum; a longer run adds up its pieces
+
+
+@dataclass(slots=True)
+class Runs:
+    """Some runs of about one length."""
+
+    Z: Numbers  # all the rows, as a row for each column; zeros where a row is not usable
+    weights: Floats  # 0 where it is not
+    window: int
+    starts: Integers
+    lengths: Integers
+    follows: Any  # for each run, whether its group has one before it
+
+    def only(self, chosen: Any) -> "Runs":
+        own = self.starts[chosen], self.lengths[chosen], self.follows[chosen]
+        return Runs(self.Z, self.weights, self.window, *own)
+
+    def moments(self, exact: bool) -> Iterator[tuple[Integers, Moments]]:
+        """A piece at a time: the rows at which windows end, and the windows' moments."""
+        width, longest = len(self.Z), int(self.lengths.max())
+        shift, grain = self._centres(exact)
+        reach = self.window if self.follows.any() else 0
+        pieces = [
+            np.arange(at, min(at + PIECE, max(longest, reach)))
+            for at in range(0, max(longest, reach), PIECE)
+        ]
+
+        def sums(steps: Integers, is_behind: bool, before: Any) -> Any:
+            """Running sums over the rows so many steps into each run, or into the one before it."""
+            rows, is_inside = self.starts[:, None] + steps, steps < self.lengths[:, None]
+            if is_behind:  # the window that ends at step i begins at step i + 1 there
+                rows = (rows + 1 - self.window)[:, ::-1]
+                is_inside = self.follows[:, None] & (steps[::-1] < self.window - 1)
+            totals = running_sums(
+                self._products(np.where(is_inside, rows, 0), is_inside, shift, exact)
+            )
+            return totals if before is None else totals + before
+
+        later: list[Any] = [None]  # for each piece from the last, the sums of those after it
+        for steps in pieces[:0:-1] if reach else ():
+            later.append(sums(steps, True, later[-1])[..., -1:].copy())
+        earlier = None
+        for steps in pieces[: -(-longest // PIECE)]:
+            cells = sums(steps, False, earlier)
+            earlier = cells[..., -1:].copy()
+            if reach:
+                cells += sums(steps, True, later.pop())[..., ::-1]
+            run, step = np.nonzero(steps < self.lengths[:, None])
+            cells = cells[:, run, step] if len(run) < rounded(cells)[0].size else _flat(cells)
+            gram = symmetric(cells[:-1], width)
+            error = running_error(np.full(len(run), len(steps) + 2 * len(pieces)))
+            own = None if grain is None else grain[:, run]
+            moments = Moments(
+                rounded(cells)[-1], shift[:, run], gram, diagonal(rounded(gram)), None, error, own
+            )
+            yield self.starts[run] + steps[step], moments
+
+    def _products(self, rows: Integers, is_inside: Any, shift: Floats, exact: bool) -> Any:
+        """The lower triangle of each row's w z zᵀ, and last whether the row counts."""
+        weights, width = self.weights[rows] * is_inside, len(self.Z)
+        z: Any = (
+            widened(self.Z[:, rows]) if exact else rounded(self.Z).take(rows, axis=1)
+        ) - shift[..., None]
+        weighted = z * weights
+        out = np.empty((width * (width + 1) // 2 + 1, *rows.shape))
+        products: Any = Double(out) if exact else out
+        for j in range(width):
+            cells = slice(j * (j + 1) // 2, (j + 1) * (j + 2) // 2)
+            if exact:
+                products[cells] = weighted[j] * z[: j + 1]
+            else:
+                np.multiply(weighted[j], z[: j + 1], out=out[cells])
+        out[-1] = weights > 0
+        return products
+
+    def _centres(self, exact: bool) -> tuple[Floats, Floats | None]:
+        """The median of a few rows where each run begins, since all its windows pass there."""
+        steps = np.arange(-4, 5) if self.window > 8 else np.arange(-1, 2)
+        is_inside = (steps < self.lengths[:, None]) & ((steps >= 0) | self.follows[:, None])
+        rows = np.where(is_inside, self.starts[:, None] + steps, 0).T
+        is_usable = is_inside.T & (self.weights[rows] > 0)
+        sample = np.sort(np.where(is_usable, rounded(self.Z)[:, rows], np.nan), axis=1)
+        middle = np.maximum(is_usable.sum(axis=0) - 1, 0) // 2
+        shift = np.nan_to_num(np.take_along_axis(sample, middle[None, None], axis=1)[:, 0])
+        shift[0] = 0.0
+        if not exact:
+            return shift, None
+        roots = np.sqrt(np.where(is_usable, self.weights[rows], np.inf).min(axis=0))
+        return shift, usual_step(sample.swapaxes(0, 1)) * roots
+
+
+def _flat(cells: Any) -> Any:
+    if isinstance(cells, Double):
+        return Double(_flat(cells.high), _flat(cells.low))
+    return cells.reshape(len(cells), -1)
