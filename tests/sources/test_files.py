@@ -5,7 +5,6 @@ import operator
 import unicodedata
 
 import numpy as np
-import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,7 +26,7 @@ BEYOND_THE_HEAD = 12_000
 
 @pytest.fixture
 def opened(tmp_path):
-    def open_text(text, **options):
+    def open_text(text, /, **options):
         path = tmp_path / "houses.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return open_files([path], FileOptions(**options))
@@ -84,6 +83,16 @@ SAVED = {
     "title with commas": "Houses, flats, and barns\n" + CLEAN,
     "title with commas over decimal commas": "Houses, 2024\nSold, rented\n" + EUROPEAN,
     "title with an inch mark": 'Pipes of 5"\n' + CLEAN,
+    "comments": "# a, b, c\n" * 500 + CLEAN,
+    "details above": "Latitude,45.7\nLongitude,4.8\n" + CLEAN,
+    "band": "House,,Place\n" + CLEAN,
+    "name merged over a band": "size,Sale,\n" + CLEAN.removeprefix("size"),
+    "header as a comment": "# made up\n# " + CLEAN,
+    "R's row names": "size,price,city\n"
+    + "".join(map("{},{}\n".format, "abcd", CLEAN.split()[1:])),
+    "runs of blanks": CLEAN.replace(",,", ",NA,").replace(",", "   ").replace("\n", " \n  "),
+    "footnotes": CLEAN + '\nSource: the town hall, 2024\n"In euros,\nnet",,\n* estimated\n',
+    "code fence": f"```csv\n{CLEAN}```\n",
     "sep line": "sep=;\n" + EUROPEAN,
     "row labels": "," + CLEAN.strip().replace("\n", "\nrow,"),
     **{word: CLEAN.replace(",,", f",{word},") for word in ["NA", "N/A", "null", "NaN", " NA "]},
@@ -122,10 +131,25 @@ def test_a_row_of_missing_values_is_a_row_but_an_empty_row_is_not(opened):
         (["-999", "-999.0", "?", "NA", "4"], {"na_values": ["-999", "?"]}, [None] * 4 + [4]),
         (["TRUE", "false", "", "True"], {}, ["True", "False", None, "True"]),
         (["<25", "25-29", "1-1.5l"], {}, ["<25", "25-29", "1-1.5l"]),
-        (["10mg", "20mg"] * 2, {}, ["10mg", "20mg"] * 2),
+        (["10mg", "20mg", "placebo"], {"text": ["x"]}, ["10mg", "20mg", "placebo"]),
+        (["5A", "5B", "6A"], {}, ["5A", "5B", "6A"]),
+        (["2001-02", "2002-03"], {}, ["2001-02", "2002-03"]),
+        (["1234-56", "7777-88"], {}, ["1234-56", "7777-88"]),
+        (["007", "1e3", "2024-01-02"], {"text": ["X"]}, ["007", "1e3", "2024-01-02"]),
+        (["24%", "-0.7 %", "NA", "57%"], {}, [0.24, -0.007, None, 0.57]),
+        (["$1,234", "-$5", "($7)", "$-2"], {}, [1234, -5, -7, -2]),
+        (["1.234,50 €", "7 €"], {}, [1234.5, 7]),
+        (["1949-04", "1970-02"], {}, [-7580, 31]),
+        (["Apr 1949", "Feb 1970"], {}, [-7580, 31]),
+        (["19700102", "20240304"], {}, [1, 19786]),
+        (["19700102T120000", "20240304T000000"], {}, [1.5, 19786]),
+        (["19700102", "20249999"], {}, [19700102, 20249999]),
+        (["1/13/69", "1/2/70"], {"first_year": 1950}, [-353, 1]),
+        (["1/13/69", "1/2/70"], {"first_year": 1970}, [36172, 1]),
+        (['5" pipe', '7" pipe', '"open'], {}, ['5" pipe', '7" pipe', '"open']),
         (["US", "NA"], {"na_values": [""]}, ["US", "NA"]),
         (["US", "NA"], {"na_values": ["NA"]}, ["US", None]),
-        (['the "best" one', '"a;""b""\nc"'], {}, ['the "best" one', 'a;"b"\nc']),
+        (['the "best" one', '"a;""b"";\nc"'], {}, ['the "best" one', 'a;"b";\nc']),
     ],
 )
 def test_cells_have_the_values_that_they_show(opened, texts, options, expected):
@@ -162,6 +186,11 @@ def test_whole_numbers_too_long_for_a_float_stay_exact(opened):
     [
         (["01", "2"], "text", ["01", "2"]),
         (["01", "2"], "category", [1, 2]),
+        (["3.1", "3.10", "3.9"], "category", ["3.1", "3.10", "3.9"]),
+        (["01", "1", "2"], "category", ["01", "1", "2"]),
+        (["1", "1.0", "2.50"], "category", [1, 1, 2.5]),
+        (["10mg", "20mg"], "category", ["10mg", "20mg"]),
+        (["10mg", "20 mg"], "number", [10, 20]),
         (["01", "2", "3+"], "category", ["01", "2", "3+"]),
         (["1" * 20, "1" * 19 + "2"], "category", ["1" * 20, "1" * 19 + "2"]),
         (["", "NA"], "date", [None, None]),
@@ -179,6 +208,8 @@ def test_a_column_is_read_as_what_it_is_wanted_as(opened, texts, role, expected)
         ("1", "2.5", "number", [1, 2.5]),
         ("1", "2,5", "number", [1, 2.5]),
         ("1", "many", "category", ["1", "many"]),
+        ("3.1", "3.10", "category", ["3.1", "3.10"]),
+        ("", "5%", "number", [None, 0.05]),
         ("", "Lyon", "any", [None, "Lyon"]),
         ("Lyon", "7", "any", ["Lyon", "7"]),
         ("true", "maybe", "any", ["true", "maybe"]),
@@ -203,7 +234,14 @@ HEADER = "size,price,city\n"
         (CLEAN.replace("80", '"1,234"'), 'line 3: column "size" holds "1,234".*decimal='),
         (EUROPEAN.replace("80", "1.234"), 'line 3: column "size" holds "1.234".*decimal='),
         (EUROPEAN.replace("-3", "3.5"), 'line 4: column "price" holds "3.5".*decimal'),
-        ("size,price\n$5,1\n$6,2\n", 'line 2: column "size" holds "\\$5"'),
+        ("size,price\n$5,1\n6,2\n7,3\n", 'line 2: column "size" holds "\\$5"'),
+        ("size,price\n5mg,1\n6mg,2\n", r"line 2: .*I\(size\).*C\(size\)"),
+        ("size,price\n" + "5mg,1\n6mg,2\n" * 50, r"line 2: .*I\(size\).*C\(size\)"),
+        ("size;price\n1.234;5\n1.950;6\n", 'line 2: column "size" holds "1.234".*decimal='),
+        ("size\tprice\n" + "950\t5\n" * 99 + "1.234\t6\n", "line 101: .*decimal="),
+        ("size,price\n6/15/64,1\n6/15/71,2\n", "line 2: .*first_year"),
+        (HEADER + ROWS + "80,b\n", "line 7: .* 2 fields.*range="),
+        (HEADER + '1,2,"\n3,4,"\n', "line 2: .*stray one"),
         ("size,price\n" + "?,1\n" * 9 + "1,1\n2,1\n3,1\n", 'line 2: column "size".*na_values'),
         ("size,price\n" + "<0.5,1\n" * 9 + "1,1\n2,1\n3,1\n", 'line 2: column "size" holds "<0.5"'),
         ("size,price\n03/04/2024,1\n05/06/2024,2\n", 'line 2: .*date_format="%d/%m/%Y"'),
@@ -211,16 +249,14 @@ HEADER = "size,price,city\n"
         ("size,price\nUS,1\nNA,2\n", "line 3: .*Namibia.*na_values"),
         (HEADER + ROWS + "80,1,500,b\n", "line 7: .* 4 fields"),
         (HEADER + "80,1,500,b\n" + ROWS, "line 2: .* 4 fields"),
-        (HEADER + '1,2,5" pipe\n3,4,a\n5,6,7" pipe\n', "line 2: .*stray quote"),
-        (HEADER + ROWS + '1,2,"open\n3,4,a\n', "line 7: .*stray quote"),
         (HEADER + "m2,EUR,\n" + ROWS, "line 2: .*units"),
         (HEADER + ROWS + "15,55,Total\n", "line 7: .*totals row"),
         (HEADER + ROWS + "15,55,\n", "line 7: .*totals row"),
         (HEADER + ROWS + "Total,55,\n", "line 7: .*totals row"),
-        (HEADER + ROWS + "3,11,Mean\n", "line 7: .*mean of the rows"),
+        (HEADER + ROWS + "3,11,Mean\n", "line 7: .*Mean.*summary"),
         ("size,price\n2024-01-02,1\n2024-01-03,2\nTotal,3\n", "line 4: .*totals row"),
         (CLEAN.replace("Paris", "Pa\0ris"), "line 5: .*NUL"),
-        ("1,2\n3,4\n", "line 1: .*names"),
+        ("1,2\n3,4\n", "V1.*line 1 is the header"),
         ("size,price,size\n1,2,3\n", 'more than one column named "size"'),
         (CLEAN.encode("cp1252"), "line 3: .*encoding="),
         (CLEAN.encode("utf-16"), "line 1: .*encoding="),
@@ -233,18 +269,17 @@ def test_what_is_ambiguous_is_refused_with_its_place(opened, text, message):
         read(opened(text), size="any", price="any")
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (HEADER + ROWS + "80,b\n", "line 7: the row has 2 fields"),
-        (HEADER + '1,2,"\n3,4,"\n', "line 2: .*stray quote"),
-        ("size;price\n1.234;5\n950;6\n", 'column "size" has cells like 1.234'),
-    ],
-)
-def test_what_is_probably_right_comes_with_a_warning(opened, text, message):
-    source = opened(text)
-    read(source, size="any")
-    assert pl.Series(source.warnings()).str.contains(message).to_list() == [True]
+def test_a_text_response_is_called_text(opened):
+    with pytest.raises(HatlineError, match='"Lyon", so it is text'):
+        read(opened(CLEAN), city="number")
+
+
+def test_the_notes_say_how_a_file_was_read(opened):
+    source = opened("Title\nday;share;size\n25.03.2024;5%;1,5\n01.02.2023;7%;2\nSource: us\n")
+    read(source)
+    notes = " ".join(source.notes())
+    for words in ["range 2:4", "from 2023-02-01 to 2024-03-25", "0.24", "decimal comma"]:
+        assert words in notes
 
 
 def test_a_stray_word_in_an_unused_column_does_not_matter(opened):
@@ -256,7 +291,7 @@ def test_a_last_row_that_is_a_sum_by_chance_is_kept(opened):
 
 
 def test_cells_that_look_like_compressed_data_are_text(opened):
-    assert read(opened("x^,y\nx^,1\n")) == {"x^": ["x^"], "y": [1]}
+    assert read(opened("g,y\nx^,1\n")) == {"g": ["x^"], "y": [1]}
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -265,7 +300,7 @@ def test_text_is_decoded_as_the_encoding_given(opened, encoding):
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("fault", ["word,a", "1,a,b", '1,5"'])
+@pytest.mark.parametrize("fault", ["word,a", "1,a,b", "1"])
 def test_line_numbers_count_titles_empty_lines_and_quoted_line_ends(opened, fault):
     text = "Title\n\nx,note\n" + '1,"two\nlines"\n\n' * 3000 + fault + "\n2,a\n"
     with pytest.raises(HatlineError, match=r"houses\.csv, line 9004:"):

@@ -5,15 +5,21 @@ import gzip
 import io
 import operator
 import os
+import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+import hatline as hl
 from hatline.errors import HatlineError
 from hatline.options import FileOptions, file_options
 from hatline.sources.columns import Labels
@@ -30,7 +36,9 @@ WRITERS = {
     ),
     "t.parquet": TABLE.write_parquet,
     "t.arrow": TABLE.write_ipc,
+    "t.arrows": TABLE.write_ipc_stream,
     "t.xlsx": TABLE.write_excel,
+    "t.csv.zip": lambda name: write_zip(name, {"a/t.csv": TABLE.write_csv(), "__MACOSX/._t": ""}),
 }
 
 
@@ -50,6 +58,12 @@ def read(source):
     request = dict.fromkeys(source.names, "any")
     blocks = source.reduce(lambda block: [block.columns], operator.add, request)
     return {name: [c for block in blocks for c in cells(block[name])] for name in request}
+
+
+def write_zip(name, members):
+    with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member, content in members.items():
+            archive.writestr(member, content)
 
 
 def write_book(**sheets):
@@ -94,7 +108,7 @@ def test_a_changed_file_is_refused(name):
         read(source)
 
 
-@pytest.mark.parametrize("name", ["t.tsv.gz", "t.parquet", "t.arrow", "t.xlsx"])
+@pytest.mark.parametrize("name", ["t.tsv.gz", "t.parquet", "t.arrow", "t.xlsx", "t.csv.zip"])
 def test_a_file_cut_short_is_refused_by_name(name):
     WRITERS[name](name)
     Path(name).write_bytes(Path(name).read_bytes()[:-30])
@@ -152,6 +166,13 @@ def test_a_missing_file_is_refused_with_the_nearest_name():
         ("t.csv", "date_format", "dd/mm/yyyy"),
         ("t.csv", "date_format", "%Q"),
         ("t.csv", "na_values", [9]),
+        ("t.csv", "range", "5:2"),
+        ("t.csv", "range", "9:"),
+        ("t.xlsx", "range", "9:"),
+        ("t.csv", "names", ["a", "b"]),
+        ("t.csv", "names", ["a", "a", "b"]),
+        ("t.csv", "first_year", 50),
+        ("t.parquet", "range", "1:"),
     ],
 )
 def test_an_option_that_cannot_be_honoured_is_refused(name, option, value):
@@ -169,8 +190,9 @@ def test_a_sheet_may_have_a_title_and_empty_rows():
     ("last", "message"),
     [
         (["c", "#DIV/0!"], 'column "y" holds "#DIV/0!"'),
+        (["c", "None"], 'column "y" holds "None"'),
         (["c", "ask"], 'column "y" holds "ask"'),
-        (["Total", 3], "this looks like a totals row"),
+        (["Total", 3], '"Total" looks like a totals row'),
     ],
 )
 def test_a_fault_in_a_sheet_is_refused_with_its_row(last, message):
@@ -191,3 +213,102 @@ def test_an_arrow_file_read_in_several_scans_keeps_its_rows_in_order(monkeypatch
     monkeypatch.setattr(columnar, "_CELLS_A_SCAN", 4)
     pl.DataFrame({"x": range(10)}).write_ipc("t.arrow")
     assert read(opened("t.arrow")) == {"x": list(range(10))}
+
+
+def test_a_file_that_is_matched_twice_counts_once():
+    Path("a.csv").write_text("x\n1\n2\n")
+    os.symlink("a.csv", "link.csv")
+    assert read(opened("a.csv", "./a.c*", ".")) == {"x": [1, 2]}
+
+
+@pytest.mark.parametrize("write", ["write_csv", "write_parquet"])
+@pytest.mark.parametrize("path", ["sales", "sales/**/*.*"])
+def test_folders_named_for_partitions_are_columns(write, path):
+    for year, city in [(9, "Le%20Mans"), (10, "Lyon")]:
+        os.makedirs(folder := f"sales/year={year}/city={city}")
+        getattr(pl.DataFrame({"x": [year / 2]}), write)(f"{folder}/0.{write[6:]}")
+    assert read(opened(path)) == {"x": [5, 4.5], "year": [10, 9], "city": ["Lyon", "Le Mans"]}
+
+
+@pytest.mark.parametrize("write", ["to_parquet", "to_feather"])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_stored_frame_is_fitted_like_the_frame(write, ordered):
+    frame = pd.DataFrame({"y": [1, 4, 2, 8, 5, 7.5]}, index=pd.Index([3, 1, 4, 9, 5, 2], name="id"))
+    frame["g"] = pd.Categorical(["low", "high", "mid"] * 2, ["low", "mid", "high"], ordered)
+    frame["at"] = pd.to_datetime([f"2024-01-0{day}T02:00+05:30" for day in (1, 2, 4, 8, 5, 3)])
+    getattr(frame, write)("t")
+    fit, expected = hl.fit("y ~ .", "t"), hl.fit("y ~ .", frame)
+    assert fit.terms == expected.terms
+    np.testing.assert_allclose(fit.coef, expected.coef)
+    assert hl.fit("y ~ at", pa.table(frame)).coef == pytest.approx(hl.fit("y ~ at", frame).coef)
+    assert hl.fit("y ~ id", "t").nobs == 6
+
+
+def test_old_timestamps_past_2262_keep_their_dates():
+    times = pa.table({"t": [dt.datetime(2500, 1, 1), dt.datetime(1970, 1, 2)]})
+    pq.write_table(times, "t.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read(opened("t.parquet")) == {"t": [193579, 1]}
+
+
+def test_nanoseconds_are_kept():
+    pq.write_table(pa.table({"t": pa.array([1, 2], "timestamp[ns]")}), "t.parquet")
+    (block,) = opened("t.parquet").map(lambda block: block, {"t": "any"})
+    assert block.columns["t"].high * 86_400e9 == pytest.approx([1, 2])
+
+
+@pytest.mark.parametrize("title", [[], [["Times"]]])
+@pytest.mark.parametrize(("style", "days"), [("[h]:mm", [0.25, 400.5]), ("h:mm", [0.25, 0.5])])
+def test_durations_in_a_sheet_are_days(title, style, days):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([*title, ["y", "x"], [1], [2]]):
+            sheet.write_row(number, 0, row)
+        sheet.write_column(len(title) + 1, 1, days, book.add_format({"num_format": style}))
+    (block,) = opened("t.xlsx").map(lambda block: block, {"x": "any"})
+    assert (list(block.columns["x"]), block.dates, block.durations) == (days, set(), {"x"})
+
+
+def test_numbers_among_words_in_a_sheet_keep_their_digits():
+    write_book(Data=[["x", "y"], [1e-12, 1], ["?", 2], [0.1234567890123, 3]])
+    x = read(opened("t.xlsx", na_values="?"))["x"]
+    np.testing.assert_equal(x, [1e-12, np.nan, 0.1234567890123])
+
+
+def test_typed_frames_hold_values_but_keep_codes_as_text():
+    Path("t.csv").write_text("id;x;day\n007;1,5;25.03.2024\n12;2;NA\n")
+    (frame,) = opened("t.csv").frames(typed=True)
+    assert frame.rows() == [("007", 1.5, dt.datetime(2024, 3, 25)), ("12", 2, None)]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "words"),
+    [
+        ("t.dta", b"\x72\x02\x01\x00", "Stata.*read_stata"),
+        ("t.sav", b"$FL2@(#)", "SPSS.*read_spss"),
+        ("t.db", b"SQLite format 3\0", "SQLite.*read_sql"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named_with_the_way_in(name, start, words):
+    Path(name).write_bytes(start + bytes(range(256)))
+    with pytest.raises(HatlineError, match=words):
+        opened(name)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on memory")
+def test_small_files_that_stand_for_huge_ones_are_refused_within_a_memory_cap():
+    with xlsxwriter.Workbook("stray.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["x", "y"])
+        sheet.write("XFD1048576", 1)
+    Path("endless.csv.gz").write_bytes(gzip.compress(b"1," * 2**22) * 2000)
+    program = """if True:
+        import resource, hatline
+        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+        for name in ("stray.xlsx", "endless.csv.gz"):
+            try:
+                hatline.fit("y ~ x", name)
+            except hatline.HatlineError as error:
+                print(error)
+    """
+    output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert "XFD1048576" in output and "a line of more than" in output

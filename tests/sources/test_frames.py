@@ -2,6 +2,9 @@
 
 import copy
 import datetime as dt
+import os
+import subprocess
+import sys
 from decimal import Decimal
 from fractions import Fraction
 
@@ -13,6 +16,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hatline as hl
+from hatline.sources import arrow_columns
 
 Y = [2.0, 7.0, 1.0, 8.0, 2.5, 8.5, 1.5, 9.0, 4.0, 5.0]
 WHOLE = [3, 1, None, 10, 5, 9, 2, 6, 5, 3]
@@ -191,7 +195,7 @@ def test_read_only_arrays_can_be_fitted(formula):
         ([*WHOLE[:-1], 10**400], 'Row 10: column "x" is infinite'),
         ([None] * 10, "no usable rows"),
         (np.ones(10) * 1j, "complex128"),
-        (pl.Series([[1]] * 10), 'Column "x" holds List'),
+        (pl.Series([[1]] * 10), 'Column "x" holds large_list'),
         (pa.array([pa.MonthDayNano([1, 1, 1])] * 10), "month_day_nano_interval"),
         (3.0, "a single float"),
     ],
@@ -199,3 +203,35 @@ def test_read_only_arrays_can_be_fitted(formula):
 def test_a_column_that_cannot_be_used_is_refused(column, message):
     with pytest.raises(hl.HatlineError, match=message):
         hl.fit("y ~ x", {"y": Y, "x": column})
+
+
+@pytest.mark.parametrize("most_held", [2**30, 0])
+def test_a_stream_that_gives_its_rows_once_serves_every_pass(monkeypatch, most_held):
+    monkeypatch.setattr(arrow_columns, "_MOST_BYTES_HELD", most_held)
+    table = pa.table({"y": [1, 4, 2, 8, 5, 7.5], "x": range(6), "g": list("ababab")})
+
+    class Query:
+        __arrow_c_stream__ = table.to_reader(max_chunksize=2).__arrow_c_stream__
+
+    expected = hl.fit("y ~ x + g", table, cov="HC3").se
+    np.testing.assert_array_equal(hl.fit("y ~ x + g", Query(), cov="HC3").se, expected)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_worker_can_fit_the_frames_that_its_parent_has_fitted():
+    program = """if True:
+        import datetime as dt, os, signal, hatline, polars as pl, pyarrow as pa
+        columns = {
+            "y": [1, 4, 2, 8, 5, 7, 3, 9, 4], "g": list("abaabbaab"), "k": [None, *range(8)],
+            "day": [dt.datetime(2024, 1, day) for day in (1, 5, 2, 9, 4, 4, 7, 3, 8)],
+            "ok": [True, False, False] * 3,
+        }
+        tables = [pl.DataFrame(columns), pa.table(columns)]
+        pl.DataFrame(columns).group_by("g").len()
+        before = [list(hatline.fit("y ~ .", table).coef) for table in tables]
+        if not (child := os.fork()):
+            signal.alarm(20)
+            os._exit([list(hatline.fit("y ~ .", table).coef) for table in tables] != before)
+        print(os.waitpid(child, 0)[1])
+    """
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).stdout == b"0\n"

@@ -11,6 +11,7 @@ from hatline.errors import quoted, suggestion
 from hatline.formula.syntax import Node
 from hatline.formula.terms import Formula
 from hatline.sources.columns import Labels, number_label
+from hatline.sources.describing.shapes import disguised
 
 Levels: TypeAlias = dict[str, dict[str, float]]  # for each variable, each level's sorting rank
 
@@ -51,6 +52,11 @@ def doubts(formula: Formula, levels: Mapping[str, Sequence[str]]) -> Iterator[st
             yield (
                 f"{label} holds numbers as text, so each of its {len(names):,} values is a "
                 f"category. Convert it to numbers, or write C({variable.label}) if that is meant."
+            )
+        elif not variable.function and names and (kind := disguised(names)):
+            yield (
+                f"{label} holds {kind} as text, such as {quoted(names[0])}, so each value is a "
+                f"category. Convert the column, or write C({variable.label}) if that is meant."
             )
 
 

@@ -16,6 +16,12 @@ from hatline.results.model import Model
 
 def fitted_models(problem: Problem) -> list[Model]:
     source, options = problem.source, problem.options
+    if (
+        options.method not in ("squared", "penalised")
+        or options.cov != "classical"
+        or options.cluster
+    ):
+        source.expect_passes()
     passes = prepared(source, problem.design, options.missing)
     return models_from(passes, options, source.notes(), source.warnings())
 

@@ -37,8 +37,10 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
         if value is not None:
             require(name, value, _KINDS[name])
             (files if name in FileOptions.__slots__ else model)[name] = value
-    if isinstance(files.get("na_values"), str):
-        files["na_values"] = [files["na_values"]]
+    for name in files.keys() & {"na_values", "names", "text"}:
+        files[name] = [files[name]] if isinstance(files[name], str) else files[name]
+    if len(files.get("names", ())) == 1:  # as typed after a flag
+        files["names"] = [name.strip() for name in files["names"][0].split(",")]
     _refuse_conflicts(model)
     for name in model.keys() & {"ridge", "lasso"}:  # as plain values, which can be saved
         model[name] = (

@@ -14,14 +14,17 @@ from hatline.options.kinds import (
     DATE_FORMAT,
     ENCODING,
     FOLDS,
+    HEADER,
     PENALTY,
     POSITIVE,
     QUANTILES,
+    RANGE,
     SEPARATOR,
     SHEET,
     TEXT,
     TEXTS,
     TRUTH,
+    YEAR,
     Kind,
     one_of,
     whole_from,
@@ -36,12 +39,16 @@ def option(kind: Kind, meaning: str, default: Any = None) -> Any:
 class FileOptions:
     """How to read a file, where the file does not settle it."""
 
-    sep: str | None = option(SEPARATOR, "the separator between cells")
+    sep: str | None = option(SEPARATOR, "the separator between cells: a character, tab or space")
     decimal: str | None = option(one_of(".", ","), "the decimal mark")
     encoding: str | None = option(ENCODING, "the text encoding, if not UTF-8, such as cp1252")
     date_format: str | None = option(DATE_FORMAT, "how dates are written, such as %d/%m/%Y")
     na_values: Sequence[str] | None = option(TEXTS, "the cells that mean a missing value")
     sheet: str | int | None = option(SHEET, "the sheet of a workbook")
+    range: str | None = option(RANGE, "the table's place, header first, as 4:18, 4: or A4:E18")
+    names: Sequence[str] | None = option(HEADER, "the columns' names, if there is no header")
+    text: Sequence[str] | None = option(TEXTS, "the columns to read as written, as labels")
+    first_year: int | None = option(YEAR, "the earliest year that two digits may mean")
     scheduler: str | None = option(TEXT, "the address of a Dask scheduler, whose workers read them")
 
 

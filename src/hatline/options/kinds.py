@@ -62,6 +62,14 @@ def _is_encoding(name: Any) -> bool:
     return True
 
 
+def _is_range(value: Any) -> bool:
+    lines = r"()([1-9]\d*):()(\d*)|([A-Z]{1,3})([1-9]\d*):([A-Z]{1,3})(\d*)"
+    if not (match := isinstance(value, str) and re.fullmatch(lines, value.upper())):
+        return False
+    left, top, right, bottom = (part for part in match.groups() if part is not None)
+    return int(top) <= int(bottom or top) and left.rjust(3) <= right.rjust(3)
+
+
 def _matching(pattern: str) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, str) and bool(re.fullmatch(pattern, value))
 
@@ -109,7 +117,17 @@ SHEET = Kind(
     lambda value: isinstance(value, str) or whole_from(1).accepts(value),
 )
 SEPARATOR = Kind(
-    'one character, such as ";" or a tab', _matching(r"tab|\\t|[\x01-\t\x0b\x0c\x0e-!#-~]")
+    'one character, "tab", or "space" for runs of blanks',
+    _matching(r"tab|space|\\t|[\x01-\t\x0b\x0c\x0e-!#-~]"),
+)
+RANGE = Kind('lines such as "4:18" or "4:", or cells such as "A4:E18"', _is_range)
+HEADER = Kind(
+    "a list of different names",
+    lambda value: NAMES.accepts(value) and (isinstance(value, str) or len({*value}) == len(value)),
+    repeats=True,
+)
+YEAR = Kind(
+    "a year of four digits", lambda value: whole_from(1000).accepts(value) and value < 9900, int
 )
 DATE_FORMAT = Kind('a pattern with a year, such as "%d/%m/%Y"', _matching(".*%[YyFDsG+c].*"))
 ENCODING = Kind('an encoding, such as "cp1252" or "utf-16"', _is_encoding)

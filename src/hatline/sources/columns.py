@@ -46,12 +46,22 @@ class Coded(NamedTuple):
 Column: TypeAlias = Numbers | Labels
 
 
-def from_array(values: np.ndarray[Any, Any]) -> Column:
+class Typed(NamedTuple):
+    """A column, and what its numbers stand for if they count days."""
+
+    column: Column
+    times: Literal["", "dates", "durations"] = ""
+    zone: dt.tzinfo | None = None
+
+
+def from_array(values: np.ndarray[Any, Any]) -> Typed:
     """A column from an array of numbers, truth values, dates or durations."""
     kind = values.dtype.kind
     if kind == "b":
-        return Labels(values.astype(np.int8), TRUTH_LEVELS)
-    return days(values) if kind in "Mm" else numbers(values)
+        return Typed(Labels(values.astype(np.int8), TRUTH_LEVELS))
+    if kind in "Mm":
+        return Typed(days(values), "dates" if kind == "M" else "durations")
+    return Typed(numbers(values))
 
 
 def numbers(values: np.ndarray[Any, Any]) -> Numbers:
@@ -87,10 +97,8 @@ def days(times: np.ndarray[Any, Any]) -> Numbers:
     return result
 
 
-def from_distinct(
-    codes: Integers, values: Sequence[Any], name: str, start: int
-) -> tuple[Column, bool]:
-    """A column of Python objects, given as codes into its distinct values, and if it is dates."""
+def from_distinct(codes: Integers, values: Sequence[Any], name: str, start: int) -> Typed:
+    """A column of Python objects, given as codes into its distinct values."""
     kinds = [_kind(value) for value in values]
     present = [kind for kind in kinds if kind != "missing"]
     usual = max(dict.fromkeys(present), key=present.count, default="numbers")
@@ -106,14 +114,16 @@ def from_distinct(
     known = [None if kind == "missing" else v for v, kind in zip(values, kinds, strict=True)]
     if usual == "truth values":
         truths = np.array([-1 if value is None else int(value) for value in [*known, None]])
-        return Labels(truths[codes], TRUTH_LEVELS), False
+        return Typed(Labels(truths[codes], TRUTH_LEVELS))
     if usual == "text":
-        return relabelled(codes, known), False
+        return Typed(relabelled(codes, known))
     if usual == "dates":
-        return days(np.array([*map(_in_utc, known), None], dtype="M8[us]"))[codes], True
+        zone = next(filter(None, (getattr(moment, "tzinfo", None) for moment in known)), None)
+        moments = np.array([*map(_in_utc, known), None], dtype="M8[us]")
+        return Typed(days(moments)[codes], "dates", zone)
     if usual == "durations":
-        return days(np.array([*known, None], dtype="m8[us]"))[codes], False
-    return from_reals([*known, None])[codes], False
+        return Typed(days(np.array([*known, None], dtype="m8[us]"))[codes], "durations")
+    return Typed(from_reals([*known, None])[codes])
 
 
 def from_reals(values: Sequence[Any]) -> Numbers:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import rounded
-from hatline.sources.columns import Column, Labels, days, from_array, from_distinct, numbers
+from hatline.sources.columns import Column, Labels, Typed, days, from_array, from_distinct, numbers
 
 _LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "dask", "scipy")
 
@@ -21,14 +21,12 @@ def library_of(value: object) -> str:
 
 
 def sliceable(column: Any, name: str) -> Any:
-    """The column as an ndarray, a pandas extension array or a Polars series."""
+    """The column as an ndarray, a pandas extension array, a Polars series or an Arrow array."""
     library = library_of(column)
     if library == "polars":
         return column
     if library == "pyarrow":
-        from hatline.sources.polars_columns import from_arrow
-
-        return from_arrow(column)
+        return column.unify_dictionaries() if hasattr(column, "chunks") else column
     if library == "pandas" and not isinstance(getattr(column, "dtype", np.dtype(float)), np.dtype):
         return getattr(column, "array", column)
     if isinstance(column, np.ma.MaskedArray) and np.ma.is_masked(column):
@@ -64,25 +62,29 @@ def one_column(values: Any, name: str) -> Any:
     return values[:, 0] if getattr(values, "ndim", 1) == 2 and values.shape[1] == 1 else values
 
 
-def as_column(values: Any, name: str, start: int) -> tuple[Column, bool]:
-    """A slice of a column as numbers or labels, and whether it holds dates."""
+def as_column(values: Any, name: str, start: int) -> Typed:
+    """A slice of a column as numbers or labels."""
     if not isinstance(values, np.ndarray):
         if library_of(values) == "polars":
             from hatline.sources.polars_columns import from_polars
 
             return from_polars(values, name)
+        if library_of(values) == "pyarrow":
+            from hatline.sources.arrow_columns import from_arrow
+
+            return from_arrow(values, name)
         from hatline.sources.pandas_columns import from_extension_array
 
         return from_extension_array(values, name, start)
     kind = values.dtype.kind
     if kind in "fiu" or (kind == "b" and values.ndim == 2):
-        return numbers(values), False
+        return Typed(numbers(values))
     if kind in "bMm":
-        return from_array(values), kind == "M"
+        return from_array(values)
     if kind not in "OUTS":
         raise HatlineError(f"{quoted(name)} holds {values.dtype}. Convert it to real numbers.")
     if values.ndim == 2:
-        return _matrix_of_objects(values, start), False
+        return Typed(_matrix_of_objects(values, start))
     texts = np.strings.decode(values, "utf-8", "backslashreplace") if kind == "S" else values
     return from_distinct(*_distinct(texts, name), name, start)
 

@@ -1,19 +1,22 @@
 """A Polars LazyFrame as a source, and the one place where Polars is asked to stream."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import polars as pl
 
-from hatline.errors import HatlineError, printable
-from hatline.sources.polars_columns import from_polars
+from hatline.errors import HatlineError
+from hatline.sources.columns import Typed
+from hatline.sources.polars_columns import (
+    POLARS_ERRORS,
+    claim_polars,
+    first_line,
+    from_polars,
+    text_labels,
+)
 from hatline.sources.source import Block, Request, Source
 
 BLOCK_CELLS = 1_500_000
-POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-
-_first_user: int | None = None  # the process in which Polars started its threads
 
 
 class LazySource(Source):
@@ -57,24 +60,12 @@ def batches(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 
 def block_of(batch: pl.DataFrame, own: Mapping[str, str], start: int, large: bool) -> Block:
     """The batch as a block. `own` gives the batch's name for each name requested."""
-    read = {name: from_polars(batch[own[name]], name) for name in own}
-    dates = frozenset(name for name, (_, is_date) in read.items() if is_date)
-    return Block({name: read[name][0] for name in read}, start, batch.height, large, dates)
+    read = {name: _typed(batch[own[name]], name) for name in own}
+    return Block.of(read, start, batch.height, large)
 
 
-def claim_polars() -> None:
-    """Refuse in a forked child, where Polars would wait for ever on its parent's threads."""
-    global _first_user
-    _first_user = _first_user or os.getpid()
-    if _first_user != os.getpid():
-        raise HatlineError(
-            "This process was forked from one that has read data with Polars, which would hang "
-            'here. Start the workers with multiprocessing.get_context("spawn").'
-        )
-
-
-def first_line(error: BaseException) -> str:
-    return printable(str(error).strip().partition("\n")[0].rstrip("."))
+def _typed(series: pl.Series, name: str) -> Typed:
+    return Typed(text_labels(series)) if series.dtype == pl.String else from_polars(series, name)
 
 
 def _block_rows(width: int) -> int:

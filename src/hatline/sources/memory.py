@@ -71,11 +71,9 @@ class MemorySource(Source):
 def block_of(
     columns: Mapping[str, Any], request: Request, start: int, size: int, large: bool
 ) -> Block:
-    converted, dates = {}, []
+    read = {}
     for name, column in columns.items():
-        converted[name], is_dates = as_column(column[start : start + size], name, start)
-        if request[name] == "date" and not is_dates:
-            converted[name] = as_dates(converted[name], name)
-        if is_dates:
-            dates.append(name)
-    return Block(converted, start, size, large, frozenset(dates))
+        read[name] = typed = as_column(column[start : start + size], name, start)
+        if request[name] == "date" and typed.times != "dates":
+            read[name] = typed._replace(column=as_dates(typed.column, name))
+    return Block.of(read, start, size, large)

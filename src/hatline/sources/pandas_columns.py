@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from hatline.sources.columns import (
-    Column,
     Labels,
+    Typed,
     as_labels,
     days,
     from_array,
@@ -16,27 +16,26 @@ from hatline.sources.columns import (
 )
 
 
-def from_extension_array(values: Any, name: str, start: int) -> tuple[Column, bool]:
-    """The array as a column, and whether it holds dates."""
+def from_extension_array(values: Any, name: str, start: int) -> Typed:
     dtype = values.dtype
     if dtype.name == "category":
-        return _categorical(values), False
+        return Typed(_categorical(values))
     if dtype.name.startswith("Sparse") and (dense := np.asarray(values)).dtype != object:
-        return from_array(dense), dtype.kind == "M"
+        return from_array(dense)
     if dtype.name.endswith("[pyarrow]") and not dtype.name.startswith(("string", "large_string")):
-        from hatline.sources.polars_columns import from_arrow, from_polars
+        from hatline.sources.arrow_columns import from_arrow
 
-        return from_polars(from_arrow(values.__arrow_array__()), name)
+        return from_arrow(values.__arrow_array__(), name)
     if dtype.kind == "M":
-        return days(values.tz_convert(None).to_numpy()), True
+        return Typed(days(values.tz_convert(None).to_numpy()), "dates", values.tz)
     if dtype.name.startswith("period"):
-        return days(values.to_timestamp().to_numpy()), True
+        return from_array(values.to_timestamp().to_numpy())
     if dtype.kind in "iu" and hasattr(dtype, "numpy_dtype"):
         exact = numbers(values.to_numpy(dtype.numpy_dtype, na_value=0))
         exact[values.isna()] = np.nan
-        return exact, False
+        return Typed(exact)
     if dtype.kind in "iuf":
-        return values.to_numpy(float, na_value=np.nan), False
+        return Typed(values.to_numpy(float, na_value=np.nan))
     codes, distinct = values.factorize()
     return from_distinct(codes, distinct.tolist(), name, start)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
 from unicodedata import normalize
 
 from hatline.errors import BadRow, HatlineError, listed, quoted, suggestion
-from hatline.sources.columns import Column
+from hatline.sources.columns import Column, Typed
 from hatline.sources.progress import Progress
 from hatline.threads import in_order
 
@@ -35,6 +36,17 @@ class Block:
     size: int
     large: bool  # whether the whole job repays loading compiled code
     dates: frozenset[str] = frozenset()  # the columns that hold days since 1970-01-01
+    durations: frozenset[str] = frozenset()  # those that hold lengths of time, in days
+    zones: Mapping[str, tzinfo] = field(default_factory=dict)  # of dates that are held in UTC
+
+    @staticmethod
+    def of(read: Mapping[str, Typed], start: int, size: int, large: bool) -> Block:
+        block = Block({name: typed.column for name, typed in read.items()}, start, size, large)
+        if timed := {name: typed for name, typed in read.items() if typed.times}:
+            block.dates = frozenset(name for name in timed if timed[name].times == "dates")
+            block.durations = frozenset(timed) - block.dates
+            block.zones = {name: typed.zone for name, typed in timed.items() if typed.zone}
+        return block
 
 
 class Source(ABC):
@@ -50,6 +62,9 @@ class Source(ABC):
     @abstractmethod
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         """For each block in order, a function that any thread may call. There is at least one."""
+
+    def expect_passes(self) -> None:  # noqa: B027
+        """Says that the next pass is not the last, so that what is costly to read can be kept."""
 
     def locate(self, row: int) -> str:
         """Where a person would look for this row."""

@@ -46,7 +46,15 @@ def is_frame(table: Any) -> bool:
         return table.dtype.names is not None
     if library_of(table) == "scipy":  # one sparse format is a dict
         return False
-    return isinstance(table, Mapping) or hasattr(type(table), "columns") or _is_records(table)
+    is_columns = isinstance(table, Mapping) or hasattr(type(table), "columns")
+    return is_columns or _is_records(table) or _is_stream(table)
+
+
+def _is_stream(table: Any) -> bool:
+    """Whether its rows are to be fetched through Arrow. A series has that method too."""
+    if not hasattr(type(table), "__arrow_c_stream__"):
+        return False
+    return hasattr(table, "read_next_batch") or not library_of(table)
 
 
 def _is_records(table: Any) -> bool:
@@ -71,6 +79,10 @@ def table_beside(table: Any, more: Mapping[str, Any]) -> Source:
 
 def frame_source(table: Any, more: Mapping[str, Any] | None = None) -> MemorySource:
     """The source for a frame or a dict, with `more` columns beside its own."""
+    if _is_stream(table):
+        from hatline.sources.arrow_columns import table_of
+
+        table = table_of(table)
     library = library_of(table)
     if library == "polars" and hasattr(table, "collect"):
         raise HatlineError('With a lazy frame, give a formula: fit("y ~ a + b", frame).')

@@ -1,26 +1,25 @@
 """Files as a source of rows: delimited text, workbooks, Parquet and Arrow."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hatline.errors import HatlineError
 from hatline.extras import require_extra
 from hatline.options import FileOptions
 from hatline.sources.files.base import FileSource
-from hatline.sources.files.columnar import ColumnarFile, ColumnarSource
 from hatline.sources.files.delimited import DelimitedFile
+from hatline.sources.files.grid import Grid
 from hatline.sources.files.paths import expanded
 from hatline.sources.files.stored import StoredFile
-from hatline.sources.files.text import Text
 from hatline.sources.files.textual import TextSource
-from hatline.sources.lazy import claim_polars
+from hatline.sources.polars_columns import claim_polars
 
 __all__ = ["FileSource", "open_files"]
 
-_CELL_OPTIONS = ("decimal", "date_format", "na_values")
-_OPTIONS = {"text": ("sep", "encoding", *_CELL_OPTIONS), "Excel": ("sheet", *_CELL_OPTIONS)}
+_CELL_OPTIONS = ("range", "names", "decimal", "date_format", "first_year", "na_values")
+_OPTIONS = {"text": ("sep", "encoding", *_CELL_OPTIONS), "workbook": ("sheet", *_CELL_OPTIONS)}
 
 
 def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) -> FileSource[Any]:
@@ -28,8 +27,8 @@ def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) ->
     claim_polars()
     if options.sep in ("\\t", "tab"):  # a tab is hard to type in a shell
         options = replace(options, sep="\t")
-    files = [StoredFile(path) for path in expanded(paths)]
-    _check_options_apply(options, files)
+    files = {StoredFile(path): partitions for path, partitions in expanded(paths).items()}
+    _check_options_apply(options, list(files))
     textual = [file for file in files if file.format in _OPTIONS]
     columnar = [file for file in files if file.format not in _OPTIONS]
     if textual and columnar:
@@ -39,9 +38,11 @@ def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) ->
         )
     source: FileSource[Any]
     if columnar:
-        source = ColumnarSource([ColumnarFile(file) for file in files])
+        from hatline.sources.files.columnar import ColumnarSource
+
+        source = ColumnarSource(files, options)
     else:
-        source = TextSource([_delimited(file, options) for file in files], options)
+        source = TextSource([_grid(file, files[file], options) for file in files], options)
     if options.scheduler is not None:
         require_extra("dask", "A scheduler")
         from hatline.sources.scattered import Scattered
@@ -54,19 +55,23 @@ def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) ->
     return source
 
 
-def _delimited(file: StoredFile, options: FileOptions) -> DelimitedFile:
+def _grid(file: StoredFile, partitions: Mapping[str, str | None], options: FileOptions) -> Grid:
+    grid: Grid
     if file.format == "text":
-        return DelimitedFile(Text(file, options.encoding), options.sep)
-    from hatline.sources.files.workbook import SheetText
+        grid = DelimitedFile(file, options)
+    else:
+        from hatline.sources.files.workbook import Sheet
 
-    return DelimitedFile(SheetText(file, options), ",")
+        grid = Sheet(file, options)
+    grid.add_partitions(partitions)
+    return grid
 
 
 def _check_options_apply(options: FileOptions, files: Sequence[StoredFile]) -> None:
-    usable = {name for file in files for name in _OPTIONS.get(file.format, ())} | {"scheduler"}
-    for option in fields(options):
-        if getattr(options, option.name) is not None and option.name not in usable:
+    usable = {name for file in files for name in _OPTIONS.get(file.format, ())}
+    for name in FileOptions.__slots__:
+        if getattr(options, name) is not None and name not in {*usable, "text", "scheduler"}:
             raise HatlineError(
-                f"The option {option.name} does not apply to {files[0].format} files such as "
+                f"The option {name} does not apply to {files[0].format} files such as "
                 f"{files[0].name}. Leave it out."
             )

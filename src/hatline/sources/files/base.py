@@ -29,6 +29,9 @@ class Part(Protocol):
     def count(self) -> int:
         """Its number of rows."""
 
+    def notes(self) -> list[str]:
+        """What was done to read it, after a pass."""
+
     def locate(self, row: int) -> str:
         """Where a person would look for a row, numbered within this file."""
 
@@ -39,6 +42,7 @@ T = TypeVar("T")
 
 class FileSource(Source, Generic[P]):
     guards_itself = True
+    is_part = False  # whether this is one file of a table, on its way to a worker for one pass
 
     def __init__(self, parts: Sequence[P]) -> None:
         self.scattered: Scattered | None = None
@@ -51,8 +55,19 @@ class FileSource(Source, Generic[P]):
         self.spellings = [_spellings(first, part) for part in parts]
 
     @abstractmethod
-    def frames(self) -> Iterator[pl.DataFrame]:
-        """Every column as it was written, with the same rows in the same order as the blocks."""
+    def frames(self, typed: bool = False) -> Iterator[pl.DataFrame]:
+        """Every column, with the same rows in the same order as the blocks.
+
+        Cells are as they were written, or if `typed`, numbers and dates where they plainly are.
+        """
+
+    def notes(self) -> list[str]:
+        return [note for file in self.files for note in file.notes()]
+
+    def resolved(self, names: Sequence[str] | None) -> set[str]:
+        """The columns of an option. "a,b" is two of them, unless a column has that name."""
+        split = (name.split(",") if name not in self.names else [name] for name in names or ())
+        return {self.resolve(name) for several in split for name in several}
 
     def map(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
         if self.scattered is None:
@@ -77,6 +92,7 @@ class FileSource(Source, Generic[P]):
         parts = [copy(self) for _ in self.files]
         for part, file, spelling in zip(parts, self.files, self.spellings, strict=True):
             part.files, part.spellings, part.scattered = [file], [spelling], None
+            part.is_part = True
         return [opaque(part) for part in parts]
 
     def locate(self, row: int) -> str:

@@ -6,46 +6,83 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from hatline.errors import BadRow, printable, quoted
+from hatline.errors import BadRow, HatlineError, printable, quoted
+from hatline.options import FileOptions
 from hatline.sources.columns import Column, Labels, relabelled
-from hatline.sources.files.dates import needs_order, ordered, parsed_dates
-from hatline.sources.files.reading import Reading
-from hatline.sources.files.shapes import GAPS, shape
-from hatline.sources.polars_columns import from_polars, text_labels
+from hatline.sources.describing.dates import USUAL_YEARS, needs_order, ordered
+from hatline.sources.describing.kinds import Reading
+from hatline.sources.describing.shapes import GAPS, missing_words, shape, unit_of
+from hatline.sources.polars_columns import POLARS_ERRORS, first_line, from_polars, text_labels
 
 
-def converted(
-    cells: pl.Series, name: str, reading: Reading, missing: frozenset[str], start: int
-) -> Column:
-    if cells.dtype != pl.String:
-        return from_polars(cells, name)[0]
+def converted(cells: pl.Series, name: str, reading: Reading, options: FileOptions) -> Column:
+    """A BadRow counts from the first of these cells."""
     if reading.kind == "labels":
-        return _labels(cells, name, reading, missing, start)
-    cells = cells.str.strip_chars()
-    cells = cells.set(cells.is_in(list(missing)), None)
-    values = _values(cells, reading)
-    if values.null_count() > cells.null_count():
-        row = int((values.is_null() & cells.is_not_null()).arg_true()[0])
-        problem = _problem(cells[row], name, reading)
-        if start + row == 0 and shape(cells[row]) in ("word", "code"):
-            problem += " If this is a row of units, delete it."
-        raise BadRow(start + row, f"column {quoted(name)} holds {quoted(cells[row])}, {problem}")
-    if reading.kind == "numbers":  # so that -999 in na_values covers -999.0
-        codes = _numbers(pl.Series(list(missing)), reading).drop_nulls().drop_nans()
-        if len(codes):
-            values = values.set(values.cast(pl.Float64).is_in(codes.cast(float).to_list()), None)
-    return from_polars(values, name)[0]
+        return _labels(cells, name, reading, missing_words(options))
+    return from_polars(typed(cells, name, reading, options), name).column
+
+
+def typed(cells: pl.Series, name: str, reading: Reading, options: FileOptions) -> pl.Series:
+    """The values of cells that are not labels."""
+    values = cells
+    if cells.dtype == pl.String:
+        cells = cells.str.strip_chars()
+        cells = cells.set(cells.is_in(list(missing_words(options))), None)
+        values = _values(cells, reading, options)
+        if values.null_count() > cells.null_count():
+            row = int((values.is_null() & cells.is_not_null()).arg_true()[0])
+            problem = _problem(cells[row], name, reading)
+            raise BadRow(row, f"column {quoted(name)} holds {quoted(cells[row])}, {problem}")
+    if options.na_values and reading.kind == "numbers":  # so that -999 covers -999.0
+        codes = numbers(pl.Series(options.na_values), reading).drop_nulls().drop_nans()
+        values = values.set(values.cast(float).is_in(codes.cast(float).to_list()), None)
+    return values
 
 
 def tidied(labels: Labels, missing: frozenset[str] = frozenset()) -> Labels:
-    """The labels without surrounding spaces, and with their accents composed."""
-    texts = [normalize("NFC", level.strip()) for level in labels.levels]
+    """The labels with plain spaces and none around them, and with their accents composed."""
+    texts = [normalize("NFC", level.strip().replace("\u00a0", " ")) for level in labels.levels]
+    if texts == labels.levels and missing.isdisjoint(texts):
+        return labels
     return relabelled(labels.codes, [None if text in missing else text for text in texts])
 
 
-def _labels(
-    cells: pl.Series, name: str, reading: Reading, missing: frozenset[str], start: int
-) -> Labels:
+def numbers(cells: pl.Series, reading: Reading) -> pl.Series:
+    """The values of stripped cells, and null where there is none."""
+    if reading.unit:
+        bare = cells.str.replace(rf"\s?{pl.escape_regex(reading.unit)}\s?", "")
+        # Accountants put a negative sum in brackets.
+        cells = bare.str.replace(r"^\((.*)\)$", "-$1").set(bare == cells, None)
+    plain = _with_point(cells, reading)
+    values = plain.cast(pl.Float64, strict=False)
+    if values.null_count() > cells.null_count():
+        plain = _with_point(_ungrouped(cells.str.replace("−", "-", literal=True), reading), reading)
+        values = plain.cast(pl.Float64, strict=False)
+    if reading.unit == "%":  # moving the point rounds once, and dividing would round twice
+        return (plain + "e-2").cast(pl.Float64, strict=False)
+    if (values.abs() >= 2.0**53).any():
+        whole = plain.cast(pl.Int64, strict=False)
+        return whole if whole.null_count() == values.null_count() else values
+    return values
+
+
+def dates(cells: pl.Series, pattern: str) -> pl.Series:
+    """The cells as times in UTC, and null where they do not fit the pattern."""
+    if not re.search("%[dejFDsc+uwa]", pattern):  # a month stands for its first day
+        cells, pattern = "01 " + cells, "%d " + pattern
+    try:
+        times = cells.str.to_datetime(pattern, time_unit="us", strict=False)
+    except POLARS_ERRORS as error:
+        raise HatlineError(
+            f"The date_format {quoted(pattern)} cannot be used: {first_line(error)}. "
+            'Give a pattern such as "%d/%m/%Y".'
+        ) from None
+    times = times.dt.replace_time_zone(None)
+    # %Y also takes two digits, and would put 24 in the first century.
+    return times.set(times.dt.year() < 100, None) if "%Y" in pattern else times
+
+
+def _labels(cells: pl.Series, name: str, reading: Reading, missing: frozenset[str]) -> Labels:
     labels = text_labels(cells)
     for code, level in enumerate(labels.levels if reading.codes or reading.wordy else ()):
         if reading.codes and "NA" in missing and level.strip() == "NA":
@@ -57,15 +94,14 @@ def _labels(
             problem = "but its first cells are words."
         else:
             continue
-        row = start + int(np.argmax(labels.codes == code))
+        row = int(np.argmax(labels.codes == code))
         raise BadRow(row, f"column {quoted(name)} holds {quoted(level)}, {problem}")
     return tidied(labels, missing)
 
 
-def _values(cells: pl.Series, reading: Reading) -> pl.Series:
-    """The cells' values, and null where there is none."""
+def _values(cells: pl.Series, reading: Reading, options: FileOptions) -> pl.Series:
     if reading.kind == "numbers":
-        return _numbers(cells, reading)
+        return numbers(cells, reading)
     if reading.kind == "truth values":
         truths = {"true": True, "false": False}
         return cells.str.to_lowercase().replace_strict(
@@ -74,64 +110,71 @@ def _values(cells: pl.Series, reading: Reading) -> pl.Series:
     dtype = pl.Datetime("us") if reading.kind == "dates" else pl.Float64
     values = pl.Series(dtype=dtype).extend_constant(None, len(cells))
     for pattern in reading.patterns:
-        values = values.zip_with(values.is_not_null(), parsed_dates(cells, pattern))
-    return values
-
-
-def _numbers(cells: pl.Series, reading: Reading) -> pl.Series:
-    plain = _with_point(cells, reading)
-    values = plain.cast(pl.Float64, strict=False)
-    if values.null_count() > cells.null_count():
-        plain = _with_point(_ungrouped(cells.str.replace("−", "-", literal=True), reading), reading)
-        values = plain.cast(pl.Float64, strict=False)
-    if (values.abs() >= 2.0**53).any():
-        whole = plain.cast(pl.Int64, strict=False)
-        return whole if whole.null_count() == values.null_count() else values
+        times = dates(cells, pattern)
+        if re.search("%[yD]", pattern):
+            first, years = options.first_year or USUAL_YEARS.start, times.dt.year()
+            meant = first + (years - first) % 100
+            times = times.dt.offset_by((meant - years).cast(pl.String) + "y")
+            times = times if options.first_year else times.set(meant >= USUAL_YEARS.stop, None)
+        values = values.zip_with(values.is_not_null(), times)
     return values
 
 
 def _with_point(cells: pl.Series, reading: Reading) -> pl.Series:
-    """Swaps the marks, so that a point in a column of decimal commas fails to parse."""
-    return cells if reading.decimal == "." else cells.str.replace_many([",", "."], [".", ","])
+    """Changes the marks, so that one which is not the column's own fails to parse."""
+    if reading.decimal == ".":
+        return cells
+    return cells.str.replace_many([",", "."], ["." if reading.decimal else ",", ","])
 
 
 def _ungrouped(cells: pl.Series, reading: Reading) -> pl.Series:
-    other = "," if reading.decimal == "." else "."
+    mark, other = ",." if reading.decimal == "," else ".,"
     gap = f"[{GAPS}{other if reading.grouped else ''}]"
-    pattern = rf"^[-+]?[1-9]\d{{0,2}}({gap}\d\d)*({gap}\d{{3}})+([{reading.decimal}]\d*)?$"
+    pattern = rf"^[-+]?[1-9]\d{{0,2}}({gap}\d\d)*({gap}\d{{3}})+([{mark}]\d*)?$"
     return cells.str.replace_all(gap, "").zip_with(cells.str.contains(pattern), cells)
 
 
 def _problem(cell: str, name: str, reading: Reading) -> str:
-    form = shape(cell)
-    as_categories = f"write C({printable(name if name.isidentifier() else f'`{name}`')})"
-    as_categories += " to treat the column as categories"
-    if re.match(r"(?i)(grand |sub)?totals?\b|sum\b", cell):
-        return "so this looks like a totals row. Delete the row."
-    if reading.kind == "dates" and needs_order(form) and not reading.patterns:
-        return (
-            "and no cell shows whether the day or the month comes first. Give "
-            f'date_format="{ordered(form, True)}" or date_format="{ordered(form, False)}".'
-        )
+    form, unit = shape(cell), unit_of(cell)
+    term = printable(name if name.isidentifier() else f"`{name}`")
+    as_categories = f"write C({term}) or give text=[{quoted(name)}] for categories"
     if reading.kind == "dates":
+        if any(dates(pl.Series([cell]), pattern).count() for pattern in reading.patterns):
+            return (
+                "and two digits do not show its century. Give the earliest year that they may "
+                "mean, such as first_year=1930."
+            )
+        if needs_order(form) and not reading.patterns:
+            return (
+                "and no cell shows whether the day or the month comes first. Give "
+                f'date_format="{ordered(form, True)}" or date_format="{ordered(form, False)}".'
+            )
         like = f" like {quoted(reading.patterns[0])}" if reading.patterns else ""
         return (
-            f"which is not a date{like}. Correct the cell, give the spelling with date_format, "
-            f"or {as_categories}."
+            f"which is not a date{like}. Give the spelling with date_format, list the cell in "
+            f"na_values if it means a missing value, or {as_categories}."
         )
-    if reading.kind == "numbers" and form.endswith("or thousands") and not reading.grouped:
+    if reading.kind == "numbers" and unit == reading.unit:
+        number = cell.replace(unit, "").strip()
+        if shape(number).endswith("or thousands") and not reading.grouped:
+            return (
+                f"which may be {number.replace(',', '.')} or {re.sub('[.,]', '', number)}. "
+                'Give the decimal mark, as decimal="," or decimal=".".'
+            )
+        if shape(number).endswith(("point", "comma")) and reading.decimal:
+            return (
+                f"but the decimal mark of its other cells is {quoted(reading.decimal)}. "
+                "Give the right mark with decimal, or list the cell in na_values."
+            )
+    if reading.wordy:
         return (
-            f"which may be {cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}. "
-            'Give the decimal mark, as decimal="," or decimal=".".'
+            "so it is text, where the model needs numbers. A text column can only be a "
+            "predictor of its own, as a factor."
         )
-    if reading.kind == "numbers" and form.endswith(("point", "comma")):
-        return (
-            f"but the decimal mark of its other cells is {quoted(reading.decimal)}. "
-            "Correct the cell, or give the mark with the option decimal."
-        )
-    if form in ("amount", "measure"):
-        return f"which is not a plain number. Remove the unit or symbol, or {as_categories}."
+    if reading.shared_unit:
+        return f"which may be a quantity or a label. For numbers write I({term}); {as_categories}."
+    unit = f" in {quoted(reading.unit)}" * bool(reading.unit)
     return (
-        f"but its other cells are {reading.kind}. Correct the cell, list it in na_values if it "
-        f"means a missing value, or {as_categories}."
+        f"but its other cells are {reading.kind}{unit}. List it in na_values if it means a missing "
+        f"value, {as_categories}, or give range if the table ends above it."
     )

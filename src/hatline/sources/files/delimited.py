@@ -4,231 +4,228 @@ Reading the pieces here keeps memory flat, fixes the blocks' boundaries, and let
 checked for what Polars would pass over.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+import csv
+import io
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import chain, islice
-from typing import NamedTuple
-from unicodedata import normalize
+from itertools import islice
 
+import numpy as np
 import polars as pl
 
-from hatline.errors import HatlineError, counted, listed
-from hatline.sources.files.faults import (
-    joined_rows,
-    refuse_extra_cells,
-    short_row,
-    with_regular_quotes,
-)
-from hatline.sources.files.layout import find_layout
-from hatline.sources.files.records import BadLine, records
-from hatline.sources.files.stored import damaged
+from hatline.errors import HatlineError, counted, quoted
+from hatline.options import FileOptions
+from hatline.sources.describing.ending import is_footnote
+from hatline.sources.describing.kinds import Reading
+from hatline.sources.describing.layout import find_separator, span_of
+from hatline.sources.describing.records import BLANKS, Record, records, single_spaced
+from hatline.sources.describing.shapes import missing_words
+from hatline.sources.files.grid import Batch, Grid, empty_in, is_blank
+from hatline.sources.files.stored import StoredFile
 from hatline.sources.files.text import Text
-from hatline.sources.lazy import BLOCK_CELLS, POLARS_ERRORS, claim_polars, first_line
+from hatline.sources.lazy import BLOCK_CELLS
+from hatline.sources.polars_columns import POLARS_ERRORS, claim_polars
 from hatline.threads import in_order
 
-_HEAD = 1 << 15
-_HEAD_LINES = 20
+_HEAD, _HEAD_LINES = 1 << 15, 20
 _LARGEST_PIECE = 8 << 20
 
 
-class _Parsed(NamedTuple):
-    rows: pl.DataFrame
-    empty_rows: int
-    doubts: dict[str, tuple[int, BadLine]]  # by kind, each with the number of its piece
-
-
-class DelimitedFile:
-    def __init__(self, text: Text, sep: str | None) -> None:
-        self.text, self.title, self.size = text, text.title, text.size
+class DelimitedFile(Grid):
+    def __init__(self, file: StoredFile, options: FileOptions) -> None:
+        super().__init__(file, options)
+        self.text, self.span, self.size = Text(file, options.encoding), span_of(options), file.size
         head = self._head()
-        if "\0" in head:
-            line = head.count("\n", 0, head.index("\0")) + 1
-            raise HatlineError(
-                f"{text.place(line)}: there is a NUL character, which is not text. Remove it, "
-                'or if the file is in UTF-16, give encoding="utf-16".'
-            )
-        with self._placing_faults(None):
-            layout = find_layout(head, sep)
-        if layout is None:
-            raise HatlineError(f"{self.title} is empty.")
-        self.layout, self.sep = layout, layout.sep
-        header = [normalize("NFC", name) for name in layout.header]
-        self.positions = _positions(header)
-        self.names: Sequence[str] = list(self.positions)
-        self.repeated = {header[at] for name, at in self.positions.items() if name != header[at]}
-        cells = head.count(self.sep) + head.count("\n") + 1
-        self._piece_size = min(BLOCK_CELLS * len(head) // cells + 1, _LARGEST_PIECE)
-        self.expected_rows = self.size * head.count("\n") // len(head)
-        self._empty_rows = 0
-        self._doubts: dict[str, tuple[int, BadLine]] = {}
+        self.sep, rows = find_separator(head, options, self.span.top)
+        self.describe(rows)
+        self._mark = " " if self.sep == BLANKS else self.sep
+        self._end = self.span.left + len(self.layout.header)
+        self._fields = max([self._end, *(len(row.cells) for row in self.layout.sample)])
+        lines = head.count("\n") + 1
+        self._piece_size = min(BLOCK_CELLS * len(head) // (lines * self._end) + 1, _LARGEST_PIECE)
+        self.expected_rows = self.size * lines // len(head)
 
-    def head_rows(self) -> list[list[str]]:
-        rows = records(self._head(), self.sep)
-        return [row.cells for row in rows if row.line >= self.layout.first_line]
-
-    def batches(self, numeric: Collection[int] = ()) -> Iterator[pl.DataFrame]:
-        """The rows that are not empty, as text, in at least one batch.
-
-        The columns at the positions `numeric` come as floats wherever that is safe.
-        """
+    def raw_batches(self, numeric: Mapping[int, Reading]) -> Iterator[Batch]:
         claim_polars()
-        pieces = self._pieces()
-        tasks = (
-            partial(self._parsed, piece, index, numeric)
-            for index, piece in enumerate(chain([next(pieces, "")], pieces))
-        )
-        empty_rows = 0
-        for batch, skipped, doubts in in_order(tasks):
-            empty_rows, self._doubts = empty_rows + skipped, doubts | self._doubts
-            yield batch
-        self._empty_rows = empty_rows
+        return in_order(self._tasks(numeric))
 
-    def count(self) -> int:
-        return sum(batch.height for batch in self.batches())
+    def line_of(self, row: int) -> int:
+        line = self.layout.first_line
+        for piece in self._pieces():
+            lines = piece.count(b"\n")
+            if row <= lines or b'"' in piece or not self._is_full(piece):
+                for record in self._records(piece):
+                    if any(record.cells[self.span.left : self._end]) and (row := row - 1) < 0:
+                        return line + record.line
+            else:
+                row -= lines
+            line += lines
+        return line
 
-    def locate(self, row: int) -> str:
-        for index, piece in enumerate(self._pieces()):
-            height = self._parsed(piece, index, ()).rows.height
-            if row < height:
-                filled = (record for record in records(piece, self.sep) if record.extent)
-                return self._place(index, next(islice(filled, row, None)).line)
-            row -= height
-        return self.title
-
-    def notes(self) -> list[str]:
-        layout, notes = self.layout, self.text.notes()
-        if layout.lines_above:
-            lines = counted(layout.lines_above, "line")
-            notes.append(f"Skipped {lines} above the header of {self.title}.")
-        if self._empty_rows:
-            notes.append(f"Skipped {counted(self._empty_rows, 'empty row')} in {self.title}.")
-        if unnamed := [f"column {at + 1}" for at, name in enumerate(layout.header) if not name]:
-            notes.append(f"Left out {listed(unnamed)} of {self.title}, for having no name.")
-        return notes
-
-    def warnings(self) -> list[str]:
-        return [self._placed(index, doubt) for index, doubt in self._doubts.values()]
+    def _is_full(self, piece: bytes) -> bool:
+        """Whether every line surely starts with a cell, which saves splitting them."""
+        starts = np.frombuffer(b"\n" + piece, np.uint8)
+        starts = starts[1:][starts[:-1] == ord("\n")]
+        is_cell = (starts > ord(" ")) & (starts < 0x80) & (starts != ord(self._mark))
+        return not self.span.left and bool(is_cell.all())
 
     def _head(self) -> str:
         head = ""
-        for piece in self.text.pieces(_HEAD):
-            head += piece
-            if len(head) > _LARGEST_PIECE or (
-                len(head) >= _HEAD and head.strip().count("\n") > _HEAD_LINES
-            ):
+        for piece in self.text.pieces(_HEAD, self.span.top):
+            head += self.text.decoded(piece)
+            rows = head.rpartition("\n#")[2]  # comments may go on for long
+            if len(head) > _LARGEST_PIECE or rows.strip().count("\n") > _HEAD_LINES:
                 break
-        return head.lstrip("\ufeff")
+        if "\0" in head:
+            line = self.span.top + head.count("\n", 0, head.index("\0"))
+            raise HatlineError(
+                f"{self.place(line)}: there is a NUL character, which is not text. "
+                'If the file is in UTF-16, give encoding="utf-16".'
+            )
+        return head
 
-    def _pieces(self) -> Iterator[str]:
-        return self.text.pieces(self._piece_size, skip=self.layout.first_line)
+    def _pieces(self) -> Iterator[bytes]:
+        size = min(self._piece_size, self.size + 1)  # a buffer costs time even if it is not filled
+        for piece in self.text.pieces(size, self.layout.first_line, self.span.bottom):
+            yield single_spaced(self.text.decoded(piece)).encode() if self.sep == BLANKS else piece
 
-    def _parsed(self, piece: str, index: int, numeric: Collection[int]) -> _Parsed:
-        with self._placing_faults(index):
-            data, spans_lines = with_regular_quotes(piece, self.sep)
-            batch, width = self._with_floats(data, numeric), len(self.layout.header)
-            if batch is None:
-                batch = self._as_text(data, piece)
-            if not all(_blank(spare).all() for spare in batch.get_columns()[width:]):
-                refuse_extra_cells(piece, self.sep, width)
-        empty = _empty_rows(batch)
-        rows = batch[:, :width] if empty is None else batch[:, :width].filter(~empty)
-        doubts = {
-            "joined": joined_rows(piece, self.sep) if spans_lines else None,
-            "short": short_row(piece, self.sep, width) if self._is_padded(piece, rows) else None,
+    def _records(self, piece: bytes) -> Iterator[Record]:
+        return records(self.text.decoded(piece), self._mark)
+
+    def _tasks(self, numeric: Mapping[int, Reading]) -> Iterator[Callable[[], Batch]]:
+        types = {
+            self.span.left + at: pl.Float64() if reading.decimal else pl.Int64()
+            for at, reading in numeric.items()
+            if reading.decimal != "," and not (reading.unit or reading.spelled)
+            if at < len(self.layout.header)
         }
-        found = {kind: (index, doubt) for kind, doubt in doubts.items() if doubt}
-        return _Parsed(rows, batch.height - rows.height, found)
+        whole = [at for at in types if numeric[at - self.span.left].whole]
+        pieces, index = self._pieces(), 0
+        piece = next(pieces)
+        for index, following in enumerate(pieces, 1):
+            yield partial(self._parsed, piece, index - 1, types, whole, False)
+            piece = following
+        yield partial(self._parsed, self._without_footnotes(piece), index, types, whole, True)
 
-    def _with_floats(self, data: bytes, numeric: Collection[int]) -> pl.DataFrame | None:
-        if not numeric:
-            return None
-        try:
-            batch = self._read(data, numeric)
+    def _without_footnotes(self, piece: bytes) -> bytes:
+        end = cut = len(piece)
+        self.footnotes = 0
+        while end and not self.options.range:
+            start = piece.rfind(b"\n", 0, end - 1) + 1
+            if piece.count(b'"', start, end) % 2 and piece.count(b'"', 0, start) % 2:
+                start = piece.rfind(b"\n", 0, piece.rfind(b'"', 0, start)) + 1  # one long cell
+            row = next(self._records(piece[start:end]))
+            if row.filled and not is_footnote(row, self.layout):
+                break
+            cut, end = start if row.filled else cut, start
+            self.footnotes += bool(row.filled)
+        return piece[:cut]
+
+    def _parsed(
+        self,
+        piece: bytes,
+        index: int,
+        types: Mapping[int, pl.DataType],
+        whole: list[int],
+        is_last: bool,
+    ) -> Batch:
+        """Polars reads a regular piece. Any other is checked and rewritten for it first."""
+        batch = None
+        if self._has_regular_quotes(piece):
+            batch = self._read(piece, types) if types else None
+            if batch is None or _has_lost(batch, piece, whole):
+                batch = self._read(piece, {})
+        if batch is None or not self._is_even(batch, piece):
+            batch = self._read(self._rewritten(piece, index), {})
+            assert batch is not None
+        inside = batch.width == self._end and not self.span.left
+        return Batch(batch if inside else batch[:, self.span.left : self._end], is_last)
+
+    def _read(self, piece: bytes, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:
+        schema = {f"{at}": types.get(at, pl.String()) for at in range(self._fields)}
+        has_gaps = types and b"N" in piece and "NA" in missing_words(self.options)
+        # Polars takes the width, and any compression, from the start. A line of ours settles both,
+        # at the cost of a copy.
+        is_bare = bool(types) and not piece.startswith((b"x", b"(", b"\x1f"))
+        header = b"" if is_bare else self._mark.join(schema).encode() + b"\n"
+        try:  # every column is parsed, as selecting some turns off Polars' checks of the rest
+            return pl.read_csv(
+                header + piece,
+                has_header=not is_bare,
+                schema=schema,
+                separator=self._mark,
+                null_values={f"{at}": "NA" for at in types} if has_gaps else None,
+                infer_schema_length=0,
+            )
         except POLARS_ERRORS:
             return None
-        largest = (batch.to_series(position).abs().max() for position in numeric)
-        rounded = any(isinstance(size, float) and 2.0**53 <= size <= 2.0**64 for size in largest)
-        # Once parsed, a row of NA cannot be told from an empty one.
-        return None if rounded or (b"N" in data and _empty_rows(batch) is not None) else batch
 
-    def _as_text(self, data: bytes, piece: str) -> pl.DataFrame:
-        try:
-            return self._read(data)
-        except POLARS_ERRORS:
-            refuse_extra_cells(piece, self.sep, len(self.layout.header))
-        try:
-            return self._read(data, truncate=True)
-        except POLARS_ERRORS as error:
-            raise damaged(self.title, first_line(error)) from None
-
-    def _read(
-        self, data: bytes, numeric: Collection[int] = (), truncate: bool = False
-    ) -> pl.DataFrame:
-        # Every column is parsed, as selecting some turns off Polars' checks of the rest.
-        schema = {
-            f"{at}": pl.Float64 if at in numeric else pl.String for at in range(self.layout.fields)
-        }
-        # Polars takes the width, and any compression, from the first line: so it gets one of ours.
-        header = self.sep.join(f'"{name}"' for name in schema).encode() + b"\n"
-        return pl.read_csv(
-            header + data,
-            schema=schema,
-            separator=self.sep,
-            null_values={f"{at}": "NA" for at in numeric} if numeric and b"N" in data else None,
-            truncate_ragged_lines=truncate,
-            infer_schema_length=0,
-        )
-
-    def _is_padded(self, piece: str, rows: pl.DataFrame) -> bool:
-        """Whether Polars may have filled out a short row, which it does without a word."""
-        if not rows.to_series(rows.width - 1).has_nulls():
+    def _has_regular_quotes(self, piece: bytes) -> bool:
+        """Whether all quotes enclose whole cells, and none of those spans lines."""
+        if b'"' not in piece:
+            return True
+        codes = np.frombuffer(b"\n" + piece + b"\n", np.uint8)
+        quotes = np.flatnonzero(codes == ord('"'))
+        outer = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
+        if not np.isin(outer, list(f'{self._mark}\n"'.encode())).all():
             return False
-        texts = (column for column in rows if '"' in piece and column.dtype == pl.String)
-        in_cells = sum(column.str.count_matches(self.sep, literal=True).sum() for column in texts)
-        return piece.count(self.sep) - int(in_cells) != rows.height * (self.layout.fields - 1)
+        return not (np.searchsorted(quotes, np.flatnonzero(codes == ord("\n"))) % 2).any()
 
-    def _placed(self, index: int | None, fault: BadLine) -> str:
-        return f"{self._place(index, fault.line)}: {fault.problem}"
+    def _is_even(self, batch: pl.DataFrame, piece: bytes) -> bool:
+        """Whether no row has a cell too many, or too few, which Polars would fill in silence."""
+        spare = batch.get_columns()[self._end :] if self.span.right is None else []
+        if not all(is_blank(column).all() for column in spare):
+            return False
+        if self.options.range or not batch.to_series(self._end - 1).has_nulls():
+            return True
+        texts = (column for column in batch if b'"' in piece and column.dtype == pl.String)
+        in_cells = sum(column.str.count_matches(self._mark, literal=True).sum() for column in texts)
+        marks = piece.count(self._mark.encode()) - int(in_cells)
+        lines = batch.height
+        if marks != lines * (self._fields - 1):  # an empty line has none
+            lines -= lines - len(list(filter(None, piece.split(b"\n"))))
+        return marks == lines * (self._fields - 1)
 
-    def _place(self, index: int | None, line: int) -> str:
-        """The place of a line within a piece, or within the head if there is no index."""
-        if index is not None:
-            earlier = islice(self._pieces(), index)
-            line += self.layout.first_line + sum(piece.count("\n") for piece in earlier)
-        return self.text.place(line + 1)
+    def _rewritten(self, piece: bytes, index: int) -> bytes:
+        rows, text = [], io.StringIO()
+        for row in self._records(piece):
+            if problem := self._fault_in(row):
+                earlier = sum(each.count(b"\n") for each in islice(self._pieces(), index))
+                line = self.layout.first_line + earlier + row.line
+                span = f'range="{self.layout.top + 1}:'
+                raise HatlineError(
+                    f'{self.place(line)}: {problem} Give {span}{line}" if the table ends above it'
+                    + (f', or {span}" to take it as it stands.' * (row.extent <= self._end) or ".")
+                )
+            rows.append(row.cells[: self._end] if row.filled else [])
+        csv.writer(text, delimiter=self._mark, lineterminator="\n").writerows(rows)
+        return text.getvalue().encode()
 
-    @contextmanager
-    def _placing_faults(self, index: int | None) -> Iterator[None]:
-        try:
-            yield
-        except BadLine as fault:
-            raise HatlineError(self._placed(index, fault)) from None
-
-
-def _positions(header: Sequence[str]) -> dict[str, int]:
-    """Where each named column is. A name that comes again is told apart by its place."""
-    positions: dict[str, int] = {}
-    for position, name in enumerate(header):
-        while name in positions:
-            name = f"{name} (column {position + 1})"
-        if name:
-            positions[name] = position
-    return positions
-
-
-def _blank(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
-        return column.is_null()
-    # Python strips four control characters that Polars does not, and line numbers rest on both.
-    return ~column.str.contains(r"[^\s\x1c-\x1f]").fill_null(False)
-
-
-def _empty_rows(batch: pl.DataFrame) -> pl.Series | None:
-    """Which rows have no cell filled, or None if there is none."""
-    empty = None
-    for column in sorted(batch, key=lambda column: column.dtype == pl.String):
-        empty = _blank(column) if empty is None else empty & _blank(column)
-        if not empty.any():
+    def _fault_in(self, row: Record) -> str | None:
+        count, width = len(row.cells), counted(len(self.layout.header), "column")
+        if row.extent > self._end and self.span.right is None:
+            return (
+                f"the row {quoted(row.text)} has {row.extent} fields, but the table has {width}. "
+                f"A cell that holds {quoted(self._mark)} needs quotes, unless sep is wrong. To "
+                'leave out further columns, give the cells, as in range="A1:C".'
+            )
+        if self.options.range or not row.filled:
             return None
-    return empty
+        if count < self._end:
+            return (
+                f"the row {quoted(row.text)} has {counted(count, 'field')}, but the table has "
+                f"{width}, so it may be cut short or belong to something else."
+            )
+        lines = row.text.split("\n")
+        if len(lines) > 1 and all(line.count(self._mark) == count - 1 > 0 for line in lines):
+            return "a quote, which may be a stray one, opens a cell whose lines look like rows."
+        return None
+
+
+def _has_lost(batch: pl.DataFrame, piece: bytes, whole: list[int]) -> bool:
+    """Whether parsing rounded a long whole number, or made a row of NA look like an empty one."""
+    columns = (batch.to_series(at) for at in whole)
+    largest = (column.abs().max() for column in columns if column.dtype == pl.Float64)
+    if any(isinstance(size, float) and 2.0**53 <= size <= 2.0**64 for size in largest):
+        return True
+    return empty_in(batch) is not None and b"N" in piece

@@ -1,61 +1,97 @@
-"""A file as text, in pieces that end where a record ends."""
+"""A file as UTF-8 text with plain line ends, in pieces that end where a record ends."""
 
-import io
+import codecs
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TextIO
+from functools import partial
 
 from hatline.errors import HatlineError, quoted
 from hatline.sources.files.stored import StoredFile
 
-_LONGEST_CELL = 1 << 24
-_USUAL_COMPRESSION = 3
+LONGEST_RECORD = 32 << 20
 
 
 class Text:
     def __init__(self, file: StoredFile, encoding: str | None) -> None:
-        self.file, self.encoding, self.title = file, encoding or "utf-8", file.name
-        self.size = file.size * (_USUAL_COMPRESSION if file.compressed else 1)
+        self.file, self.encoding = file, encoding or "utf-8"
 
-    def place(self, line: int) -> str:
-        return f"{self.title}, line {line}"
+    def pieces(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """The lines from `start` to `stop`, in at least one piece of about `size` bytes.
 
-    def notes(self) -> list[str]:
-        return []
+        The last piece is no shorter than the others, so it holds the whole end of the table.
+        """
+        piece = b""
+        for chunk in self._lines(size, start, stop):
+            # A quote left open may be a stray one, so the wait for its end is bounded.
+            is_open = b'"' in piece and piece.count(b'"') % 2 and len(piece) < LONGEST_RECORD
+            if is_open or 2 * min(len(piece), len(chunk)) < size:
+                piece += chunk
+            else:
+                yield piece
+                piece = chunk
+        yield piece
 
-    def pieces(self, size: int, skip: int = 0) -> Iterator[str]:
-        """The text after `skip` lines, about `size` characters at a time, with plain line ends."""
+    def decoded(self, data: bytes) -> str:
         try:
-            with self.open() as stream:
-                for _ in range(skip):
-                    stream.readline()
-                while piece := stream.read(size):
-                    yield _to_end_of_record(piece + stream.readline(), stream)
+            return data.decode()
         except UnicodeError:
-            raise self.undecodable() from None
+            raise self._undecodable() from None
 
-    @contextmanager
-    def open(self, errors: str = "strict") -> Iterator[TextIO]:
-        with self.file.open() as data, io.TextIOWrapper(data, self.encoding, errors) as stream:
-            yield stream
+    def _lines(self, size: int, start: int, stop: int | None) -> Iterator[bytes]:
+        """Runs of whole lines."""
+        line, rest = 0, b""
+        for chunk, is_last in self._chunks(size):
+            begin, end = 0, len(chunk) if is_last else chunk.rfind(b"\n") + 1
+            while line < start and (found := chunk.find(b"\n", begin) + 1):
+                line, begin, rest = line + 1, found, b""
+            if end > begin or (is_last and rest):
+                lines = b"".join([rest, memoryview(chunk)[begin:end]]) * (line >= start)
+                if stop is not None:
+                    wanted, line = stop - line, line + lines.count(b"\n")
+                    if line >= stop:
+                        yield lines[: len(lines) - len(lines.split(b"\n", max(wanted, 0))[-1])]
+                        return
+                yield lines
+                rest = b""
+            rest += chunk[end:]
+            if len(rest) > LONGEST_RECORD:
+                raise HatlineError(
+                    f"{self.file.name} has a line of more than {LONGEST_RECORD >> 20} MB, so it "
+                    "is not a table with a line for each row."
+                )
 
-    def undecodable(self) -> HatlineError:
-        try:
-            with self.open(errors="replace") as stream:
-                line = next((n for n, text in enumerate(stream, 1) if "\ufffd" in text), 1)
-        except UnicodeError:
-            line = 1
+    def _chunks(self, size: int) -> Iterator[tuple[bytes, bool]]:
+        """The bytes, and whether they are the last. Polars checks UTF-8 as it parses."""
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        with self.file.open() as stream:
+            is_first, is_last, held = True, False, b""
+            while not is_last:
+                chunk = stream.read(size)
+                is_last = len(chunk) < size
+                try:
+                    if self.encoding != "utf-8":
+                        chunk = decoder.decode(chunk, is_last).encode()
+                except UnicodeError:
+                    raise self._undecodable() from None
+                if held or b"\r" in chunk:  # half of a line end waits for the other half
+                    chunk = held + chunk
+                    held = b"\r" * (chunk.endswith(b"\r") and not is_last)
+                    chunk = chunk.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                yield chunk.removeprefix(codecs.BOM_UTF8) if is_first else chunk, is_last
+                is_first = False
+
+    def _undecodable(self) -> HatlineError:
+        line, decoder = 1, codecs.getincrementaldecoder(self.encoding)("replace")
+        with self.file.open() as stream:
+            try:
+                for chunk in iter(partial(stream.read, 1 << 20), b""):
+                    sound, fault, _ = decoder.decode(chunk).partition("\ufffd")
+                    line += sound.count("\n")
+                    if fault:
+                        break
+            except UnicodeError:
+                line = 1
         return HatlineError(
-            f"{self.place(line)}: this is not text in the encoding {quoted(self.encoding)}. Give "
-            'the file\'s own, such as encoding="cp1252" or encoding="utf-16", or save it as UTF-8.'
+            f"{self.file.name}, line {line}: this is not text in the encoding "
+            f'{quoted(self.encoding)}. Give the file\'s own, such as encoding="cp1252" or '
+            'encoding="utf-16".'
         )
-
-
-def _to_end_of_record(piece: str, stream: TextIO) -> str:
-    """Reads on while a quote is open, but not for ever: it may be a stray one."""
-    parts, length = [piece], 0
-    quotes = piece.count('"') if '"' in piece else 0
-    while quotes % 2 and length < _LONGEST_CELL and (line := stream.readline()):
-        parts.append(line)
-        quotes, length = quotes + line.count('"'), length + len(line)
-    return "".join(parts)

@@ -1,0 +1,10 @@
+"""Every rule by which a table is inferred from text or a sheet. Nothing here reads a file.
+
+records    the grammar of delimited text
+shapes     what a cell looks like; dates has the spellings of dates
+layout     the separator, the header and the names
+ending     where the table ends: footnotes, second tables and summary rows
+kinds      how each column is to be read
+
+Where the evidence allows two readings, a rule refuses and names the option that settles it.
+"""

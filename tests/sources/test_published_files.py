@@ -1,0 +1,139 @@
+"""Files of the kinds that people publish give the fit of the table that they hold."""
+
+import csv
+import io
+import json
+import re
+
+import numpy as np
+import pytest
+import xlsxwriter
+from reference import FOLDER, assert_close, cases
+
+import hatline as hl
+
+X = [2, 7, 4, 11, 15, 9, 21, 18, 30]
+Y = [5.5, 16.25, 8.5, 24.0, 30.5, 19.75, 44.0, 36.5, 62.25]
+LINE = np.polyfit(X, Y, 1)[::-1]
+BODY = "".join(f"site{row},{x},{y}\n" for row, (x, y) in enumerate(zip(X, Y, strict=True)))
+NUMBERS = re.sub(r"site\d,", "", BODY)
+TABLE = "id,x,y\n" + BODY
+SUMS, MEANS = f"{sum(X)},{sum(Y)}\n", f"{np.mean(X):.3f},{np.mean(Y):.3f}\n"
+
+
+@pytest.fixture(params=["csv", "xlsx"])
+def saved(request, tmp_path):
+    def save(text):
+        path = tmp_path / f"t.{request.param}"
+        if request.param == "csv":
+            path.write_text(text)
+            return path
+        with xlsxwriter.Workbook(path, {"strings_to_numbers": True}) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(csv.reader(io.StringIO(text))):
+                sheet.write_row(number, 0, row)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("case", cases("files/cases.json"))
+def test_a_reference_file_is_read_rightly_or_refused_with_its_remedy(case):
+    path = FOLDER / "files" / case["file"]
+    try:
+        assert_close(hl.fit(case["formula"], path).coef, case["coef"], 1e-9)
+    except hl.HatlineError as error:
+        assert all(word in str(error) for word in case["refusal"])
+    if "remedy" in case:
+        assert_close(hl.fit(case["formula"], path, **case["remedy"]).coef, case["coef"], 1e-9)
+
+
+READ = {
+    "no header": (NUMBERS, "V2 ~ V1", {}),
+    "no header, with labels": (BODY, "V3 ~ V2", {}),
+    "no header, under a title": ("Run 7\n\n" + BODY, "V3 ~ V2", {}),
+    "no header, in a range": (BODY + "Total," + SUMS, "V3 ~ V2", {"range": "1:9"}),
+    "names": (NUMBERS, "y ~ x", {"names": ["x", "y"]}),
+    "names for a header": ("a,b\n" + NUMBERS, "y ~ x", {"names": "x,y"}),
+    "years for names": ("id,2019,2020\n" + BODY, "`2020` ~ `2019`", {}),
+    "only years for names": ("2019,2020\n" + NUMBERS, "`2020` ~ `2019`", {}),
+    "pandas' numbered columns": (",0,1\n" + BODY, "`1` ~ `0`", {}),
+    "band of repeats": ("Site,Measure,Measure\n" + TABLE, "y ~ x", {}),
+    "details above two columns": ("Latitude,45.7\nDepth,3\n\nx,y\n" + NUMBERS, "y ~ x", {}),
+    "empty rows above": ("\n\n" + TABLE, "y ~ x", {}),
+    "footnotes": (TABLE + "\nSource: the lab,,\n1) Estimated\n", "y ~ x", {}),
+    "a footnote under numbers": ("x,y\n" + NUMBERS + "Provisional\n", "y ~ x", {}),
+    "a firm named Total": (TABLE.replace("site3", "Total"), "y ~ x", {}),
+    "a last row for Sweden": (TABLE.replace("site8", "SE"), "y ~ x", {}),
+    "a first row without values": ("id,x,y\nsite,,\n" + BODY, "y ~ x", {}),
+    "cells": (
+        "\n" + re.sub("(?m)^(.+)$", r"a,\1,7", TABLE) + "1,2,3,4,5",
+        "y ~ .",
+        {"range": "c2:D11"},
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", READ)
+def test_the_table_is_found(saved, kind):
+    text, formula, options = READ[kind]
+    fit = hl.fit(formula, saved(text), **options)
+    assert_close(fit.coef, LINE, 1e-9)
+    assert fit.nobs == len(X)
+
+
+DOUBTFUL = {
+    "total": TABLE + "Total," + SUMS,
+    "total that does not add up": TABLE + "Grand total,120,250\n",
+    "total after a gap": TABLE + "\nAll sites," + SUMS + "Source: the lab\n",
+    "total without a label": TABLE + "," + SUMS,
+    "total of one column": TABLE + f",,{sum(Y)}\n",
+    "total among numbers": "x,y\n" + NUMBERS + SUMS,
+    "total in another language": TABLE + "Yhteensä," + SUMS + "Keskiarvo," + MEANS,
+    "mean without a label": TABLE + "," + MEANS,
+    "statistics": TABLE + "N,9,9\nAverage," + MEANS + "SD,8.8,18.2\nCV %,67,66\n",
+    "least and greatest": TABLE + "Min,2,5.5\nMax,30,62.25\n",
+    "total of unused columns": re.sub("\n", ",4,6\n", TABLE).replace("y,4,6", "y,a,b")
+    + "World,13,27,36,54\n",
+    "second block": TABLE + "\nUnknowns\nu1,1,40\n",
+    "second table": TABLE + "\nid,x,y\nall,60,30\n",
+    "longer second table": TABLE + "\nLater\nid,a,b\n" + BODY * 4,
+    "wider second table": TABLE + "\nid,a,b,c,d\n" + "k,1,2,3,4\n" * 30,
+    "second table headed by years": TABLE + "\nid,2019,2020\n" + BODY,
+    "units": "id,x,y\n,cm,kg\n" + BODY,
+    "total first": "id,x,y\nWorld," + SUMS + BODY,
+}
+
+
+@pytest.mark.parametrize("kind", DOUBTFUL)
+def test_what_may_not_be_data_is_refused_and_the_remedy_gives_the_right_fit(saved, kind):
+    path = saved(DOUBTFUL[kind])
+    with pytest.raises(hl.HatlineError) as refusal:
+        hl.fit("y ~ x", path)
+    remedy = re.search(r'range="(\d+:\d+)"|range="(\d+:)", names=(\[.*?\])', str(refusal.value))
+    names = json.loads(remedy[3]) if remedy[3] else None
+    assert_close(hl.fit("y ~ x", path, range=remedy[1] or remedy[2], names=names).coef, LINE, 1e-9)
+
+
+def test_subtotals_are_refused_wherever_they_stand(saved):
+    path = saved(TABLE + "North total," + SUMS + BODY * 2)
+    with pytest.raises(hl.HatlineError, match=r"(line|row) 11: .North total"):
+        hl.fit("y ~ x", path)
+    assert hl.fit("y ~ x", path, range="1:").nobs == 3 * len(X) + 1
+
+
+def test_labels_that_are_one_number_stay_apart_as_groups_and_clusters(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("v,x,y\n" + "".join(map("{},{},{}\n".format, ["3.1", "3.10", "4"] * 3, X, Y)))
+    assert len(hl.fit_by("y ~ x", path, by="v")["v"].unique()) == 3
+    expected = hl.fit("y ~ x", {"x": X, "y": Y, "v": list("abc") * 3}, cluster="v").se
+    assert_close(hl.fit("y ~ x", path, cluster="v").se, expected, 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("kind", "pattern"), [("percentages", "{}%"), ("money", "${}.50"), ("dates", "2024-01-1{}")]
+)
+def test_text_in_a_frame_that_looks_like_values_is_a_factor_with_a_warning(kind, pattern):
+    with pytest.warns(hl.HatlineWarning, match=f"holds {kind} as text"):
+        fit = hl.fit("y ~ g", {"y": Y, "g": [pattern.format(row % 3) for row in range(9)]})
+    assert len(fit.coef) == 3
