@@ -18,10 +18,13 @@ random = np.random.default_rng(0)
 x, z, noise = random.normal(size=(3, 40))
 TABLE = {"x": x, "z": z, "y": 1 + 2 * x - z + noise, "w": 0.5 + random.random(40)}
 TABLE["g"] = np.arange(40) % 8
+TABLE |= {"f": 1 + np.arange(len(x)) % 3, "s": np.arange(len(x)) % 7 > 0}
 DESCENT = {"solver": "descent", "steps": 2}
 # An option, its value, and the options without which it means nothing.
 CASES = [
     ("weights", "w", {}),
+    ("frequencies", "f", {}),
+    ("subset", "s", {}),
     ("loss", "absolute", {}),
     ("loss", "huber", {}),
     ("quantile", 0.3, {}),
@@ -100,7 +103,7 @@ def test_the_cases_cover_the_options():
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: "+".join(f"{n}={v}" for n, v, _ in pair))
 def test_two_options_both_act_or_are_refused(pair, tmp_path):
     options = pair[0][2] | pair[1][2] | {name: value for name, value, _ in pair}
-    arrays = {n: TABLE[v] if v in ("w", "g") else v for n, v in options.items()}
+    arrays = {n: TABLE[v] if v in ("w", "g", "f", "s") else v for n, v in options.items()}
     X = np.column_stack([x, z])
     fit, of_arrays = (
         fit_or_none("y ~ x + z", TABLE, **options),
@@ -122,7 +125,7 @@ def test_two_options_both_act_or_are_refused(pair, tmp_path):
             assert not np.array_equal(outcome(without), outcome(fit), equal_nan=True), name
 
 
-@pytest.mark.parametrize("case", CASES[:13], ids=lambda case: f"{case[0]}={case[1]}")
+@pytest.mark.parametrize("case", CASES[:15], ids=lambda case: f"{case[0]}={case[1]}")
 @pytest.mark.parametrize("kind", DEGENERATE)
 def test_a_degenerate_table_is_fitted_or_refused_alike_by_flags(kind, case, tmp_path, capsys):
     formula, x, y = DEGENERATE[kind]

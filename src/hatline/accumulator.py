@@ -12,7 +12,6 @@ from hatline.fits import result_of
 from hatline.fitting.growing import Accumulated
 from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, checked, file_options
-from hatline.passes.learning import lessons_in
 from hatline.sources.tables import open_table
 
 _OPTIONS = ("weights", "missing")
@@ -37,13 +36,12 @@ class Accumulator:
                 f"An Accumulator keeps no rows, and takes only {listed(_OPTIONS)}. "
                 f"For {others[0]}, {remedy}."
             )
-        for lesson in lessons_in(formula_of(formula, ("…",) * names_in(formula)[2])).values():
-            x = lesson.argument.spelling
-            instead = f"poly({x}, {lesson.degree}, raw=True)" if lesson.call.value == "poly" else x
-            raise lesson.call.error(
-                f"{lesson.call.value}() must see all the rows first, which an Accumulator cannot. "
-                f"Write {instead}: the fitted values are the same."
-            )
+        for transform in formula_of(formula, ("…",) * names_in(formula)[2]).transforms.values():
+            if not transform.is_learnt:
+                raise transform.call.error(
+                    f"{transform.call.value}() must see all the rows first, which an Accumulator "
+                    f"cannot. {transform.without_learning}"
+                )
         self._totals: Accumulated | None = None
         self._pandas = False
 

@@ -92,7 +92,7 @@ def test_the_base_is_the_first_level_that_has_usable_rows(table):
 @pytest.mark.parametrize("formula", LEARNING)
 def test_predictions_reuse_what_was_learnt(formula, table):
     X, coef = oracle(formula, table)
-    new = table[table.g == "c"].head(3).assign(x=[0.5, 2, 7])
+    new = table[table.g == "c"].head(3).assign(x=[0.5, 2, 6])
     expected = X.model_spec.get_model_matrix(new).to_numpy(float) @ coef
     assert_allclose(hl.fit(formula, table).predict(new.drop(columns="y")), expected, rtol=1e-9)
 
@@ -111,7 +111,7 @@ def test_centres_are_learnt_from_the_rows_used(table):
 
 def test_a_prediction_includes_the_offset(table):
     fit = hl.fit("y ~ offset(z)", table)
-    assert_allclose(fit.predict({"z": [10]}), 10 + (table.y - table.z).mean())
+    assert_allclose(fit.predict({"z": [2.5]}), 2.5 + (table.y - table.z).mean())
 
 
 @pytest.mark.parametrize(

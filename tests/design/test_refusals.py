@@ -32,7 +32,7 @@ import hatline as hl
         ("y ~ (1 + x):z", "1", "intercept cannot be in an interaction"),
         ("y ~ I(1 < x < 3)", "1 < x < 3", "cannot be chained"),
         ("y ~ I(x:z)", "x:z", "no meaning in arithmetic"),
-        ("y ~ I(g == 'a')", "'a'", "Text cannot be used"),
+        ("y ~ I(x + 'a')", "'a'", "Text cannot be used"),
         ("y ~ I(2)", "I(2)", "uses no column"),
         ("y ~ np.log(x)", "np.log(x)", 'Did you mean "log"'),
         ("y ~ __import__('os')", "__import__('os')", "not a function"),

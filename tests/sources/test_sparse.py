@@ -82,6 +82,7 @@ def test_diagnostics_intervals_and_pages_are_the_dense_ones(tmp_path):
 
 @pytest.mark.parametrize("copies", [1, 1000])
 @pytest.mark.parametrize("offset", [1, 1e9])
+@pytest.mark.filterwarnings("ignore:Some new rows are far outside")
 def test_a_fit_to_dense_rows_predicts_sparse_ones(copies, offset, block_rows):
     fit, new = hl.fit(X + offset, y), np.tile(np.r_[X[:50], X[:50] + offset], (copies, 1))
     block_rows(10**5 if copies > 1 else None)

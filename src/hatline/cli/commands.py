@@ -10,8 +10,7 @@ from hatline import api
 from hatline.api import export, fit_groups, fit_problem, fit_windows
 from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
-from hatline.design.formula_design import FormulaDesign
-from hatline.design.matrix_design import MatrixDesign
+from hatline.design.option_columns import columns_taken
 from hatline.errors import HatlineError, printable, quoted, warn
 from hatline.extras import require_extra
 from hatline.fits import Fits
@@ -61,7 +60,7 @@ def predict(command: Namespace) -> None:
     table = open_files([command.data], files or FileOptions())
     check_outputs([command.output] if command.output not in (None, "-") else [])
     design, interval, names = model.design, None, ["fit"]
-    source = design.from_table(table) if isinstance(design, MatrixDesign) else table
+    source = design.from_table(table)
     if command.interval and is_many:
         raise HatlineError("--interval is for one fit, and this file holds many. Leave it out.")
     if command.interval:
@@ -74,7 +73,7 @@ def predict(command: Namespace) -> None:
     if is_many:
         family = Family(models)
         names, values = [f"fit {name}" for name in family.names], family.predictions(source)
-    elif isinstance(design, FormulaDesign) and design.formula.response.node.kind != "name":
+    elif design.transforms_response:
         names = [f"{name} {design.response}" for name in names]
         say("note", f"The predictions are on the scale of {quoted(design.response)}.")
     write_rows(beside(table.frames(), values, names), command.output)
@@ -155,7 +154,7 @@ def _stated(command: Namespace) -> tuple[str, Source, Options]:
     formula = command.formula
     if formula is None:
         by = _columns(getattr(command, "by", None), source)
-        reserved = {source.resolve(name) for name in (*options.columns.values(), *by)}
+        reserved = columns_taken(source, options) | set(map(source.resolve, by))
         response = ([name for name in source.names if name not in reserved] or source.names)[-1]
         formula = f"{as_name(response)} ~ ."
     return formula, source, options

@@ -1,7 +1,10 @@
 """The two ways to state a problem, a formula with a table or X with y, as a source and a design."""
 
+import datetime as dt
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -9,12 +12,19 @@ import numpy as np
 from hatline.design.design import Design
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.matrix_design import MatrixDesign, response_keys
-from hatline.errors import HatlineError, counted, quoted
+from hatline.design.option_columns import (
+    columns_taken,
+    constants_among,
+    selection_for,
+    unused_key,
+    with_arrays,
+)
+from hatline.design.selection import Selection
+from hatline.errors import HatlineError
 from hatline.formula.syntax import as_name
 from hatline.formula.terms import MOST_COLUMNS, formula_of, names_in
 from hatline.options import FileOptions, Options
 from hatline.sources.conversion import library_of, one_column, sliceable
-from hatline.sources.memory import MemorySource
 from hatline.sources.source import Source
 from hatline.sources.tables import (
     check_same_index,
@@ -39,20 +49,20 @@ class Problem:
 
 def formula_problem(text: str, source: Source, options: Options, by: Sequence[str] = ()) -> Problem:
     """The "." stands for the columns that neither the response nor an option uses."""
-    columns = options.columns
-    for role, column in columns.items():
-        if not isinstance(column, str):
-            most = ", or a list of two" * role.endswith("cluster")
-            raise HatlineError(f"With a formula, {role} is the name of a column{most}.")
     left, right, has_dot = names_in(text)
-    taken = {source.resolve(name) for name in (*left, *columns.values(), *by)}
-    spelling = {source.resolve(name): name for name in right}
+    source, options = with_arrays(source, options)
+    constants = constants_among([*left, *right], source)
+    taken = {source.resolve(name) for name in (*left, *by) if name not in constants}
+    taken |= columns_taken(source, options)
+    spelling = {source.resolve(name): name for name in right if name not in constants}
     dot = [spelling.get(name, name) for name in source.names if name not in taken and has_dot]
-    formula = formula_of(text, tuple(dot))
+    formula = formula_of(text, tuple(dot), constants)
     if formula.absorbed or formula.endogenous:
         raise HatlineError('The "|" is reserved in formulas. For fixed effects, add C(column).')
     labels = (*options.labels, *by, *formula.absorbed_columns)
-    return Problem(source, FormulaDesign(formula, options.weights, labels), options)
+    selection = selection_for(source, options)
+    design = FormulaDesign(formula, options.weights, labels, selection=selection)
+    return Problem(source, design, options)
 
 
 def array_problem(X: Any, y: Any, options: Options) -> Problem:
@@ -73,7 +83,10 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
         raise HatlineError("X has no columns and there is no intercept: nothing is left to fit.")
     options = options.with_columns({role: role for role in options.columns})
     width, names = 1 + columns + len(keys), tuple(responses if len(keys) > 1 else keys)
-    design = MatrixDesign(width, options.intercept, options.weights, options.labels, names)
+    selection = Selection(options.subset, options.frequencies)
+    design = MatrixDesign(
+        width, options.intercept, options.weights, options.labels, names, selection=selection
+    )
     return Problem(source, design, options)
 
 
@@ -102,46 +115,35 @@ def _responses(Y: Any) -> dict[str, Any]:
 
 def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Source:
     """The source of rows to predict: a table, or an array with the fit's columns in order."""
-    is_table = is_path(new) or is_frame(new)
-    if isinstance(design, MatrixDesign):
-        if is_table:
-            return design.from_table(open_table(new, files))
-        names = design.column_names
-    elif is_table:
-        return open_table(new, files)
-    else:
-        names = list(design.request(new=True))
-        if len(names) > 1 and not (
-            isinstance(design, FormulaDesign) and design.formula.dot == tuple(names)
-        ):
-            raise HatlineError(
-                "The model matches columns by name. Give new rows as a frame or a dict, "
-                f"such as {{{quoted(names[0])}: [...], {quoted(names[1])}: [...]}}."
-            )
+    if isinstance(new, Mapping) and is_frame(new):
+        new = _broadcast(new)
+    if is_path(new) or is_frame(new):
+        return design.from_table(open_table(new, files))
     refuse_file_options(files)
-    source = matrix_source(new, {})
-    if source.matrix_width != len(names):
-        raise HatlineError(
-            f"The model takes {counted(len(names), 'column')}, but the new rows have "
-            f"{source.matrix_width:,}. Give a row for each example: [[...]] for a single one."
-        )
-    if isinstance(design, MatrixDesign):
-        return source
-    if library_of(new) == "scipy":
-        raise HatlineError("A model of named columns cannot take a sparse matrix. Give a frame.")
-    matrix = np.asarray(sliceable(new, "X")).reshape(-1, len(names))
-    return MemorySource(
-        matrix.T, {name: j for j, name in enumerate(names)}, len(matrix), source.index
-    )
+    return design.from_matrix([new] if _is_scalar(new) else new)
+
+
+def _broadcast(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """A single value stands for that value in every row."""
+    scalars = {name: value for name, value in columns.items() if _is_scalar(value)}
+    if not scalars:
+        return columns
+    size = next((len(sliceable(v, str(n))) for n, v in columns.items() if n not in scalars), 1)
+    repeated = {n: np.broadcast_to(sliceable([v], str(n)), size) for n, v in scalars.items()}
+    return {**columns, **repeated}
+
+
+def _is_scalar(value: Any) -> bool:
+    kinds = (str, Number, np.generic, dt.date, dt.timedelta, type(None))
+    return isinstance(value, kinds) or getattr(value, "shape", None) == ()
 
 
 def _frame_problem(X: Any, responses: Mapping[str, Any], options: Options) -> Problem:
     """A frame as X is the formula y ~ . on that frame, with y beside it."""
-    names, more = table_beside(X, {}).names, dict[str, Any]()
+    names, more = dict.fromkeys(table_beside(X, {}).names), dict[str, Any]()
 
     def added(key: str, column: Any) -> str:
-        while key in names or key in more:
-            key += "_"
+        key = unused_key(key, ChainMap(names, more))
         more[key] = one_column(column, key)
         return key
 
@@ -151,9 +153,10 @@ def _frame_problem(X: Any, responses: Mapping[str, Any], options: Options) -> Pr
         for role, column in options.columns.items()
     }
     source = table_beside(X, more)
-    taken = {source.resolve(key) for key in keys.values()}
+    options = options.with_columns(keys)
+    taken, selection = columns_taken(source, options), selection_for(source, options)
     left = left if len(responses) == 1 else f"cbind({left})"
     text = f"{left} ~ {'' if options.intercept else '0 + '}."
     formula = formula_of(text, tuple(name for name in names if name not in taken))
-    options = options.with_columns(keys)
-    return Problem(source, FormulaDesign(formula, options.weights, options.labels), options)
+    design = FormulaDesign(formula, options.weights, options.labels, selection=selection)
+    return Problem(source, design, options)

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hatline.design.columns import Columns
-from hatline.design.screening import Missing, Usable, screened
-from hatline.errors import HatlineError, counted, listed, quoted
+from hatline.design.holdings import conformed, role_for
+from hatline.design.levels import Levels
+from hatline.design.ranges import Ranges
+from hatline.design.screening import Missing, Usable, complete, in_subset, with_counts, with_weights
+from hatline.design.selection import EVERY_ROW, Selection
+from hatline.errors import HatlineError, counted, listed, quoted, suggestion
+from hatline.formula.evaluation import Evaluator
+from hatline.formula.kinds import strictest
+from hatline.formula.transforms.transform import Transform
 from hatline.linalg.double import Floats, Integers, Mask
+from hatline.linalg.moments import Moments, moments_of
 from hatline.linalg.rows import Rows
-from hatline.sources.columns import Column
-from hatline.sources.source import Block, Request
+from hatline.sources.columns import Column, Labels
+from hatline.sources.source import Block, Request, Role, Source
+from hatline.sources.tables import matrix_source
 
 INTERCEPT = "Intercept"
 
@@ -29,6 +39,11 @@ class Batch:
     offset: Floats | float = 0.0
     faults: Sequence[str] = ()  # why new rows, other than those with gaps, cannot be predicted
 
+    def moments(self, exact: bool) -> Moments:
+        moments = moments_of(self.rows, exact)
+        moments.count += self.usable.observations - self.usable.size
+        return moments
+
 
 class Design(ABC):
     """Z always starts with a column of ones, which only a model with an intercept uses."""
@@ -38,9 +53,14 @@ class Design(ABC):
     width: int  # of Z
     weights: str | None  # the key of that column in a block
     labels: tuple[str, ...]  # the keys of columns that mark clusters, folds or groups
+    selection: Selection
     is_plain: bool  # whether every number goes straight into Z, so that a gap shows in the sums
     absorbed: tuple[str, ...] = ()  # the factors whose effects take the place of an intercept
     endogenous: tuple[str, ...] = ()  # the terms that have instruments
+    # What the first pass found:
+    roles: Mapping[str, str]  # what each column holds
+    levels: Mapping[str, Sequence[str]]  # of each factor, base first
+    ranges: Ranges
 
     @property
     @abstractmethod
@@ -57,13 +77,30 @@ class Design(ABC):
     def terms(self) -> Mapping[str, range]:
         """The columns of Z that each term makes."""
 
+    @property
     @abstractmethod
-    def request(self, new: bool = False) -> Request:
-        """The columns needed for fitting, or for predicting `new` rows."""
+    def numeric_inputs(self) -> list[str]:
+        """The keys of the columns that a prediction takes as numbers."""
+
+    @abstractmethod
+    def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
+        """Each use of a column by the predictors, and unless for `new` rows by the responses."""
+
+    @abstractmethod
+    def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
+        """The derivative of each row of Z, as made for new rows, with respect to an input column.
+
+        The responses' columns hold minus that of any offset. `Rows` always start with ones, whose
+        derivative is 0: give them a factor of 0, and use no shift.
+        """
 
     @abstractmethod
     def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
         """If `exact`, computed columns are double-double. `new` rows have a response of 0."""
+
+    @abstractmethod
+    def settled(self, levels: Levels, roles: Mapping[str, str], ranges: Ranges) -> Design:
+        """With all that the first pass found, and without the columns of base levels."""
 
     @abstractmethod
     def for_response(self, number: int) -> Design:
@@ -116,12 +153,131 @@ class Design(ABC):
         """The columns of Z that some of the coefficients multiply."""
         return np.arange(self.width)[self.coefficients][chosen]
 
+    # What a formula adds to a plain matrix:
+
+    @property
+    def transforms_response(self) -> bool:
+        return False
+
+    @property
+    def transforms(self) -> Mapping[str, Transform]:
+        return {}
+
+    @property
+    def column_keys(self) -> list[Any]:
+        """What identifies each column of X, whichever levels are left out."""
+        return self.column_names
+
+    def levels_of(self, column: str) -> Sequence[str]:
+        """If the input column is a factor, its levels with the base first."""
+        return ()
+
+    def notes(self) -> list[str]:
+        return []
+
+    def doubts(self) -> list[str]:
+        """What deserves a warning."""
+        return []
+
+    def check(self, usable: Usable) -> None:
+        """Refuse a formula that does not suit what the columns hold."""
+        return
+
+    def evaluator(self, usable: Usable) -> Evaluator:
+        return Evaluator(usable.columns, self.transforms, usable.block.dates, usable.block.zones)
+
+    def factors(self, usable: Usable) -> dict[str, Labels]:
+        """The variables that are factors: as learnt, or else as this block has them."""
+        return {}
+
+    def assembled(self, usable: Usable, factors: Mapping[str, Labels], exact: bool) -> Batch:
+        """The batch, where its factors are already at hand."""
+        return self.batch(usable, exact)
+
+    def with_transforms(self, transforms: Mapping[str, Transform]) -> Design:
+        return self
+
+    def with_every_level(self, levels: Levels) -> tuple[Design, bool]:
+        """With a column for each level, and whether the spare ones are few enough to carry."""
+        return self, True
+
+    # From a source to usable rows:
+
+    @property
+    def dates(self) -> list[str]:
+        """The columns that hold dates."""
+        return [name for name, held in self.roles.items() if held == "date"]
+
+    def request(self, new: bool = False) -> Request:
+        """The columns needed for fitting, or for predicting `new` rows."""
+        if new:
+            roles = strictest(self.uses(new)).items()
+            return {n: role_for(self.roles[n]) if n in self.roles else role for n, role in roles}
+        subset = self.selection.uses(self.selection.subset, "number")
+        return strictest([*self._option_uses(), *self.uses(new), *subset])
+
+    def without_frequencies(self) -> Design:
+        """For rows that have already been repeated."""
+        design = copy(self)
+        design.selection = replace(self.selection, frequencies=None)
+        return design
+
+    def from_table(self, table: Source) -> Source:
+        """The source of new rows that are given by name."""
+        return table
+
+    @abstractmethod
+    def from_matrix(self, matrix: Any) -> Source:
+        """The source of new rows that are given as an array, with the model's columns in order."""
+
     def usable(self, block: Block, missing: Missing, new: bool = False) -> Usable:
-        usable = screened(block, None if new else self.weights, self.labels, missing, self.name_of)
-        return usable or self.usable(block, "drop", new)
+        """The rows of the subset that have every value present, and a weight above 0."""
+        selection = EVERY_ROW if new else self.selection
+        block = conformed(block, self.roles) if new else block
+        options = () if new else dict(self._option_uses())
+        usable = Usable(block, block.columns, block.size)
+        if (key := selection.subset) is not None:
+            condition = selection.numbers(key, block.columns, block)
+            usable = in_subset(block, key, condition, {*options, *dict(self.uses(new))}, missing)
+        found = complete(usable, options, missing, self.name_of)
+        if found is None:
+            return self.usable(block, "drop", new)
+        for key, step in ((selection.frequencies, with_counts), (self.weights, with_weights)):
+            if key is not None and not new:
+                found = step(found, key, selection.numbers(key, found.columns, block))
+        if selection.crossings:
+            found.columns = found.columns | selection.crossed(found.columns)
+        return found
+
+    def no_slope(self, column: str) -> HatlineError:
+        names = self.column_names if self.numeric_inputs == ["X"] else self.numeric_inputs
+        return HatlineError(
+            f"The model does not take {quoted(column)} as a number. {suggestion(column, names)}"
+        )
+
+    def as_data(self) -> dict[str, Any]:
+        """Plain values, from which `saved.design_from` makes the design again."""
+        shared = {"weights": self.weights, "labels": list(self.labels), "roles": dict(self.roles)}
+        return shared | {"selection": self.selection.as_data()}
+
+    def _option_uses(self) -> Iterator[tuple[str, Role]]:
+        for key in self.labels:
+            yield from self.selection.uses(key, "category")
+        for amount in (self.weights, self.selection.frequencies):
+            yield from self.selection.uses(amount, "number")
 
 
-def no_response(size: int) -> Any:
+def matrix_of_width(matrix: Any, width: int) -> Source:
+    source = matrix_source(matrix, {})
+    if source.matrix_width != width:
+        raise HatlineError(
+            f"The model takes {counted(width, 'column')}, but the new rows have "
+            f"{source.matrix_width:,}. Give a row for each example: [[...]] for a single one."
+        )
+    return source
+
+
+def zero_column(size: int) -> Any:
     return np.broadcast_to(0.0, size)
 
 

@@ -1,31 +1,36 @@
-"""The design of a formula, with what it has learnt from the data as plain values."""
+"""The design of a formula, with what it has learnt from the data."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from itertools import product
 from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Batch, Design, no_response
-from hatline.design.layout import Span, spans_of
+from hatline.design.assembly import entries_of, rows_of
+from hatline.design.design import Batch, Design, matrix_of_width, zero_column
+from hatline.design.faults import first_fault
+from hatline.design.holdings import holdings
+from hatline.design.layout import check_width, spans_of
+from hatline.design.levels import Levels, doubts, in_order, named_bases
+from hatline.design.ranges import Ranges
 from hatline.design.screening import Usable
-from hatline.errors import BadRow, listed, quoted
-from hatline.formula.evaluation import Evaluator
-from hatline.formula.syntax import as_name, dots_in
+from hatline.design.selection import EVERY_ROW, Selection
+from hatline.errors import HatlineError, listed, quoted
+from hatline.formula.dual import Dual, in_precision, lifted
+from hatline.formula.kinds import check_kinds, roles_in
 from hatline.formula.terms import Formula
-from hatline.formula.transforms.polynomials import Polynomials
-from hatline.formula.variables import FACTORS, Variable
-from hatline.linalg.double import Double, Integers, Mask, Numbers, rounded, widened
-from hatline.linalg.rows import Rows, Sparse
+from hatline.formula.transforms.transform import Transform
+from hatline.linalg.double import Mask, rounded
+from hatline.linalg.rows import Rows
 from hatline.sources.columns import Column, Labels
-from hatline.sources.source import Request, Role
+from hatline.sources.conversion import library_of, sliceable
+from hatline.sources.memory import MemorySource
+from hatline.sources.source import Role, Source
 
-_NO_COLUMN = -(2**24)  # stays negative whatever the other factors of an interaction add
+_SPARE_COLUMNS = 1000  # for base levels, that the first pass carries rather than make a second
 
 
 @dataclass
@@ -34,37 +39,35 @@ class FormulaDesign(Design):
     weights: str | None = None
     labels: tuple[str, ...] = ()
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by variable, base first
-    learnt: Mapping[str, Polynomials] = field(default_factory=dict)
-    roles: Mapping[str, Role] = field(default_factory=dict)  # what columns were found to hold
+    learnt: Mapping[str, Transform] = field(default_factory=dict)
+    bases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # named by base= or ref=
     every_level: bool = False
+    selection: Selection = EVERY_ROW
+    roles: Mapping[str, str] = field(default_factory=dict)
+    ranges: Ranges = field(default_factory=Ranges)
 
     def __post_init__(self) -> None:
         formula = self.formula
-        self.intercept = formula.intercept and not formula.absorbed
+        self.intercept, self.is_plain = formula.intercept and not formula.absorbed, formula.is_plain
         self.absorbed, self.endogenous = (
             tuple(":".join(variable.label for variable in term) for term in terms)
             for terms in (formula.absorbed, formula.endogenous)
         )
         self.responses = tuple(response.label for response in formula.responses)
-        self.spans = spans_of(formula, self.levels, self.every_level)
+        self.spans = spans_of(formula, self.levels, self.every_level, self.bases)
         self.width = 1 + sum(span.size for span in self.spans) + len(self.responses)
-        self.is_plain = all(len(term) == 1 for term in formula.terms) and all(
-            variable.node.kind == "name" for variable in formula.variables
-        )
 
     @property
     def description(self) -> str:
-        """As typed, but with any "." spelled out."""
-        text, names = self.formula.text, [as_name(name) for name in self.formula.dot]
-        for dot in reversed(dots_in(text)):
-            alone = not text[dot.end :].strip() and text[: dot.start].rstrip().endswith(("~", "+"))
-            spelled = " + ".join(names) if alone else f"({' + '.join(names)})"
-            text = text[: dot.start] + (spelled if names else "1") + text[dot.end :]
-        return text.strip()
+        return self.formula.spelled_out
 
     @property
     def column_names(self) -> list[str]:
         return [name for span in self.spans for name in span.names]
+
+    @property
+    def column_keys(self) -> list[Any]:
+        return [key for span in self.spans for key in span.keys]
 
     @property
     def terms(self) -> Mapping[str, range]:
@@ -77,10 +80,54 @@ class FormulaDesign(Design):
     @property
     def base_levels(self) -> dict[str, str]:
         parts = (part for span in self.spans for part in span.parts)
-        return {p.variable.label: p.levels[0] for p in parts if p.levels and p.contrasts}
+        lacking = (p.variable for p in parts if p.levels and p.size < len(p.levels))
+        return {variable.label: self.levels[variable.key][0] for variable in lacking}
+
+    @property
+    def transforms_response(self) -> bool:
+        return self.formula.response.node.kind != "name"
+
+    @property
+    def transforms(self) -> Mapping[str, Transform]:
+        return self.formula.transforms | dict(self.learnt)
+
+    @property
+    def numeric_inputs(self) -> list[str]:
+        numeric = (v for v in self.formula.inputs if v.key not in self.levels)
+        names = dict.fromkeys(name for variable in numeric for name in variable.columns)
+        return [name for name in names if self.roles.get(name) not in ("text", "category")]
+
+    def levels_of(self, column: str) -> Sequence[str]:
+        for variable in self.formula.predictors:
+            is_bare = variable.argument.kind == "name" and not variable.intervals
+            if is_bare and variable.argument.value == column and variable.key in self.levels:
+                return self.levels[variable.key]
+        return ()
 
     def for_response(self, number: int) -> FormulaDesign:
         return replace(self, formula=self.formula.for_response(number))
+
+    def with_transforms(self, transforms: Mapping[str, Transform]) -> FormulaDesign:
+        return replace(self, learnt=transforms)
+
+    def with_every_level(self, levels: Levels) -> tuple[FormulaDesign, bool]:
+        spans = spans_of(self.formula, levels, False, {}) if levels else self.spans
+        check_width(spans, self.intercept)
+        if not levels:
+            return self, True
+        design = replace(self, levels=in_order(levels, self.formula, {}), every_level=True)
+        return design, design.width <= _SPARE_COLUMNS + 1.2 * sum(span.size for span in spans)
+
+    def settled(self, levels: Levels, roles: Mapping[str, str], ranges: Ranges) -> FormulaDesign:
+        bases = named_bases(levels, self.formula)
+        ordered = in_order(levels, self.formula, bases)
+        design = replace(
+            self, levels=ordered, bases=bases, every_level=False, roles=roles, ranges=ranges
+        )
+        if len(set(names := design.names)) < len(names):
+            twice = quoted(Counter(names).most_common(1)[0][0])
+            raise HatlineError(f"Two coefficients would be named {twice}. Rename that column.")
+        return design
 
     def interactions_of(self, term: str) -> list[str]:
         if self.is_plain:
@@ -93,7 +140,7 @@ class FormulaDesign(Design):
             return None
         arithmetic, products = np.zeros((2, self.width), dtype=bool)
         for span in self.spans:
-            numeric = [part.variable for part in span.parts if part.levels is None]
+            numeric = [p.variable for p in span.parts if p.levels is None or p.variable.multiplier]
             columns = slice(span.first, span.first + span.size)
             arithmetic[columns] = len(numeric) > 1 or any(v.is_arithmetic for v in numeric)
             products[columns] = any(len(span.parts) > 1 or v.is_product for v in numeric)
@@ -101,176 +148,132 @@ class FormulaDesign(Design):
         arithmetic[-len(responses) :] = [y.is_arithmetic or bool(offsets) for y in responses]
         return arithmetic, products
 
-    def request(self, new: bool = False) -> Request:
-        labels = self.formula.absorbed_columns if new else self.labels
-        request: dict[str, Role] = dict.fromkeys(labels, "category")
-        for variable in self.formula.inputs if new else self.formula.variables:
-            role: Role = "number"
-            if variable.argument.kind == "name" and variable not in self.formula.responses:
-                role = _BARE_ROLES.get(variable.function, "number")
-            for name in variable.columns:
-                if _STRICTNESS.index(role) >= _STRICTNESS.index(request.get(name, "category")):
-                    request[name] = role
-        if self.weights and not new:
-            request[self.weights] = "number"
-        return (
-            {name: self.roles.get(name, role) for name, role in request.items()} if new else request
-        )
+    def notes(self) -> list[str]:
+        notes, numeric = [], set(self.numeric_inputs)
+        numeric.update(name for response in self.formula.responses for name in response.columns)
+        counted = numeric.intersection(self.formula.counted_columns)
+        if dates := [quoted(name) for name in self.dates if name in counted]:
+            notes.append(f"Dates in {listed(dates)} are counted as days since 1970-01-01.")
+        if self.transforms_response:
+            notes.append(
+                f"Fitted values and predictions are on the scale of {quoted(self.response)}."
+            )
+        return notes
 
-    def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
-        return self.assembled(usable, self.factors(usable), exact, new)
+    def doubts(self) -> list[str]:
+        return list(doubts(self.formula, self.levels))
+
+    def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
+        for variable in self.formula.inputs:
+            yield from roles_in(variable, is_term=True)
+        yield from ((name, "category") for name in self.formula.absorbed_columns)
+        for variable in () if new else self.formula.responses:
+            yield from roles_in(variable, is_term=False)
+
+    def check(self, usable: Usable) -> None:
+        if not self.is_plain:
+            holds = holdings(usable.columns, usable.block)
+            for variable in self.formula.variables:
+                check_kinds(variable, holds)
+        for variable, node in self.formula.bare_powers:
+            if not (variable.is_factor or isinstance(usable.columns.get(variable.label), Labels)):
+                power = node.spelling.replace("**", "^")
+                raise node.error(
+                    f"In a formula, {power} would mean plain {variable.label}. "
+                    f"For the power, write I({power})."
+                )
 
     def factors(self, usable: Usable) -> dict[str, Labels]:
-        """The variables that are factors: as learnt, or else as this block has them."""
-        evaluator, factors = Evaluator(usable.columns, self.learnt), {}
-        dates = usable.block.dates | {name for name, role in self.roles.items() if role == "date"}
+        evaluator, factors = self.evaluator(usable), {}
         for variable in self.formula.predictors:
             if self.levels or self.roles:
                 is_factor = variable.key in self.levels
             else:
                 column = usable.columns[variable.label] if not variable.function else None
-                is_factor = variable.function in FACTORS or isinstance(column, Labels)
+                is_factor = variable.is_factor or isinstance(column, Labels)
             if is_factor:
-                factors[variable.key] = evaluator.labels(variable, dates)
+                factors[variable.key] = evaluator.labels(variable)
         return factors
 
     def absorbed_columns(self, usable: Usable) -> list[list[Column]]:
-        evaluator = Evaluator(usable.columns, self.learnt)
+        evaluator = self.evaluator(usable)
         return [
             [
-                usable.columns[variable.argument.value]
-                if variable.argument.kind == "name"
-                else evaluator.labels(variable, usable.block.dates)
+                evaluator.labels(variable)
+                if variable.is_computed
+                else usable.columns[variable.argument.value]
                 for variable in term
             ]
             for term in self.formula.absorbed
         ]
 
+    def from_matrix(self, matrix: Any) -> Source:
+        names = list(self.request(new=True))
+        if len(names) > 1 and self.formula.dot != tuple(names):
+            raise HatlineError(
+                "The model matches columns by name. Give new rows as a frame or a dict, "
+                f"such as {{{quoted(names[0])}: [...], {quoted(names[1])}: [...]}}."
+            )
+        index = matrix_of_width(matrix, len(names)).index
+        if library_of(matrix) == "scipy":
+            raise HatlineError(
+                "A model of named columns cannot take a sparse matrix. Give a frame."
+            )
+        columns = np.asarray(sliceable(matrix, "X")).reshape(-1, len(names)).T
+        return MemorySource(columns, {n: j for j, n in enumerate(names)}, columns.shape[1], index)
+
+    def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
+        return self.assembled(usable, self.factors(usable), exact, new)
+
     def assembled(
         self, usable: Usable, factors: Mapping[str, Labels], exact: bool, new: bool = False
     ) -> Batch:
-        evaluator, formula = Evaluator(usable.columns, self.learnt), self.formula
+        formula, values = self.formula, self._values(usable, exact, new)
         variables = formula.inputs if new else formula.variables
-        values = {v.key: evaluator.numbers(v, exact) for v in variables if v.key not in factors}
-        ranks = {key: _ranks(labels, self.levels[key]) for key, labels in factors.items()}
-        faults = []
-        for variable in variables:
-            if variable.key in factors:
-                labels = factors[variable.key]
-                if not (new or variable.argument.kind != "name"):
-                    continue
-                fault = ranks[variable.key][labels.codes] < 0
-            elif variable.argument.kind != "name" or variable.degree:
-                fault = ~np.isfinite(rounded(values[variable.key][-1]))
-            else:
-                continue
-            if fault.any():
-                faults.append(
-                    (fault, _fault(variable, factors.get(variable.key), usable, fault, new))
-                )
-        if faults:
-            batch = self.batch(usable.only(~faults[0][0]), exact, new)
-            return Batch(batch.rows, batch.usable, batch.offset, [faults[0][1], *batch.faults])
-
-        Y = [no_response(usable.size) if new else values[y.key][0] for y in formula.responses]
+        if fault := first_fault(variables, values, factors, self.levels, usable, new):
+            batch = self.batch(usable.only(~fault[0]), exact, new)
+            return replace(batch, faults=[fault[1], *batch.faults])
+        Y = [zero_column(usable.size) if new else values[y.key][0] for y in formula.responses]
         offset: Any = 0.0
         if formula.offsets:
-            offset = sum(_float(values[variable.key][0], exact) for variable in formula.offsets)
+            offset = sum(in_precision(values[v.key][0], exact) for v in formula.offsets)
             Y = [y - offset for y in Y]
-        dense, places, entries = [], [0], []
-        for span in self.spans:
-            codes = _cell_columns(span, factors, ranks)
-            for place, value in _products(span, values, exact):
-                if codes is None:
-                    dense.append(value)
-                    places.append(place)
-                else:
-                    entries.append((codes + np.int32(place), value))
-        rows = Rows(usable.size, self.width, [*dense, *Y], usable.weights, usable.block.large)
-        if entries:
-            places += range(self.width - len(Y), self.width)
-            rows.sparse, rows.places = _sparse(entries), np.array(places)
-        return Batch(rows, usable, rounded(offset))
+        entries = list(entries_of(self.spans, values, factors, exact))
+        return Batch(rows_of(entries, Y, usable, self.width), usable, rounded(offset))
 
+    def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
+        x = usable.columns.get(column)
+        if x is None or isinstance(x, Labels) or column not in self.request(new=True):
+            raise self.no_slope(column)
+        moving: Any = Dual(in_precision(x, False), np.ones(usable.size))
+        usable = replace(usable, columns=usable.columns | {column: moving})
+        factors, values = self.factors(usable), self._values(usable, exact, new=True)
 
-_STRICTNESS = ("category", "any", "number")
-_BARE_ROLES: dict[str, Role] = {"": "any", "C": "category", "factor": "category"}
+        def slope(value: Any) -> Any:
+            is_moving = isinstance(value, Dual) and value.slope.ndim
+            return value.slope if is_moving else zero_column(usable.size)
 
+        entries = entries_of(self.spans, values, factors, exact)
+        offset = sum(lifted(values[variable.key][0]) for variable in self.formula.offsets)
+        slopes = [entry._replace(values=slope(entry.values)) for entry in entries]
+        return rows_of(slopes, [slope(-offset)] * len(self.responses), usable, self.width)
 
-def _ranks(labels: Labels, levels: Sequence[str]) -> Integers:
-    """For each of the labels' codes, and last for missing, its place among the levels or -1."""
-    place = {level: position for position, level in enumerate(levels)}
-    return np.array([*(place.get(level, -1) for level in labels.levels), -1], dtype=np.int32)
+    def as_data(self) -> dict[str, Any]:
+        formula = self.formula
+        return super().as_data() | {
+            "formula": formula.text,
+            "dot": list(formula.dot),
+            "constants": list(formula.constants),
+            "levels": {key: list(levels) for key, levels in self.levels.items()},
+            "bases": {key: list(levels) for key, levels in self.bases.items()},
+            "learnt": {key: transform.as_data() for key, transform in self.learnt.items()},
+        }
 
-
-def _fault(
-    variable: Variable, labels: Labels | None, usable: Usable, fault: Mask, new: bool
-) -> str:
-    """Why some new rows cannot be predicted. In rows to be fitted, that is an error."""
-    if labels is not None and (codes := labels.codes[fault]).min() >= 0 and new:
-        unseen = [quoted(labels.levels[code]) for code in np.unique(codes)]
-        return f"the fit never saw {listed(unseen, word='or')} in {quoted(variable.label)}"
-    if new:
-        return f"{quoted(variable.label)} is undefined there"
-    inputs = [
-        f"{quoted(name)} is {rounded(column)[fault][0]:g}"
-        for name in dict.fromkeys(variable.columns)
-        if not isinstance(column := usable.columns[name], Labels)
-    ]
-    raise BadRow(
-        usable.row_number(fault),
-        f"{quoted(variable.label)} is infinite or undefined"
-        + (f", as {listed(inputs)}" if inputs else "")
-        + ". Change the formula, or leave such rows out.",
-    )
-
-
-def _float(values: Numbers, exact: bool) -> Numbers:
-    return (
-        widened(values) if exact or isinstance(values, Double) else values.astype(float, copy=False)
-    )
-
-
-def _products(
-    span: Span, values: Mapping[str, list[Numbers]], exact: bool
-) -> list[tuple[int, Any]]:
-    """Each product of the term's numeric columns (None if it has none), and its first column."""
-    choices, stride = [], 1
-    for part in span.parts:
-        if part.levels is None:
-            choices.append([(k * stride, x) for k, x in enumerate(values[part.variable.key])])
-        stride *= part.size
-    products = []
-    for choice in product(*reversed(choices)) if span.size else ():
-        factors = [x if len(choice) == 1 else _float(x, exact) for _, x in choice]
-        place = span.first + sum(step for step, _ in choice)
-        products.append((place, reduce(operator.mul, factors) if factors else None))
-    return products
-
-
-def _cell_columns(
-    span: Span, factors: Mapping[str, Labels], ranks: Mapping[str, Integers]
-) -> Integers | None:
-    """How far each row's levels move it along the term's columns. None if it has no factor."""
-    columns, stride = None, 1
-    for part in span.parts:
-        if part.levels is not None:
-            rank = ranks[part.variable.key] - np.int32(part.contrasts)
-            steps = np.where(rank < 0, _NO_COLUMN, rank * stride).astype(np.int32)
-            moved = steps.take(factors[part.variable.key].codes)
-            columns = moved if columns is None else columns + moved
-        stride *= part.size
-    return columns
-
-
-def _sparse(entries: Sequence[tuple[Integers, Any]]) -> Sparse:
-    size, count = len(entries[0][0]), len(entries)
-    indices = entries[0][0] if count == 1 else np.column_stack([i for i, _ in entries]).ravel()
-    values: Numbers | None = None
-    if any(value is not None for _, value in entries):
-        exact = any(isinstance(value, Double) for _, value in entries)
-        values = Double(np.ones(size * count)) if exact else np.ones(size * count)
-        for position, (_, value) in enumerate(entries):
-            if value is not None:
-                values[position::count] = value
-    return Sparse(np.arange(0, size * count + 1, count), indices, values)
+    def _values(self, usable: Usable, exact: bool, new: bool) -> dict[str, list[Any]]:
+        """The columns of every variable that has numbers."""
+        evaluator = self.evaluator(usable)
+        return {
+            variable.key: evaluator.numbers(variable, exact)
+            for variable in (self.formula.inputs if new else self.formula.variables)
+            if variable.key not in self.levels or variable.multiplier
+        }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -17,28 +17,19 @@ class Part:
     """One variable within a term."""
 
     variable: Variable
-    levels: Sequence[str] | None  # None for numbers
-    contrasts: bool  # whether the first level, the base, goes without a column
+    levels: Collection[str] | None  # None for numbers
+    choices: Sequence[str]  # what tells its columns apart: the levels that have one, or numbers
+    mark: str = ""  # "T." where the coefficients are differences from a base
 
     @property
     def size(self) -> int:
-        if self.levels is None:
-            return self.variable.degree or 1
-        return max(len(self.levels) - self.contrasts, 0)
-
-    @property
-    def choices(self) -> Sequence[str]:
-        """What tells its columns apart: levels, or degrees."""
-        if self.levels is None:
-            return [str(degree + 1) for degree in range(self.size)]
-        return self.levels[self.contrasts :]
+        return len(self.choices)
 
     @property
     def names(self) -> list[str]:
-        if self.levels is None and not self.variable.degree:
+        if self.levels is None and not self.variable.transform:
             return [self.variable.label]
-        mark = "T." if self.contrasts else ""
-        return [f"{self.variable.label}[{mark}{choice}]" for choice in self.choices]
+        return [f"{self.variable.label}[{self.mark}{choice}]" for choice in self.choices]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +56,10 @@ class Span:
 
 
 def spans_of(
-    formula: Formula, levels: Mapping[str, Sequence[str]], every_level: bool
+    formula: Formula,
+    levels: Mapping[str, Collection[str]],
+    every_level: bool,
+    bases: Mapping[str, Sequence[str]],
 ) -> list[Span]:
     """With `every_level` there are no base levels, so any can be chosen afterwards."""
     spans, first = [], 1
@@ -74,11 +68,19 @@ def spans_of(
     for term in formula.terms:
         parts = []
         for variable in term:
-            contrasts = False
-            if variable.key in levels and not every_level:
-                contrasts = constant_spanned and _has_margin(term, variable, earlier)
+            own, named = levels.get(variable.key), bases.get(variable.key, ())
+            if own is None:
+                count = variable.transform.size if variable.transform else 1
+                parts.append(Part(variable, None, [str(k + 1) for k in range(count)]))
+            elif every_level or variable.multiplier or (variable.function == "i" and named):
+                parts.append(Part(variable, own, [level for level in own if level not in named]))
+            else:
+                first_level, *others = own or [""]
+                if constant_spanned and _has_margin(term, variable, earlier):
+                    parts.append(Part(variable, own, others, "T."))
+                else:  # of dependent columns the last is dropped, so a named base goes there
+                    parts.append(Part(variable, own, [*others, first_level] if named else [*own]))
                 constant_spanned = True  # with no intercept, the first factor keeps every level
-            parts.append(Part(variable, levels.get(variable.key), contrasts))
         spans.append(Span(tuple(parts), first, prod(part.size for part in parts)))
         first += spans[-1].size
         earlier.append({variable.key for variable in term})

@@ -28,23 +28,34 @@ def united(first: Levels, second: Levels) -> Levels:
     return {key: second[key] | first[key] for key in first}
 
 
-def in_order(levels: Levels, formula: Formula, rebased: bool = False) -> dict[str, tuple[str, ...]]:
-    """Levels by rank and then by text; if `rebased`, with any base= that was asked for first."""
+def in_order(
+    levels: Levels, formula: Formula, bases: Mapping[str, Sequence[str]]
+) -> dict[str, tuple[str, ...]]:
+    """Levels by rank and then by text, but with any named bases first."""
     ordered = {}
     for variable in formula.predictors:
         if (ranks := levels.get(variable.key)) is not None:
             names = [name for _, name in sorted(zip(ranks.values(), ranks, strict=True))]
-            if rebased and variable.base:
-                names.insert(0, names.pop(names.index(_base(variable.base, names))))
-            ordered[variable.key] = tuple(names)
+            ordered[variable.key] = tuple(dict.fromkeys([*bases.get(variable.key, ()), *names]))
     return ordered
+
+
+def named_bases(levels: Levels, formula: Formula) -> dict[str, list[str]]:
+    """The levels that base= and ref= ask for."""
+    return {
+        variable.key: [_base(node, sorted(levels[variable.key])) for node in variable.bases]
+        for variable in formula.predictors
+        if variable.bases
+    }
 
 
 def doubts(formula: Formula, levels: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """Warnings about levels that were probably not meant."""
     for variable in formula.predictors:
-        names, label = levels.get(variable.key, ()), quoted(variable.label)
-        if len(names) == 1:
+        if not (names := levels.get(variable.key)):
+            continue
+        label = quoted(variable.label)
+        if len(names) == 1 and not variable.multiplier:
             yield f"{label} is {quoted(names[0])} in every row used, so it explains nothing."
         yield from lookalikes(label, names)
         numeric = sum(bool(re.fullmatch(r"\s*-?\d+([.,]\d+)?\s*", name)) for name in names)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Batch, Design, no_response
+from hatline.design.design import Batch, Design, matrix_of_width, zero_column
+from hatline.design.levels import Levels
+from hatline.design.ranges import Ranges
 from hatline.design.screening import Usable
+from hatline.design.selection import EVERY_ROW, Selection
 from hatline.formula.evaluation import as_numbers
 from hatline.linalg.double import Double, zeros
 from hatline.linalg.rows import Rows, Sparse
 from hatline.sources.source import Block, Request, Role, Source
+from hatline.sources.wrappers import Wrapper
 
 
 @dataclass
@@ -24,7 +28,11 @@ class MatrixDesign(Design):
     weights: str | None = None
     labels: tuple[str, ...] = ()
     responses: tuple[str, ...] = ("y",)
+    selection: Selection = EVERY_ROW
+    roles: Mapping[str, str] = field(default_factory=dict)
+    ranges: Ranges = field(default_factory=Ranges)
     is_plain: bool = field(default=True, init=False)
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict, init=False)
 
     @property
     def description(self) -> str:
@@ -49,32 +57,46 @@ class MatrixDesign(Design):
     def response_keys(self) -> list[str]:
         return response_keys(len(self.responses))
 
+    def settled(self, levels: Levels, roles: Mapping[str, str], ranges: Ranges) -> MatrixDesign:
+        return replace(self, roles=roles, ranges=ranges)
+
     def for_response(self, number: int) -> MatrixDesign:
         width = self.width - len(self.responses) + 1
         return replace(self, width=width, responses=(self.responses[number],))
 
-    def request(self, new: bool = False) -> Request:
-        request: dict[str, Role] = {"X": "number"}
-        if not new:
-            request |= dict.fromkeys(self.response_keys, "number")
-            if self.weights:
-                request[self.weights] = "number"
-            request |= dict.fromkeys(self.labels, "category")
-        return request
+    @property
+    def numeric_inputs(self) -> list[str]:
+        return ["X"]
+
+    def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
+        return ((key, "number") for key in ["X", *([] if new else self.response_keys)])
+
+    def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
+        if column not in (names := self.column_names):
+            raise self.no_slope(column)
+        X = np.broadcast_to(np.eye(1, len(names), names.index(column)), (usable.size, len(names)))
+        return self.batch(replace(usable, columns={"X": X}), exact, new=True).rows
+
+    def as_data(self) -> dict[str, Any]:
+        shape = {"width": self.width, "intercept": self.intercept}
+        return super().as_data() | shape | {"responses": list(self.responses)}
 
     def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
         X: Any = usable.columns["X"]
         Y = [
-            no_response(usable.size) if new else as_numbers(usable.columns[key], name)
+            zero_column(usable.size) if new else as_numbers(usable.columns[key], name)
             for key, name in zip(self.response_keys, self.responses, strict=True)
         ]
-        rows = Rows(usable.size, self.width, Y, usable.weights, usable.block.large)
+        rows = Rows(usable.size, self.width, Y, usable.row_weights, usable.block.large)
         if isinstance(X, Sparse):
             rows.sparse = Sparse(X.starts, X.indices + 1, X.values)
             rows.places = np.array([0, *range(self.width - len(Y), self.width)])
         elif self.width > 1 + len(Y):
             rows.dense.insert(0, as_numbers(X, "X"))
         return Batch(rows, usable)
+
+    def from_matrix(self, matrix: Any) -> Source:
+        return matrix_of_width(matrix, self.columns.input_count - 1)
 
     def from_table(self, table: Source) -> Source:
         """New rows given by name, as the columns x1, x2, ... of a table."""
@@ -86,13 +108,10 @@ def response_keys(count: int) -> list[str]:
     return ["y"] if count == 1 else [f"y{number}" for number in range(1, count + 1)]
 
 
-class _Stacked(Source):
+class _Stacked(Wrapper):
     def __init__(self, table: Source, columns: list[str]) -> None:
-        self.table, self.columns = table, columns
-        self.names, self.title, self.index = table.names, table.title, table.index
-
-    def locate(self, row: int) -> str:
-        return self.table.locate(row)
+        super().__init__(table)
+        self.columns = columns
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         wanted = {name: request.get(name, "number") for name in (*self.columns, *request)}
@@ -105,4 +124,7 @@ class _Stacked(Source):
         X: Any = zeros((block.size, len(parts)), any(isinstance(part, Double) for part in parts))
         for j, part in enumerate(parts):
             X[:, j] = part
-        return replace(block, columns=block.columns | {"X": X})
+        dates, durations = (
+            names | {"X"} if names else names for names in (block.dates, block.durations)
+        )
+        return replace(block, columns=block.columns | {"X": X}, dates=dates, durations=durations)

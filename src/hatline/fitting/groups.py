@@ -17,7 +17,6 @@ import numpy as np
 from hatline.design.binding import Problem
 from hatline.design.columns import ONES
 from hatline.design.design import Design
-from hatline.design.formula_design import FormulaDesign
 from hatline.design.levels import lookalikes
 from hatline.errors import HatlineError, counted, listed, quoted, warn
 from hatline.inference.distributions import t_multipliers, t_p_value
@@ -38,7 +37,6 @@ COLUMNS = ("term", "coef", "se", "t", "p", "ci_low", "ci_high", "nobs", "note")
 
 def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     source, missing = problem.source, problem.options.missing
-    assert isinstance(problem.design, FormulaDesign)
     design = learn_transforms(problem.design, source, missing)
     require_one_response(design)
     if clash := set(by) & set(COLUMNS):
@@ -50,7 +48,7 @@ def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     except HasFactors:
         survey = surveyed(source, design, missing)
         check_any_used(survey.tally, source.title)
-        design = survey.settled()[0]  # type: ignore[assignment]
+        design = survey.settled()[0]
         groups = gathered(source, design, by, missing)
     check_any_used(groups.tally, source.title)
     with np.errstate(all="ignore"):

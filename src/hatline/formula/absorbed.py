@@ -25,7 +25,7 @@ def _combined(node: Node) -> list[Variable]:
     if node.kind == "name":
         return [variable_of(node)]
     learns = any(part.kind == "call" and part.value in _NOT_FACTORS for part in node.walk())
-    if node.kind != "call" or learns or (variable := variable_of(node)).base:
+    if node.kind != "call" or learns or (variable := variable_of(node)).bases:
         raise node.error(
             'After "|" come factors, joined by "+" or combined by ":", as in '
             '"y ~ x | firm + state:year". Anything else goes before the "|".'

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -11,13 +12,17 @@ from hatline.errors import HatlineError, printable, quoted
 
 DEEPEST = 100
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
-_PRECEDENCE = dict.fromkeys(COMPARISONS, 1) | {"+": 2, "-": 2, "*": 3, "/": 3, ":": 4}
-_SIGN = 5
+LOGIC = ("|", "&")
+CONSTANTS = {"pi": math.pi, "TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
+_OR, _NOT, _SIGN = 1, 3, 9
+_PRECEDENCE = {"|": _OR, "&": 2} | dict.fromkeys(COMPARISONS, 4)
+_PRECEDENCE |= {"+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, ":": 8}
+_MEANT = {"=": "==", "and": "&", "or": "|", "in": "%in%"}
 _NAME = r"""[^\s\d`"'~+\-*/:^()<>=!,|&%$@#;?\\\[\]{}][^\s`"'~+\-*/:^()<>=!,|&%$@#;?\\\[\]{}]*"""
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _TOKEN = re.compile(
     rf"""(?P<number>{_NUMBER})|(?P<name>{_NAME}|`(?:[^`\\]|\\.)*`)"""
-    r"""|(?P<text>"[^"]*"|'[^']*')|(?P<symbol>\*\*|[<>=!]=|\S)""",
+    r"""|(?P<text>"[^"]*"|'[^']*')|(?P<symbol>\*\*|[<>=!]=|%in%|\S)""",
     re.DOTALL,
 )
 
@@ -65,8 +70,20 @@ class Sides(NamedTuple):
     instruments: Node | None = None
 
 
-def parse(formula: str) -> Sides:
-    return _Parser(formula).sides()
+def parse(formula: str, constants: Collection[str] = ()) -> Sides:
+    """Of the CONSTANTS, those given are numbers and not columns."""
+    return _Parser(formula, constants).sides()
+
+
+def parse_expression(
+    text: str, constants: Collection[str] = (), names: Collection[str] = ()
+) -> Node:
+    """Arithmetic by itself. Each of `names` is one word, whatever symbols it holds."""
+    parser = _Parser(text, constants, names)
+    node = parser.expression(0, 0)
+    if parser.next.kind != "end":
+        raise parser.unexpected('an operator such as "+"')
+    return node
 
 
 def dots_in(formula: str) -> list[Node]:
@@ -89,10 +106,31 @@ def pointed_error(formula: str, start: int, end: int, problem: str) -> HatlineEr
     return HatlineError(f"{problem}\n  {before}{fault}{after}\n  {pointer}")
 
 
+def _spelled_in(text: str, names: Collection[str]) -> dict[str, str]:
+    """The names that the text holds, by the way that it spaces them. A number stays a number."""
+    squeezed = text.replace(" ", "")
+    present = [
+        n
+        for n in names
+        if n.strip() and n.replace(" ", "") in squeezed and not re.fullmatch(_NUMBER, n)
+    ]
+    patterns = {name: " *".join(map(re.escape, name.replace(" ", ""))) for name in present}
+    spelled = {found: name for name in present for found in re.findall(patterns[name], text)}
+    return spelled | {name: name for name in present}
+
+
 class _Parser:
-    def __init__(self, formula: str) -> None:
-        self.formula = formula
-        matches = _TOKEN.finditer(formula)
+    def __init__(
+        self, formula: str, constants: Collection[str], names: Collection[str] = ()
+    ) -> None:
+        self.formula, self.constants, self.known = formula, constants, _spelled_in(formula, names)
+        pattern = _TOKEN
+        if self.known:
+            longest_first = "|".join(map(re.escape, sorted(self.known, key=len, reverse=True)))
+            pattern = re.compile(
+                rf"(?P<known>{longest_first})(?![\w.(])|{_TOKEN.pattern}", re.DOTALL
+            )
+        matches = pattern.finditer(formula)
         self.tokens = [_Token(str(match.lastgroup), match[0], *match.span()) for match in matches]
         self.tokens.append(_Token("end", "", len(formula), len(formula)))
         self.at = 0
@@ -113,11 +151,15 @@ class _Parser:
         token = self.next
         if token.kind == "end":
             problem = f"The formula ends where {wanted} should follow."
+        elif token.text in LOGIC and self.formula[: token.start].endswith(token.text):
+            problem = f"Write a single {quoted(token.text)}."
         elif token.text in ("|", "~"):
             problem = (
                 f"The formula has {quoted(token.text)} where {wanted} should be. Fixed effects and "
                 'instruments come in this order: "y ~ x | firm + year | d ~ z".'
             )
+        elif token.text in _MEANT:
+            problem = f"Write {quoted(_MEANT[token.text])} in place of {quoted(token.text)}."
         elif token.text in "`\"'":
             problem = f"The formula has a {token.text} that is never closed."
         else:
@@ -131,20 +173,20 @@ class _Parser:
         if self.next.text == "~" or all(token.text != "~" for token in self.tokens):
             problem = 'A formula is a response, then "~", then its predictors: "price ~ size".'
             raise pointed_error(self.formula, 0, len(self.formula), problem)
-        response = self.expression(0, 0)
+        response = self.expression(_OR, 0)
         if not self.accept("~"):
             raise self.unexpected('"~"')
-        predictors = self.expression(0, 0)
-        absorbed = self.expression(0, 0) if self.accept("|") else None
+        predictors = self.expression(_OR, 0)
+        absorbed = self.expression(_OR, 0) if self.accept("|") else None
         endogenous = instruments = None
         if absorbed and self.accept("|"):
-            endogenous = self.expression(0, 0)
+            endogenous = self.expression(_OR, 0)
             if not self.accept("~"):
                 raise self.unexpected('"~" and the instruments')
         elif absorbed and self.accept("~"):
             absorbed, endogenous = None, absorbed
         if endogenous:
-            instruments = self.expression(0, 0)
+            instruments = self.expression(_OR, 0)
         if self.next.kind != "end":
             raise self.unexpected('an operator such as "+"')
         return Sides(response, predictors, absorbed, endogenous, instruments)
@@ -156,13 +198,25 @@ class _Parser:
         if self.accept("^", "**"):
             left = self.node("power", "^", start, (left, self.expression(_SIGN, depth + 1)))
         while (precedence := _PRECEDENCE.get(self.next.text, 0)) > above:
+            if self.accept("%in%"):
+                left = self.membership(left, self.operand(depth + 1))
+                continue
             operands, operators = [left], []
             while _PRECEDENCE.get(self.next.text) == precedence:
                 operators.append(self.next.text)
                 self.at += 1
-                operands.append(self.expression(precedence, depth))
+                operands.append(self.expression(precedence, depth + (precedence < _NOT)))
             left = self.node("chain", "".join(operators), start, tuple(operands), tuple(operators))
         return left
+
+    def membership(self, left: Node, listing: Node) -> Node:
+        """x %in% c(a, b) is x == a | x == b."""
+        is_list = listing.kind == "call" and listing.value == "c" and listing.children
+        if not is_list or any(node.operators for node in left.walk()):
+            raise listing.error('Match a column against a list, as in city %in% c("Lyon", "Nice").')
+        tests = [self.node("chain", "==", left.start, (left, x), ("==",)) for x in listing.children]
+        bars = ("|",) * (len(tests) - 1)
+        return self.node("chain", "".join(bars), left.start, (*tests,), bars) if bars else tests[0]
 
     def operand(self, depth: int) -> Node:
         kind, text, start, end = self.next
@@ -171,6 +225,8 @@ class _Parser:
             raise pointed_error(self.formula, start, end, problem)
         if self.accept("+", "-"):
             return self.node("sign", text, start, (self.expression(_SIGN, depth + 1),))
+        if self.accept("!"):
+            return self.node("sign", text, start, (self.expression(_NOT, depth + 1),))
         if self.accept("("):
             inner = self.expression(0, depth + 1)
             if not self.accept(")"):
@@ -181,6 +237,10 @@ class _Parser:
         self.at += 1
         if kind == "name" and self.accept("("):
             return self.node("call", text, start, self.arguments(depth + 1))
+        if kind == "known":
+            return self.node("name", self.known[text], start)
+        if kind == "name" and text in self.constants:
+            return self.node("number", repr(CONSTANTS[text]), start)
         if text[0] == "`":
             return self.node("name", re.sub(r"\\([`\\])", r"\1", text[1:-1]), start)
         value = text[1:-1] if kind == "text" else text

@@ -9,8 +9,11 @@ from typing import TypeAlias
 
 from hatline.errors import HatlineError, quoted
 from hatline.formula.absorbed import absorbed_factors
-from hatline.formula.syntax import COMPARISONS, Node, dots_in, parse
-from hatline.formula.variables import FACTORS, Variable, variable_of, whole_number
+from hatline.formula.calls import TERMS, whole_number
+from hatline.formula.dates import PARTS
+from hatline.formula.syntax import COMPARISONS, CONSTANTS, LOGIC, Node, as_name, dots_in, parse
+from hatline.formula.transforms.transform import Transform
+from hatline.formula.variables import Variable, variable_of
 
 MOST_COLUMNS = 10_000
 _MOST_PAIRS = 50 * MOST_COLUMNS  # bounds the work where crossed terms mostly repeat
@@ -32,6 +35,7 @@ class Formula:
     # These two are also the last of `terms`:
     endogenous: tuple[Term, ...] = ()
     instruments: tuple[Term, ...] = ()
+    constants: tuple[str, ...] = ()  # the names, such as pi, that the table has no column for
 
     @cached_property
     def predictors(self) -> list[Variable]:
@@ -45,6 +49,34 @@ class Formula:
     @cached_property
     def variables(self) -> list[Variable]:
         return [*self.inputs, *self.responses]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether every term and response is a column as it stands."""
+        are_names = all(variable.node.kind == "name" for variable in self.variables)
+        return are_names and all(len(term) == 1 for term in self.terms)
+
+    @cached_property
+    def transforms(self) -> dict[str, Transform]:
+        return {key: t for variable in self.variables for key, t in variable.transforms.items()}
+
+    @cached_property
+    def counted_columns(self) -> set[str]:
+        """Those whose size matters somewhere, and not only their order or their calendar."""
+        nodes = [node for variable in self.variables for node in variable.parts]
+        steps = (n for n in nodes if n.kind != "name" and n.value in (*COMPARISONS, *PARTS))
+        placed = {child for step in steps for child in step.children}
+        return {node.value for node in nodes if node.kind == "name" and node not in placed}
+
+    @property
+    def spelled_out(self) -> str:
+        """As typed, but with the columns in place of any "."."""
+        text, names = self.text, [as_name(name) for name in self.dot]
+        for dot in reversed(dots_in(text)):
+            alone = not text[dot.end :].strip() and text[: dot.start].rstrip().endswith(("~", "+"))
+            spelled = " + ".join(names) if alone else f"({' + '.join(names)})"
+            text = text[: dot.start] + (spelled if names else "1") + text[dot.end :]
+        return text.strip()
 
     @property
     def response(self) -> Variable:
@@ -77,8 +109,8 @@ def names_in(text: str) -> tuple[list[str], list[str], bool]:
 
 
 @lru_cache(maxsize=64)
-def formula_of(text: str, dot: tuple[str, ...] = ()) -> Formula:
-    sides, expansion = parse(text), _Expansion(dot)
+def formula_of(text: str, dot: tuple[str, ...] = (), constants: tuple[str, ...] = ()) -> Formula:
+    sides, expansion = parse(text, constants), _Expansion(dot)
     responses = {response.key: response for response in _responses(sides.response)}
     listed = expansion.ordered(sides.predictors)
     intercept, absorbed = expansion.intercept, absorbed_factors(sides.absorbed)
@@ -102,6 +134,7 @@ def formula_of(text: str, dot: tuple[str, ...] = ()) -> Formula:
         absorbed,
         tuple(endogenous),
         tuple(instruments),
+        constants,
     )
 
 
@@ -141,7 +174,7 @@ def _responses(left: Node) -> list[Variable]:
         if node.kind == "keyword" or (node.kind == "call" and node.value == "cbind"):
             raise node.error("List the responses by themselves, as in cbind(y1, y2).")
         response = variable_of(node)
-        if response.function in (*FACTORS, "poly", "offset"):
+        if response.is_factor or response.function in TERMS:
             raise node.error(
                 "The response must be one column of numbers, or arithmetic on columns."
             )
@@ -177,6 +210,8 @@ class _Expansion:
         if node.kind == "dot":
             names = (Node("name", name, node.formula, node.start, node.end) for name in self.dot)
             return _limited((keys for name in names for keys in self.single(name)), node)
+        if node.kind == "number" and node.spelling in CONSTANTS:
+            raise node.error(f"There is no column {quoted(node.spelling)} in the table.")
         if node.kind == "number" and float(node.value) in (0, 1):
             if adding is None:
                 raise node.error('The intercept cannot be in an interaction. Write "0 + x:g".')
@@ -184,14 +219,14 @@ class _Expansion:
             return {}
         if node.kind == "sign" and node.value == "+":
             return self.terms(node.children[0], adding)
-        if node.kind == "sign" and adding is not None:
+        if node.kind == "sign" and node.value == "-" and adding is not None:
             self.terms(node.children[0], not adding)
             return {}
         if node.kind == "power":
             return self.power(node)
         if node.kind == "chain" and node.operators[0] in ("+", "-"):
             return self.sum(node, adding)
-        if node.kind == "chain" and node.operators[0] not in COMPARISONS:
+        if node.kind == "chain" and node.operators[0] not in (*COMPARISONS, *LOGIC):
             return self.product(node)
         raise node.error(
             f"{quoted(node.spelling)} is not a term. Arithmetic goes inside I(), as in I(2 * x), "

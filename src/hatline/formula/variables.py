@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from hatline.errors import quoted, suggestion
-from hatline.formula.syntax import COMPARISONS, Node
-from hatline.options.foreign import FOREIGN_FUNCTIONS
+from hatline.errors import quoted
+from hatline.formula.calls import TERMS, arguments_of, items_of
+from hatline.formula.dates import date_value, is_date
+from hatline.formula.intervals import Intervals
+from hatline.formula.syntax import COMPARISONS, Node, parse_expression
+from hatline.formula.transforms.table import TRANSFORMS
+from hatline.formula.transforms.transform import Transform
 
-ELEMENTWISE = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos")
-LEARNING = ("center", "scale", "poly")
-FACTORS = ("C", "factor")
-HIGHEST_DEGREE = 100
-_TRUTHS = {"True": True, "TRUE": True, "T": True, "False": False, "FALSE": False, "F": False}
-_PARAMETERS = dict.fromkeys(("I", *ELEMENTWISE, "center", "scale", "offset"), ("x",)) | {
-    "poly": ("x", "degree", "raw"),
-    "C": ("x", "base"),
-    "factor": ("x", "base"),
-}
+_FACTORS = ("C", "factor", "i", "cut", "month", "weekday", "hour")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     node: Node
     key: str  # the same however it was spaced
-    argument: Node  # what is computed, inside any C(), poly() or offset()
-    degree: int = 0  # of a poly(), which has that many columns
-    raw: bool = False
-    base: Node | None = None
+    argument: Node  # what is computed, inside any call that makes a whole term
+    transform: Transform | None = None  # of a poly() or a spline, which has numbered columns
+    intervals: Intervals | None = None  # of a cut()
+    multiplier: Node | None = None  # of an i()
+    bases: tuple[Node, ...] = ()  # the levels named by base= or ref=
 
     @property
     def label(self) -> str:
@@ -38,25 +35,44 @@ class Variable:
     def function(self) -> str:
         return self.node.value if self.node.kind == "call" else ""
 
+    @property
+    def is_factor(self) -> bool:
+        """Whatever its column holds. A bare column of text is one too."""
+        return self.function in _FACTORS
+
+    @cached_property
+    def is_computed(self) -> bool:
+        """Whether it may be undefined where its columns are not."""
+        return bool(self.transform or self.intervals) or any(n.kind != "name" for n in self.parts)
+
+    @cached_property
+    def parts(self) -> list[Node]:
+        """Every node that is computed."""
+        return [*self.argument.walk(), *(self.multiplier.walk() if self.multiplier else ())]
+
     @cached_property
     def columns(self) -> list[str]:
-        return [node.value for node in self.argument.walk() if node.kind == "name"]
+        return [node.value for node in self.parts if node.kind == "name"]
+
+    @cached_property
+    def transforms(self) -> dict[str, Transform]:
+        """Its own and those inside it, by their keys."""
+        calls = (node for node in self.parts if node.kind == "call" and node.value in TRANSFORMS)
+        inner = {key_of(c): TRANSFORMS[c.value].of(c, arguments_of(c)) for c in calls}
+        return inner | ({self.key: self.transform} if self.transform else {})
 
     @cached_property
     def is_arithmetic(self) -> bool:
         """Whether float64 may round it, where double-double would not."""
-        return self.degree > 0 or any(
-            node.kind in ("chain", "power") or (node.kind == "call" and node.value in LEARNING)
-            for node in self.argument.walk()
-        )
+        return bool(self.transforms) or any(n.kind in ("chain", "power") for n in self.parts)
 
     @cached_property
     def is_product(self) -> bool:
         """Whether it raises a column to a power, or multiplies two."""
-        return self.degree > 0 or any(
+        return bool(self.transform and self.transform.is_product) or any(
             node.kind == "power"
             or ("*" in node.operators and sum(map(_has_column, node.children)) > 1)
-            for node in self.argument.walk()
+            for node in self.parts
         )
 
 
@@ -64,21 +80,35 @@ def variable_of(node: Node) -> Variable:
     """The variable that a node stands for, with every function and argument in it checked."""
     if node.kind == "name":
         return Variable(node, key_of(node), node)
-    whole = node.kind == "call" and node.value in (*FACTORS, "poly", "offset")
-    arguments = _arguments(node) if whole else {"x": node}
-    for part in arguments["x"].walk():
-        _check_arithmetic(part)
-    if not _has_column(arguments["x"]):
-        raise node.error(f"{quoted(node.spelling)} uses no column. Put a column's name in it.")
-    if (base := arguments.get("base")) and base.kind in ("call", "chain", "power", "dot"):
-        raise base.error('The base must be one of the levels, such as base="Lyon" or base=4.')
-    if not whole or node.value != "poly":
-        return Variable(node, key_of(node), arguments["x"], base=base)
-    degree, raw = arguments.get("degree"), arguments.get("raw")
-    if raw and raw.value not in _TRUTHS:
-        raise raw.error("raw must be True or False.")
-    order = whole_number(degree, HIGHEST_DEGREE, "The degree of poly()") if degree else 1
-    return Variable(node, key_of(node), arguments["x"], order, bool(raw and _TRUTHS[raw.value]))
+    function = node.value if node.kind == "call" and node.value in TERMS else ""
+    arguments = arguments_of(node) if function else {"x": node}
+    argument, multiplier = arguments["x"], arguments.get("var")
+    for computed in filter(None, (argument, multiplier)):
+        check_arithmetic(computed)
+        if not _has_column(computed):
+            raise node.error(f"{quoted(node.spelling)} uses no column. Put a column's name in it.")
+    bases = items_of(arguments["ref"]) if "ref" in arguments else ()
+    bases += (arguments["base"],) if "base" in arguments else ()
+    for base in bases:
+        if base.kind in ("call", "chain", "power", "dot", "keyword"):
+            raise base.error('The base must be one of the levels, such as base="Lyon" or base=4.')
+    transform = TRANSFORMS[function].of(node, arguments) if function in TRANSFORMS else None
+    intervals = Intervals.of(node, arguments) if function == "cut" else None
+    return Variable(node, key_of(node), argument, transform, intervals, multiplier, bases)
+
+
+def expression_of(text: str, constants: Collection[str] = ()) -> Variable:
+    """An option, such as a subset or weights, that is worked out for each row by itself."""
+    node = parse_expression(text, constants)
+    check_arithmetic(node)
+    variable = Variable(node, key_of(node), node)
+    if not variable.columns:
+        raise node.error(f"{quoted(text)} uses no column. Put a column's name in it.")
+    for transform in variable.transforms.values():
+        raise transform.call.error(
+            "This would learn from the rows that it chooses or weighs. Compute it beforehand."
+        )
+    return variable
 
 
 def key_of(node: Node) -> str:
@@ -89,50 +119,28 @@ def key_of(node: Node) -> str:
     )
 
 
-def whole_number(node: Node, most: int, what: str) -> int:
-    if node.kind != "number" or float(node.value) not in range(1, most + 1):
-        raise node.error(f"{what} must be a whole number from 1 to {most}.")
-    return int(float(node.value))
+def check_arithmetic(root: Node) -> None:
+    """Refuse what no table could make sense of."""
+    matched = set()  # the texts that are compared with a column
+    for node in root.walk():
+        if node.kind == "call":
+            arguments_of(node)
+            if node.value in TERMS:
+                raise node.error(f"{node.value}() cannot be inside another call. Make it a term.")
+        elif node.kind == "text" and node not in matched:
+            if not is_date(node.value):
+                raise node.error(
+                    'Text cannot be used in arithmetic, except as in city == "Lyon" and '
+                    'day >= "2020-03-01". A column\'s name goes in backticks, not quotes.'
+                )
+            date_value(node)
+        elif node.kind == "dot" or ":" in node.operators:
+            raise node.error('"." and ":" have no meaning in arithmetic. Multiply with "*".')
+        elif len(node.operators) > 1 and node.operators[0] in COMPARISONS:
+            raise node.error('Comparisons cannot be chained. Join them with "&": 1 < x & x < 5.')
+        elif node.operators in (("==",), ("!=",)) and any(c.kind == "name" for c in node.children):
+            matched |= set(node.children)
 
 
 def _has_column(node: Node) -> bool:
     return any(part.kind == "name" for part in node.walk())
-
-
-def _check_arithmetic(node: Node) -> None:
-    if node.kind == "call":
-        _arguments(node)
-        if node.value in (*FACTORS, "poly", "offset"):
-            raise node.error(f"{node.value}() cannot be inside another call. Make it a term.")
-    elif node.kind == "text":
-        raise node.error(
-            "Text cannot be used in arithmetic. A column's name goes in backticks, not quotes, "
-            "and C(column) makes a term for each of its levels."
-        )
-    elif node.kind == "dot" or ":" in node.operators:
-        raise node.error('"." and ":" have no meaning in arithmetic. Multiply with "*".')
-    elif len(node.operators) > 1 and node.operators[0] in COMPARISONS:
-        raise node.error("Comparisons cannot be chained. Multiply them: (1 < x) * (x < 5).")
-
-
-def _arguments(call: Node) -> dict[str, Node]:
-    """The call's arguments by the names of its parameters."""
-    if call.value not in _PARAMETERS:
-        raise call.error(
-            f"{quoted(call.value)} is not a function that formulas know. "
-            + suggestion(call.value, _PARAMETERS, FOREIGN_FUNCTIONS)
-        )
-    parameters = _PARAMETERS[call.value]
-    usage = f"{call.value}({', '.join(['x', *(name + '=...' for name in parameters[1:])])})"
-    arguments: dict[str, Node] = {}
-    for position, child in enumerate(call.children):
-        if child.kind == "keyword":
-            name, value = child.value if child.value != "x" else "", child.children[0]
-        else:
-            name, value = parameters[position] if position < len(parameters) else "", child
-        if name not in parameters or name in arguments:
-            raise child.error(f"{call.value}() does not take this argument. Write {usage}.")
-        arguments[name] = value
-    if "x" not in arguments:
-        raise call.error(f"{call.value}() needs a column. Write {usage}.")
-    return arguments

@@ -30,6 +30,8 @@ from hatline.options.kinds import (
     whole_from,
 )
 
+AMOUNTS = ("weights", "frequencies", "subset")  # the options that give each row a number
+
 
 def option(kind: Kind, meaning: str, default: Any = None) -> Any:
     return field(default=default, metadata={"kind": kind, "meaning": meaning})
@@ -56,7 +58,9 @@ class FileOptions:
 class Options:
     """What to fit, and how."""
 
-    weights: Any = option(COLUMN, "the column of precision weights; 0 leaves a row out")
+    weights: Any = option(COLUMN, "precision weights: a column, or arithmetic as in 1 / x^2")
+    frequencies: Any = option(COLUMN, "a column of counts: as if each row stood that many times")
+    subset: Any = option(COLUMN, "a condition that the rows must meet, such as age >= 18")
     intercept: bool = option(TRUTH, "whether to fit an intercept, with X only", True)
     missing: Literal["drop", "error"] = option(
         one_of("drop", "error"), "what to do with rows that have missing values", "drop"
@@ -65,7 +69,9 @@ class Options:
     quantile: Any = option(QUANTILES, "fit this quantile, not the mean: 0.9; or several: 0.1,0.9")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
-    cluster: Any = option(COLUMNS, "a column of clusters, or two for two-way clusters")
+    cluster: Any = option(
+        COLUMNS, "a column of clusters, a:b for pairs, or two for two-way clusters"
+    )
     ridge: Any = option(PENALTY, 'the penalty on squared slopes; several, as 0.1,1,10; or "cv"')
     lasso: Any = option(PENALTY, 'the penalty on absolute slopes; several; or "cv"')
     standardize: bool = option(TRUTH, "whether penalties act on unit-variance columns", True)
@@ -95,7 +101,7 @@ class Options:
     @property
     def columns(self) -> dict[str, Any]:
         """The options that are columns of the data, as names or as arrays, by their role."""
-        columns = {} if self.weights is None else {"weights": self.weights}
+        columns = {role: v for role in AMOUNTS if (v := getattr(self, role)) is not None}
         if COLUMN.accepts(self.folds):
             columns["folds"] = self.folds
         return columns | dict(zip(("cluster", "second cluster"), self.cluster or (), strict=False))
@@ -103,11 +109,12 @@ class Options:
     @property
     def labels(self) -> tuple[str, ...]:
         """Those of them that sort the rows into groups."""
-        return tuple(key for role, key in self.columns.items() if role != "weights")
+        return tuple(key for role, key in self.columns.items() if role not in AMOUNTS)
 
     def with_columns(self, keys: Mapping[str, str]) -> Options:
         if not keys:
             return self
         cluster = tuple(key for role, key in keys.items() if role.endswith("cluster"))
         folds = keys.get("folds", self.folds)
-        return replace(self, weights=keys.get("weights"), cluster=cluster or None, folds=folds)
+        amounts: dict[str, Any] = {role: keys.get(role) for role in AMOUNTS}
+        return replace(self, cluster=cluster or None, folds=folds, **amounts)

@@ -9,9 +9,8 @@ from operator import add
 
 import numpy as np
 
-from hatline.design.design import Batch
-from hatline.design.formula_design import FormulaDesign
-from hatline.design.screening import Missing, Usable, screened
+from hatline.design.design import Batch, Design
+from hatline.design.screening import Missing, Usable, complete
 from hatline.errors import HatlineError
 from hatline.linalg.double import Double, Integers, Mask
 from hatline.linalg.grouping import group_moments, merged
@@ -61,15 +60,17 @@ def _check_room(count: int, width: int) -> None:
         )
 
 
-def gathered(source: Source, design: FormulaDesign, by: Sequence[str], missing: Missing) -> Groups:
+def gathered(source: Source, design: Design, by: Sequence[str], missing: Missing) -> Groups:
     groups: Groups = source.reduce(partial(_in_block, design, by, missing), add, design.request())
     return groups
 
 
 @np.errstate(all="ignore")
-def _in_block(design: FormulaDesign, by: Sequence[str], missing: Missing, block: Block) -> Groups:
+def _in_block(design: Design, by: Sequence[str], missing: Missing, block: Block) -> Groups:
     usable = design.usable(block, missing)
-    if not design.roles and (design.factors(usable) or design.formula.bare_powers):
+    if usable.size and not design.roles:
+        design.check(usable)
+    if not design.roles and design.factors(usable):
         raise HasFactors
     labelled = labelled_rows(usable, by)  # a group whose rows all have gaps must still be reported
     keys, codes = groups_of([labelled.columns[name] for name in by])
@@ -77,7 +78,7 @@ def _in_block(design: FormulaDesign, by: Sequence[str], missing: Missing, block:
     if usable.kept is not None:
         codes = codes[np.searchsorted(labelled.positions, usable.kept)]
     _check_room(len(read), rows.width)
-    tally = Tally(block.size, usable.size, usable.weightless, usable.gaps, 0.0)
+    tally = Tally.of(usable)
     is_rounded = any(isinstance(piece, Double) for piece in rows.dense)
     return Groups(keys, read, group_moments(rows, codes, len(read)), tally, block.dates, is_rounded)
 
@@ -86,8 +87,9 @@ def labelled_rows(usable: Usable, by: Sequence[str]) -> Usable:
     """All the block's rows that belong to a group, usable or not."""
     if usable.kept is None:
         return usable
-    labels = replace(usable.block, columns={name: usable.block.columns[name] for name in by})
-    labelled = screened(labels, None, (), "drop", lambda key, _: key)
+    block = usable.block
+    labels = Usable(block, {name: block.columns[name] for name in by}, block.size)
+    labelled = complete(labels, (), "drop", lambda key, _: key)
     assert labelled
     return labelled
 

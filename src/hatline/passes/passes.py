@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
@@ -11,14 +12,14 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from hatline.design.design import Batch, Design
-from hatline.design.formula_design import FormulaDesign
-from hatline.design.levels import doubts
+from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.linalg.double import Floats
-from hatline.linalg.moments import Moments, moments_of
+from hatline.linalg.moments import Moments
 from hatline.passes.freedom import Freedom
 from hatline.passes.learning import learn_transforms
+from hatline.passes.repeated import Repeated
 from hatline.passes.survey import Tally, surveyed
 from hatline.sources.source import Block, Request, Source
 
@@ -37,6 +38,7 @@ class Passes:
     absorbed: int = 0  # the rank of the effects that the changes remove
     reader: Design | None = None  # the design that makes the batches, if they are then changed
     changes: tuple[Change, ...] = ()
+    repeats: bool = True  # whether a row with a frequency comes that many times, or once
 
     def through(self, change: Change, design: Design | None = None) -> Passes:
         """The same rows, with each batch changed, so that it fits `design` if that is given."""
@@ -51,6 +53,10 @@ class Passes:
             return self
         return self.through(partial(_one_response, number, count), self.design.for_response(number))
 
+    def weighted_by_counts(self) -> Passes:
+        """For sums that are linear in the weights: each row once, weighted by its frequency too."""
+        return replace(self, repeats=False)
+
     def freedom(self, rank: int) -> Freedom:
         return Freedom(self.tally.used, rank, self.absorbed)
 
@@ -64,12 +70,14 @@ class Passes:
         return self.source
 
     def map(self, function: Callable[[Batch], T], exact: bool = False) -> Iterator[T]:
-        return self.rows.map(self._on_block(function, exact), self._request())
+        source, on_block = self._pass(function, exact)
+        return source.map(on_block, self._request())
 
     def reduce(
         self, function: Callable[[Batch], T], merge: Callable[[T, T], T], exact: bool = False
     ) -> T:
-        return self.rows.reduce(self._on_block(function, exact), merge, self._request())
+        source, on_block = self._pass(function, exact)
+        return source.reduce(on_block, merge, self._request())
 
     def sum(self, function: Callable[[Batch], T], exact: bool = False) -> T:
         total: T = self.reduce(function, operator.add, exact)
@@ -77,13 +85,23 @@ class Passes:
 
     def for_each_row(self, function: Callable[[Batch], Floats], exact: bool) -> Iterator[Floats]:
         """Blocks of values for the input rows, with NaN for those left out."""
-        return self.map(lambda batch: batch.usable.spread(function(batch)), exact)
+        once = replace(self, repeats=False, changes=(_one_copy, *self.changes))
+        return once.map(lambda batch: batch.usable.spread(function(batch)), exact)
 
     def moments(self, exact: bool = False) -> Moments:
         """From a pass, unless they are already known that precisely."""
         if self.known is None or (exact and not self.known.exact):
             self.known = self._summed_moments(exact)
         return self.known
+
+    def ranges(self) -> Ranges:
+        """Of the numeric inputs. If the first pass took only a sample, this takes another pass."""
+        if self.design.ranges.is_sampled:
+            on_batch, found = partial(_ranges, self.design.numeric_inputs), Ranges()
+            with suppress(HatlineError):  # the rows are gone, or have changed
+                found = self.weighted_by_counts().sum(on_batch)
+            self.design.ranges = found
+        return self.design.ranges
 
     def check_unchanged(self) -> None:
         """Refuse to go on if the rows no longer have the moments that they were fitted with."""
@@ -95,22 +113,25 @@ class Passes:
             )
 
     def _summed_moments(self, exact: bool) -> Moments:
-        return self.sum(lambda batch: moments_of(batch.rows, exact), exact)
+        return self.weighted_by_counts().sum(lambda batch: batch.moments(exact), exact)
 
     def _request(self) -> Request:
         return (self.reader or self.design).request()
 
-    def _on_block(self, function: Callable[[Batch], T], exact: bool) -> Callable[[Block], T]:
+    def _pass(
+        self, function: Callable[[Batch], T], exact: bool
+    ) -> tuple[Source, Callable[[Block], T]]:
+        source, reader = self.rows, self.reader or self.design
+        if self.repeats and self.tally.repeats:
+            source = Repeated(source, reader.selection, self.tally.used)
+            reader = reader.without_frequencies()
         missing: Missing = "drop" if self.tally.gaps else "trust"
-        return partial(
-            _on_batch, (*self.changes, function), self.reader or self.design, missing, exact
-        )
+        return source, partial(_on_batch, (*self.changes, function), reader, missing, exact)
 
 
 def prepared(source: Source, design: Design, missing: Missing) -> Passes:
     """Learn the design from the source. The same pass usually gives the plain moments too."""
-    if isinstance(design, FormulaDesign):
-        design = learn_transforms(design, source, missing)
+    design = learn_transforms(design, source, missing)
     survey = surveyed(source, design, missing)
     check_any_used(survey.tally, source.title)
     design, moments = survey.settled()
@@ -128,24 +149,25 @@ def check_any_used(tally: Tally, title: str) -> None:
 
 def notes_on(design: Design, tally: Tally) -> tuple[list[str], list[str]]:
     """What was done to the rows and columns, and what deserves a warning."""
-    notes = _left_out(tally) if tally.used < tally.read else []
-    if not isinstance(design, FormulaDesign):
-        return notes, []
-    numeric = {n for v in design.formula.variables if v.key not in design.levels for n in v.columns}
-    if dates := [quoted(n) for n, role in design.roles.items() if role == "date" and n in numeric]:
-        notes.append(f"Dates in {listed(dates)} are counted as days since 1970-01-01.")
-    if (response := design.formula.response).node.kind != "name":
-        notes.append(f"Fitted values and predictions are on the scale of {quoted(response.label)}.")
-    return notes, list(doubts(design.formula, design.levels))
+    notes, selection = _left_out(tally), design.selection
+    if selection.subset is not None and not tally.excluded:
+        notes.append(f"The subset {quoted(selection.subset)} leaves out no row.")
+    if tally.repeats:
+        notes.append(
+            f"By {quoted(selection.frequencies)}, the {counted(tally.used - tally.repeats, 'row')} "
+            f"used count as {tally.used:,} observations."
+        )
+    return notes + design.notes(), design.doubts()
 
 
 def _left_out(tally: Tally) -> list[str]:
-    notes = []
-    if incomplete := tally.read - tally.used - tally.weightless:
+    notes, rows = [], counted(tally.read, "row")
+    if tally.excluded:
+        notes.append(f"Left out {tally.excluded:,} of {rows} that are not in the subset.")
+    if tally.incomplete:
         gaps = [f"{count:,} in {quoted(name)}" for name, count in tally.gaps.items()]
         notes.append(
-            f"Left out {incomplete:,} of {counted(tally.read, 'row')} "
-            f"for missing values: {listed(gaps, most=20)}."
+            f"Left out {tally.incomplete:,} of {rows} for missing values: {listed(gaps, most=20)}."
         )
     if tally.weightless:
         notes.append(f"Left out {counted(tally.weightless, 'row')} of weight 0.")
@@ -158,6 +180,16 @@ def _one_response(number: int, count: int, batch: Batch) -> Batch:
     dense = [*rows.dense[:-count], rows.dense[number - count]]
     places = None if rows.places is None else np.append(rows.places[:-count], width - 1)
     return replace(batch, rows=replace(rows, width=width, dense=dense, places=places))
+
+
+def _one_copy(batch: Batch) -> Batch:
+    """Each row as one observation, whatever its frequency."""
+    rows, usable = replace(batch.rows, weights=batch.usable.weights), batch.usable
+    return replace(batch, rows=rows, usable=replace(usable, counts=None))
+
+
+def _ranges(keys: Sequence[str], batch: Batch) -> Ranges:
+    return Ranges.of(batch.usable.columns, keys if batch.usable.size else (), sampled=False)
 
 
 def _on_batch(

@@ -8,21 +8,20 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from hatline.design.design import Design
-from hatline.design.formula_design import FormulaDesign
-from hatline.design.layout import check_width, spans_of
-from hatline.design.levels import Levels, in_order, levels_in, united
+from hatline.design.holdings import holdings
+from hatline.design.levels import Levels, levels_in, united
+from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing, Usable
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Integers
-from hatline.linalg.moments import Moments, moments_of
-from hatline.sources.columns import Labels
-from hatline.sources.source import Block, Role, Source
+from hatline.linalg.moments import Moments
+from hatline.sources.source import Block, Source
 
 
 @dataclass(slots=True)
@@ -30,10 +29,23 @@ class Tally:
     """What became of the rows."""
 
     read: int
-    used: int
+    used: int  # with each row counted as often as its frequency says
     weightless: int
     gaps: dict[str, int]
     log_weights: float  # their sum, for the likelihood
+    excluded: int = 0  # by the subset
+    repeats: int = 0  # how many of those used are further copies of a row
+
+    @classmethod
+    def of(cls, usable: Usable) -> Tally:
+        logs = 0.0 if usable.weights is None else np.log(usable.weights)
+        log_weights = float(np.sum(logs if usable.counts is None else logs * usable.counts))
+        counts = usable.block.size, usable.observations, usable.weightless
+        return cls(*counts, usable.gaps, log_weights, usable.excluded, counts[1] - usable.size)
+
+    @property
+    def incomplete(self) -> int:
+        return self.read - self.excluded - self.weightless - (self.used - self.repeats)
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(
@@ -42,6 +54,8 @@ class Tally:
             self.weightless + other.weightless,
             dict(Counter(self.gaps) + Counter(other.gaps)),
             self.log_weights + other.log_weights,
+            self.excluded + other.excluded,
+            self.repeats + other.repeats,
         )
 
 
@@ -51,7 +65,8 @@ class Survey:
     moments: Moments | None  # None where that many columns would be wasteful
     tally: Tally
     levels: Levels
-    roles: dict[str, Role]
+    roles: dict[str, str]
+    ranges: Ranges = field(default_factory=Ranges)
 
     def __add__(self, other: Survey) -> Survey:
         tally = self.tally + other.tally
@@ -65,88 +80,59 @@ class Survey:
                 )
         design, levels, left, right = self.design, self.levels, self.moments, other.moments
         if levels != other.levels:
-            assert isinstance(design, FormulaDesign)
             levels = united(levels, other.levels)
-            design, affordable = _with_every_level(design, levels)
+            design, affordable = design.with_every_level(levels)
             if left and right and affordable:
                 left = left.spread(_places(self.design, design), design.width)
                 right = right.spread(_places(other.design, design), design.width)
             else:
                 left = None
-        return Survey(design, left and right and left + right, tally, levels, self.roles)
+        moments, ranges = left and right and left + right, self.ranges + other.ranges
+        return Survey(design, moments, tally, levels, self.roles, ranges)
 
     def settled(self) -> tuple[Design, Moments | None]:
         """The design with its base levels left out, and the moments of its columns."""
-        if not isinstance(self.design, FormulaDesign):
-            return self.design, self.moments
-        levels = in_order(self.levels, self.design.formula, rebased=True)
-        design = replace(self.design, levels=levels, roles=self.roles, every_level=False)
-        if len(set(names := design.names)) < len(names):
-            twice = quoted(Counter(names).most_common(1)[0][0])
-            raise HatlineError(f"Two coefficients would be named {twice}. Rename that column.")
-        if self.moments and levels:
+        design = self.design.settled(self.levels, self.roles, self.ranges)
+        if self.moments and self.levels:
             return design, self.moments.select(_places(design, self.design))
         return design, self.moments
 
 
 def surveyed(source: Source, design: Design, missing: Missing, exact: bool = False) -> Survey:
-    on_block = partial(survey_of, design, missing, exact)
+    # Beside reading a file, or double-double, the ranges of all the rows cost little.
+    may_sample = not (exact or source.guards_itself)
+    on_block = partial(survey_of, design, missing, exact, may_sample=may_sample)
     return source.reduce(on_block, Survey.__add__, design.request())
 
 
-def survey_of(design: Design, missing: Missing, exact: bool, block: Block) -> Survey:
+def survey_of(
+    design: Design, missing: Missing, exact: bool, block: Block, may_sample: bool = False
+) -> Survey:
+    sampled = may_sample and block.large
     with np.errstate(all="ignore"):
         if design.is_plain and not exact:
-            survey = _survey(design, design.usable(block, "trust"), exact)
-            complete = survey.tally.used == block.size and survey.moments
+            survey = _survey(design, design.usable(block, "trust"), exact, sampled)
+            complete = not (survey.tally.gaps or survey.tally.weightless) and survey.moments
             if complete and math.isfinite(complete.rounding_scale.sum()):
                 return survey
-        return _survey(design, design.usable(block, missing), exact)
+        return _survey(design, design.usable(block, missing), exact, sampled)
 
 
-def _survey(design: Design, usable: Usable, exact: bool) -> Survey:
-    log_weights = 0.0 if usable.weights is None else float(np.log(usable.weights).sum())
-    tally = Tally(usable.block.size, usable.size, usable.weightless, usable.gaps, log_weights)
-    if not isinstance(design, FormulaDesign):
-        return Survey(design, moments_of(design.batch(usable, exact).rows, exact), tally, {}, {})
+def _survey(design: Design, usable: Usable, exact: bool, sampled: bool) -> Survey:
     if not usable.size:
-        return Survey(design, None, tally, {}, {})
+        return Survey(design, None, Tally.of(usable), {}, {})
+    design.check(usable)
     factors = design.factors(usable)
-    for variable, node in design.formula.bare_powers:
-        if variable.key not in factors:
-            power = f"{variable.node.formula[node.start : node.end]}".replace("**", "^")
-            raise node.error(
-                f"In a formula, {power} would mean plain {variable.label}. "
-                f"For the power, write I({power})."
-            )
     levels = {key: levels_in(labels) for key, labels in factors.items()}
-    design, affordable = _with_every_level(design, levels)
-    moments = (
-        moments_of(design.assembled(usable, factors, exact).rows, exact) if affordable else None
-    )
-    return Survey(design, moments, tally, levels, _roles(usable))
-
-
-def _roles(usable: Usable) -> dict[str, Role]:
-    dates = usable.block.dates
-    return {
-        name: column.role if isinstance(column, Labels) else "date" if name in dates else "number"
-        for name, column in usable.columns.items()
-    }
-
-
-def _with_every_level(design: FormulaDesign, levels: Levels) -> tuple[FormulaDesign, bool]:
-    """The design for these levels, and whether its spare columns are few enough to carry."""
-    spans = spans_of(design.formula, {key: list(seen) for key, seen in levels.items()}, False)
-    check_width(spans, design.intercept)
-    if levels:
-        design = replace(design, levels=in_order(levels, design.formula), every_level=True)
-    return design, design.width <= 1000 + 1.2 * sum(span.size for span in spans)
+    design, affordable = design.with_every_level(levels)
+    moments = design.assembled(usable, factors, exact).moments(exact) if affordable else None
+    ranges = Ranges.of(usable.columns, design.numeric_inputs, sampled)
+    roles = holdings(usable.columns, usable.block)
+    return Survey(design, moments, Tally.of(usable), levels, roles, ranges)
 
 
 def _places(narrow: Design, wide: Design) -> Integers:
     """Where the columns of one design stand in another."""
-    assert isinstance(narrow, FormulaDesign) and isinstance(wide, FormulaDesign)
-    place = {key: j for span in wide.spans for j, key in enumerate(span.keys, span.first)}
+    place = {key: j for j, key in enumerate(wide.column_keys, 1)}
     responses = range(wide.width)[wide.columns.responses]
-    return np.array([0, *(place[key] for span in narrow.spans for key in span.keys), *responses])
+    return np.array([0, *(place[key] for key in narrow.column_keys), *responses])

@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Batch, Design
-from hatline.design.screening import Missing
+from hatline.design.option_columns import selection_for
+from hatline.design.ranges import Ranges
+from hatline.design.screening import Missing, Usable
+from hatline.design.selection import Selection
 from hatline.errors import BadRow, HatlineError, counted, listed, quoted, warn
-from hatline.formula.evaluation import as_numbers
 from hatline.inference.aliasing import undetermined
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import t_multiplier
-from hatline.linalg.double import Floats, rounded
-from hatline.options import FRACTION, one_of, require
+from hatline.linalg.double import Floats
+from hatline.options import FRACTION, Options, one_of, require
+from hatline.results.extrapolation import far_outside
 from hatline.results.model import Model
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
@@ -32,7 +35,8 @@ class Interval:
     covariance: Covariance
     multiplier: float
     noise: float
-    weights: Any  # a number, an array, or the name of a column
+    weights: Any  # a number, an array, or the key of a column or expression
+    selection: Selection  # which reads that key
 
 
 def interval_of(model: Model, source: Source, kind: str, level: float, weights: Any) -> Interval:
@@ -44,9 +48,10 @@ def interval_of(model: Model, source: Source, kind: str, level: float, weights: 
         weights = _new_weights(model.design, source, weights)
     elif weights is not None:
         raise HatlineError("A confidence interval does not depend on weights. Leave them out.")
+    selection = _selection(source, weights if isinstance(weights, str) else None)
     noise = model.sigma if kind == "prediction" else 0.0
     multiplier = t_multiplier(level, covariance.df)
-    return Interval(covariance, multiplier, noise, 1.0 if weights is None else weights)
+    return Interval(covariance, multiplier, noise, 1.0 if weights is None else weights, selection)
 
 
 def predictions(
@@ -60,20 +65,25 @@ def predictions(
     request, design = dict(model.design.request(new=True)), model.design
     inputs = tuple(request)
     if interval and isinstance(interval.weights, str):
-        request[interval.weights] = "number"
+        request = dict(interval.selection.uses(interval.weights, "number")) | request
     aliased = [quoted(design.names[j]) for j in np.flatnonzero(np.isnan(model.coef))[:20]]
     predictor = _Predictor(
         design, model.least_squares, plane or model.estimate.plane, aliased, inputs, interval
     )
-    rows, lost, reasons = 0, 0, Counter[str]()
-    for result, count, faults in source.map(predictor, request):
+    rows, lost, reasons, reached = 0, 0, Counter[str](), Ranges()
+    for result, count, faults, ranges in source.map(predictor, request):
         rows, lost = rows + len(result), lost + count
+        reached += ranges
         reasons.update(faults)
         yield result
     if interval and np.ndim(interval.weights) and len(interval.weights) != rows:
         raise _unequal_weights(interval.weights)
     if lost:
         warn(f"Could not predict {counted(lost, 'row')}, and gave NaN: {listed(list(reasons))}.")
+    # A sample's ranges are narrower than the true ones, which are only sought if they matter.
+    if far_outside(reached, design) and model.passes.ranges().bounds:
+        for doubt in far_outside(reached, model.design):
+            warn(doubt)
 
 
 def joined(blocks: Iterable[Floats]) -> Floats:
@@ -90,8 +100,10 @@ class _Predictor:
     inputs: tuple[str, ...]
     interval: Interval | None
 
-    def __call__(self, block: Block, missing: Missing = "trust") -> tuple[Floats, int, list[str]]:
-        """The block's values, how many are NaN, and why."""
+    def __call__(
+        self, block: Block, missing: Missing = "trust"
+    ) -> tuple[Floats, int, list[str], Ranges]:
+        """The block's values, how many are NaN and why, and how far its inputs reach."""
         design, exact = self.design, self.plane.exact or self.fit.basis.exact
         own = replace(block, columns={key: block.columns[key] for key in self.inputs})
         missing = missing if design.is_plain and not self.aliased else "drop"
@@ -107,13 +119,14 @@ class _Predictor:
                 faults.append(
                     f"the value depends on {listed(self.aliased)}, which could not be estimated"
                 )
+            reached = _reach(design, batch.usable, result)
             if self.interval:
-                weights = _weights_in(block, self.interval.weights)[batch.usable.positions]
+                weights = _weights_in(block, self.interval)[batch.usable.positions]
                 if unknown := int((np.isnan(weights) & ~np.isnan(result)).sum()):
                     lost, faults = lost + unknown, [*faults, "its interval needs a weight"]
                 margin = self._margin(self.interval, batch, weights)
                 result = np.array([result, result - margin, result + margin]).T
-        return batch.usable.spread(result), lost, faults
+        return batch.usable.spread(result), lost, faults, reached
 
     def _margin(self, interval: Interval, batch: Batch, weights: Floats) -> Floats:
         errors = interval.covariance.errors_of_fit(self.fit.basis.view(batch.rows))
@@ -121,10 +134,25 @@ class _Predictor:
         return margin
 
 
+def _reach(design: Design, usable: Usable, fitted: Floats) -> Ranges:
+    """In a large block, of a sample and of the rows with the extreme predictions."""
+    keys = list(design.ranges.bounds) if usable.size else []
+    reached = Ranges.of(usable.columns, keys, sampled=usable.block.large)
+    if keys and usable.block.large:
+        rows = np.hstack([fitted.argmin(axis=0), fitted.argmax(axis=0)])
+        reached += Ranges.of({key: usable.columns[key][rows] for key in keys}, keys, sampled=False)
+    return reached
+
+
+def _selection(source: Source, weights: str | None) -> Selection:
+    return selection_for(source, Options(weights=weights))
+
+
 def _new_weights(design: Design, source: Source, given: Any) -> Any:
     if given is None and design.weights:
         try:
-            source.resolve(design.weights)
+            for name, _ in _selection(source, design.weights).uses(design.weights, "number"):
+                source.resolve(name)
         except HatlineError:
             raise HatlineError(
                 "The fit is weighted, so how widely a new row may scatter depends on its weight. "
@@ -143,9 +171,9 @@ def _new_weights(design: Design, source: Source, given: Any) -> Any:
     return weights
 
 
-def _weights_in(block: Block, given: Any) -> Floats:
-    if isinstance(given, str):
-        weights = rounded(as_numbers(block.columns[given], given))
+def _weights_in(block: Block, interval: Interval) -> Floats:
+    if isinstance(given := interval.weights, str):
+        weights = interval.selection.numbers(given, block.columns, block)
     elif np.ndim(given):
         if len(weights := given[block.start : block.start + block.size]) < block.size:
             raise _unequal_weights(given)

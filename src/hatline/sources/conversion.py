@@ -7,7 +7,7 @@ import numpy as np
 
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import rounded
-from hatline.sources.columns import Column, Labels, Typed, days, from_array, from_distinct, numbers
+from hatline.sources.columns import Column, Labels, Typed, from_array, from_distinct, numbers
 
 _LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "dask", "scipy")
 
@@ -118,15 +118,3 @@ def _matrix_of_objects(values: np.ndarray[Any, Any], start: int) -> Column:
             else rounded(column)
         )
     return matrix
-
-
-def as_dates(column: Column, name: str) -> Column:
-    """New rows may give a date as text, such as 2024-03-31, or as a count of days."""
-    if not isinstance(column, Labels):
-        return column
-    try:
-        return days(np.array([*column.levels, "NaT"], dtype="M8[us]"))[column.codes]
-    except ValueError:
-        raise HatlineError(
-            f"The model takes {quoted(name)} as dates. Give dates, or text such as 2024-03-31."
-        ) from None

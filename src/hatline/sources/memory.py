@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import HatlineError, quoted
-from hatline.sources.conversion import as_column, as_dates, sliceable
+from hatline.sources.conversion import as_column, sliceable
 from hatline.sources.source import Block, Request, Source
 from hatline.threads import thread_count
 
@@ -73,7 +73,5 @@ def block_of(
 ) -> Block:
     read = {}
     for name, column in columns.items():
-        read[name] = typed = as_column(column[start : start + size], name, start)
-        if request[name] == "date" and typed.times != "dates":
-            read[name] = typed._replace(column=as_dates(typed.column, name))
+        read[name] = as_column(column[start : start + size], name, start)
     return Block.of(read, start, size, large)

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from unicodedata import normalize
 
 from hatline.errors import BadRow, HatlineError, listed, quoted, suggestion
+from hatline.linalg.double import Integers
 from hatline.sources.columns import Column, Typed
 from hatline.sources.progress import Progress
 from hatline.threads import in_order
@@ -38,6 +39,7 @@ class Block:
     dates: frozenset[str] = frozenset()  # the columns that hold days since 1970-01-01
     durations: frozenset[str] = frozenset()  # those that hold lengths of time, in days
     zones: Mapping[str, tzinfo] = field(default_factory=dict)  # of dates that are held in UTC
+    origins: Integers | None = None  # if rows are repeated, the number in the table of each
 
     @staticmethod
     def of(read: Mapping[str, Typed], start: int, size: int, large: bool) -> Block:

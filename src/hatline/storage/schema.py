@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hatline.design.ranges import Ranges
+from hatline.design.saved import design_from
 from hatline.errors import HatlineError
 from hatline.inference.covariance import Covariance
 from hatline.linalg.double import exponent_above, rounded
@@ -24,12 +26,18 @@ from hatline.solvers.basis import Basis
 from hatline.solvers.estimate import Estimate
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
-from hatline.storage.designs import design_from, design_record
 
 Record: TypeAlias = dict[str, Any]
 
 # The saved key, and the field that holds it.
-ROWS = {"read": "read", "used": "used", "weight_zero": "weightless", "log_weights": "log_weights"}
+ROWS = {
+    "read": "read",
+    "used": "used",
+    "weight_zero": "weightless",
+    "log_weights": "log_weights",
+    "outside_subset": "excluded",
+    "repeats": "repeats",
+}
 MOMENTS = {
     "count": "count",
     "centre": "shift",
@@ -62,6 +70,7 @@ def record_of(models: Sequence[Model], is_strict: bool) -> Record:
     return {
         "moments": [_moments_record(joint) for joint in joints.values()],
         "bases": [_basis_record(fit) for fit in bases.values()],
+        "ranges": list(models[0].passes.ranges().rounded_outward().items()),
         "fits": [_fit_record(model, places, is_strict) for model in models],
     }
 
@@ -69,7 +78,8 @@ def record_of(models: Sequence[Model], is_strict: bool) -> Record:
 def models_in(record: Record) -> list[Model]:
     joints = [Moments(**_fields(each, MOMENTS), grain=each["grain"]) for each in record["moments"]]
     bases = [(_basis(each), each["relations"]) for each in record["bases"]]
-    return [_model(each, joints, bases) for each in record["fits"]]
+    ranges = Ranges(dict(record["ranges"]), is_rounded=True)
+    return [_model(each, joints, bases, ranges) for each in record["fits"]]
 
 
 def _fit_record(model: Model, places: dict[int, int], is_strict: bool) -> Record:
@@ -80,7 +90,7 @@ def _fit_record(model: Model, places: dict[int, int], is_strict: bool) -> Record
     ]
     record: Record = {
         "method": method_of(model).name,
-        "design": design_record(model.design),
+        "design": model.design.as_data(),
         "options": {name: getattr(options, name) for name in chosen},
         "rows": _keys(model.tally, ROWS) | {"missing": list(model.tally.gaps.items())},
         "absorbed": model.passes.absorbed,
@@ -115,8 +125,10 @@ def _fit_record(model: Model, places: dict[int, int], is_strict: bool) -> Record
     return record
 
 
-def _model(record: Record, joints: list[Moments], bases: list[tuple[Basis, Any]]) -> Model:
-    design, coefficients, fit = design_from(record["design"]), record["coefficients"], None
+def _model(
+    record: Record, joints: list[Moments], bases: list[tuple[Basis, Any]], ranges: Ranges
+) -> Model:
+    design, coefficients, fit = design_from(record["design"], ranges), record["coefficients"], None
     tally = Tally(**_fields(record["rows"], ROWS), gaps=dict(record["rows"]["missing"]))
     if saved := record["least_squares"]:
         basis, relations = bases[saved["basis"]]

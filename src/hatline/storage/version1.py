@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.holdings import EITHER
 from hatline.linalg.double import Double, lengths
 from hatline.storage.encoding import TYPES
 
@@ -23,6 +24,7 @@ def migrated(body: Any) -> dict[str, Any]:
     return {
         "pandas": old["pandas"],
         "many": False,
+        "ranges": [],
         "moments": [
             _renamed(moments, count="count", centre="shift", products="gram", exponents="exponents")
             | _renamed(moments, rounding_scale="bulk", float64_error="plain_error")
@@ -45,10 +47,11 @@ def migrated(body: Any) -> dict[str, Any]:
         "fits": [
             {
                 "method": method,
-                "design": old["design"],
+                "design": _design(old["design"]),
                 "options": {name: value for name, value in options.items() if value is not None},
                 "rows": _renamed(tally, read="read", used="used", weight_zero="weightless")
-                | {"log_weights": tally["log_weights"], "missing": tally["gaps"].items()},
+                | {"log_weights": tally["log_weights"], "missing": tally["gaps"].items()}
+                | {"outside_subset": 0, "repeats": 0},
                 "absorbed": 0,
                 "notes": old["remarks"],
                 "method_notes": solution["notes"],
@@ -66,6 +69,14 @@ def migrated(body: Any) -> dict[str, Any]:
             }
         ],
     }
+
+
+def _design(old: dict[str, Any]) -> dict[str, Any]:
+    roles = {name: EITHER if r == "number" else r for name, r in old.get("roles", {}).items()}
+    design = old | {"roles": roles, "selection": {"constants": []}, "responses": ["y"]}
+    return design | (
+        {"formula": old["text"], "constants": [], "bases": {}} if "text" in old else {}
+    )
 
 
 def _renamed(old: dict[str, Any], **keys: str) -> dict[str, Any]:

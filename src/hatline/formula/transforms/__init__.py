@@ -1,1 +1,1 @@
-"""Calls that learn from the rows before they can be computed."""
+"""Calls that learn from the rows before they can be computed, a file for each."""

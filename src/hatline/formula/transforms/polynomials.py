@@ -1,4 +1,4 @@
-"""The polynomials orthogonal on a column, learnt in one pass. Degree 1 centres and scales it.
+"""poly(): the polynomials that are orthogonal on a column, learnt in one pass.
 
 A Gauss quadrature of d + 1 points has the same moments as its block, up to the power 2d + 1.
 So blocks are merged by pooling their few points, and no power of x is ever summed.
@@ -6,53 +6,128 @@ So blocks are merged by pooling their few points, and no power of x is ever summ
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import operator
+from dataclasses import dataclass, replace
+from itertools import accumulate, repeat
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hatline.linalg.double import Floats, Numbers, lengths, rounded
+from hatline.errors import quoted
+from hatline.formula.calls import truth, whole_number
+from hatline.formula.syntax import Node
+from hatline.formula.transforms.transform import Transform
+from hatline.linalg.double import Double, Floats, Numbers, lengths, rounded
+
+HIGHEST_DEGREE = 100
+# A polynomial that is this much shorter than those before it is only rounding: x has no more
+# distinct values.
+EXHAUSTED = 1e-11
 
 
 @dataclass(frozen=True)
-class Polynomials:
+class Recurrence:
     """spreads[k] p[k+1] = (x - origin - centres[k]) p[k] - spreads[k-1] p[k-1], with p[0] = 1."""
 
+    degree: int
     count: int
     origin: float
     centres: tuple[float, ...]
-    spreads: tuple[float, ...]  # fewer than were asked for if x has too few distinct values
+    spreads: tuple[float, ...]  # fewer than the degree if x has too few distinct values
 
-    def centred(self, x: Numbers) -> Numbers:
-        return x - self.origin - self.centres[0]
+    @classmethod
+    def of(cls, x: Numbers, counts: Floats | None, degree: int) -> Recurrence:
+        if not len(x):
+            return cls(degree, 0, 0.0, (0.0,), ())
+        origin = float(np.median(rounded(x)[:: len(x) // 63 + 1]))
+        masses = np.ones(len(x)) if counts is None else counts
+        steps = _lanczos(rounded(x - origin), masses, degree)
+        return cls(degree, int(masses.sum()), origin, *steps)
 
-    def at(self, x: Numbers) -> list[Numbers]:
-        """Each polynomial from degree 1 up, with a sum of squares of 1 on the learnt rows."""
-        x = x - self.origin
-        values = [(x - self.centres[0]) / self.spreads[0]]
-        for k in range(1, len(self.spreads)):
-            before = values[-2] if k > 1 else 1.0
-            step = (x - self.centres[k]) * values[-1] - before * self.spreads[k - 1]
-            values.append(step / self.spreads[k])
-        return [value / np.sqrt(self.count) for value in values]
-
-    def merged(self, other: Polynomials, degree: int) -> Polynomials:
+    def __add__(self, other: Recurrence) -> Recurrence:
         if not (self.count and other.count):
             return self if self.count else other
         (points, masses), (other_points, other_masses) = self._quadrature(), other._quadrature()
         points = np.concatenate([points, other_points + (other.origin - self.origin)])
-        recurrence = _lanczos(points, np.concatenate([masses, other_masses]), degree)
-        return Polynomials(self.count + other.count, self.origin, *recurrence)
+        steps = _lanczos(points, np.concatenate([masses, other_masses]), self.degree)
+        return Recurrence(self.degree, self.count + other.count, self.origin, *steps)
+
+    def about_mean(self) -> Recurrence:
+        """The same polynomials. The first origin is some row's value, which no model may keep."""
+        mean = self.origin + self.centres[0]
+        centres = Double(self.centres) + (Double(self.origin) - mean)
+        return replace(self, origin=mean, centres=tuple(centres.high.tolist()))
 
     def _quadrature(self) -> tuple[Floats, Floats]:
         points, vectors = np.linalg.eigh(np.diag(self.centres) + np.diag(self.spreads, -1))
         return points, self.count * vectors[0] ** 2
 
 
-def polynomials_on(x: Numbers, degree: int) -> Polynomials:
-    if not len(x):
-        return Polynomials(0, 0.0, (0.0,), ())
-    origin = float(np.median(rounded(x)[:: len(x) // 63 + 1]))
-    return Polynomials(len(x), origin, *_lanczos(rounded(x - origin), np.ones(len(x)), degree))
+@dataclass(frozen=True)
+class Polynomials(Transform):
+    degree: int = 1
+    raw: bool = False
+    recurrence: Recurrence | None = None
+
+    is_product: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, call: Node, arguments: dict[str, Node]) -> Self:
+        given = arguments.get("degree")
+        degree = whole_number(given, HIGHEST_DEGREE, "The degree of poly()") if given else 1
+        return cls(call, arguments["x"], degree, truth(arguments, "raw", False))
+
+    @property
+    def size(self) -> int:
+        return self.degree
+
+    @property
+    def is_learnt(self) -> bool:
+        return self.raw or self.recurrence is not None
+
+    @property
+    def without_learning(self) -> str:
+        instead = f"poly({self.argument.spelling}, {self.degree}, raw=True)"
+        return f"Write {instead}: the fitted values are the same."
+
+    def summary(self, x: Numbers, counts: Floats | None) -> Recurrence:
+        return Recurrence.of(x, counts, self.degree)
+
+    def learn(self, total: Recurrence) -> Self:
+        if not total.count:
+            raise self.call.error(
+                "There are no usable rows for this polynomial. "
+                "A fit needs rows with every column of the model present and defined."
+            )
+        if len(total.spreads) < self.degree:
+            raise self.call.error(
+                f"A polynomial of degree {self.degree} needs {self.degree + 1} distinct "
+                f"values, but the usable rows of {quoted(self.argument.spelling)} have "
+                f"{len(total.spreads) + 1}. Lower the degree."
+            )
+        return replace(self, recurrence=total.about_mean())
+
+    def apply(self, x: Any) -> list[Any]:
+        """From degree 1 up. Unless raw, each has a sum of squares of 1 on the rows learnt from."""
+        if (learnt := self.recurrence) is None:
+            return list(accumulate(repeat(x, self.degree), operator.mul))
+        x, centres, spreads = x - learnt.origin, learnt.centres, learnt.spreads
+        values = [(x - centres[0]) / spreads[0]]
+        for k in range(1, self.degree):
+            before = values[-2] if k > 1 else 1.0
+            values.append(((x - centres[k]) * values[-1] - before * spreads[k - 1]) / spreads[k])
+        return [value / np.sqrt(float(learnt.count)) for value in values]
+
+    def as_data(self) -> dict[str, Any]:
+        assert self.recurrence
+        learnt = self.recurrence.about_mean()
+        lists = {"centres": list(learnt.centres), "spreads": list(learnt.spreads)}
+        return {"count": learnt.count, "origin": learnt.origin} | lists
+
+    def with_data(self, data: dict[str, Any]) -> Self:
+        steps = tuple(data["centres"]), tuple(data["spreads"])
+        learnt = Recurrence(self.degree, data["count"], data["origin"], *steps)
+        return replace(self, recurrence=learnt)
 
 
 def _lanczos(x: Floats, masses: Floats, degree: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -66,7 +141,7 @@ def _lanczos(x: Floats, masses: Floats, degree: int) -> tuple[tuple[float, ...],
             break
         rest = moved - centres[-1] * current - (spreads[-1] if spreads else 0.0) * previous
         spread = float(lengths(rest))
-        if spread <= 1e-11 * max([float(lengths(moved)), *spreads]):
+        if spread <= EXHAUSTED * max([float(lengths(moved)), *spreads]):
             break
         spreads.append(spread)
         previous, current = current, rest / spread

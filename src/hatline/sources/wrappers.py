@@ -1,0 +1,67 @@
+"""Sources that show another source with more columns, or with its rows repeated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from hatline.errors import HatlineError, counted
+from hatline.sources.memory import block_of
+from hatline.sources.source import Block, Request, Source
+
+
+class Wrapper(Source):
+    """It speaks of its rows and columns as the table inside it does."""
+
+    def __init__(self, table: Source) -> None:
+        self.table, self.names, self.title = table, table.names, table.title
+        self.index, self.size, self.matrix_width = table.index, table.size, table.matrix_width
+
+    def resolve(self, name: str) -> str:
+        return self.table.resolve(name)
+
+    def locate(self, row: int) -> str:
+        return self.table.locate(row)
+
+    def notes(self) -> list[str]:
+        return self.table.notes()
+
+    def warnings(self) -> list[str]:
+        return self.table.warnings()
+
+
+class Beside(Wrapper):
+    """A table with arrays beside it, matched to its rows by position."""
+
+    def __init__(self, table: Source, arrays: Mapping[str, Any]) -> None:
+        super().__init__(table)
+        self.arrays = arrays
+
+    def resolve(self, name: str) -> str:
+        return name if name in self.arrays else self.table.resolve(name)
+
+    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
+        wanted = {name: array for name, array in self.arrays.items() if name in request}
+        own = {name: role for name, role in request.items() if name not in wanted}
+        readers = self.table.readers(own)
+        read = next(readers)
+        for following in readers:
+            yield partial(self._joined, read, wanted, request, False)
+            read = following
+        yield partial(self._joined, read, wanted, request, True)
+
+    def _joined(
+        self, read: Callable[[], Block], arrays: Mapping[str, Any], request: Request, is_last: bool
+    ) -> Block:
+        block = read()
+        end = block.start + block.size
+        for name, array in arrays.items():
+            if len(array) < end or (is_last and len(array) > end):
+                raise HatlineError(
+                    f"{name.rstrip('_')} has {counted(len(array), 'value')}, but {self.title} has "
+                    f"{'' if is_last else 'over '}{counted(end, 'row')}. Give one for each row."
+                )
+        more = block_of(arrays, request, block.start, block.size, block.large)
+        return replace(block, columns=block.columns | more.columns)
