@@ -1,11 +1,14 @@
-"""Cross-validated lasso, Huber's loss, and a fit for each of many groups."""
+"""Cross-validated lasso, Huber's loss, and many groups, windows or responses."""
+
+import pickle
+from functools import partial
 
 import numpy as np
 import polars as pl
 import polars_ds
 import statsmodels.api as sm
-from harness import close, heading, problem, race
-from sklearn.linear_model import HuberRegressor, LassoCV
+from harness import close, heading, problem, race, shape
+from sklearn.linear_model import HuberRegressor, LassoCV, Ridge
 from sklearn.model_selection import PredefinedSplit
 
 import hatline as hl
@@ -68,4 +71,40 @@ def groups():
         race(case, ours, {"polars-ds, coefficients only": coefficients}, 3)
 
 
-SECTIONS = [lasso, huber, groups]
+def rolling():
+    heading("Rolling windows")
+    for rows, columns, window in (2_000_000, 3, 250), (700_000, 2, 30):
+        X, y = problem(rows, columns, "F")
+        names = list("abc"[:columns])
+        table = pl.DataFrame(X, names).with_columns(y=y)
+        formula = "y ~ " + " + ".join(names)
+        query = polars_ds.rolling_lin_reg(*names, target="y", window_size=window, add_bias=True)
+
+        def ours(table=table, formula=formula, window=window):
+            return hl.fit_rolling(formula, table, window)["a"][window:]
+
+        def theirs(table=table, query=query, window=window):
+            return table.select(query).to_series().struct["coeffs"][window:].list.first()
+
+        case = f"{shape(rows, columns)}, windows of {window}, with errors"
+        agree = partial(close, tolerance=1e-4)  # it subtracts the rows that leave
+        race(case, ours, {"polars-ds, coefficients only": theirs}, 3, agree, quick=True)
+
+
+def responses():
+    heading("Many responses")
+    random = np.random.default_rng(0)
+    X = random.standard_normal((60_000, 768))
+    Y = X @ random.standard_normal((768, 100)) / 20 + random.standard_normal((60_000, 100))
+
+    def ours():
+        fits = hl.fit(X, Y)
+        return fits.se, fits.coef[1:].T
+
+    size = len(pickle.dumps(hl.fit(X, Y))) / 1e6
+    peers = {"scikit-learn Ridge": lambda: Ridge(1e-9).fit(X, Y).coef_}
+    case, remarks = "60k × 768, 100 responses, with errors", f"pickles to {size:.1f} MB"
+    race(case, ours, peers, 1.3, lambda a, b: close(a[1], b), remarks)
+
+
+SECTIONS = [lasso, huber, groups, rolling, responses]

@@ -1,5 +1,6 @@
 """Files that a release wrote. They are never rewritten: each must open in every later release."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -13,25 +14,29 @@ TABLE = {
     "w": [1, 2, 1, 3, 1, 2, 2, 1, 1, 3, 2, 1],
     "y": [4.1, 8.3, 9.6, 10.9, 12.2, 16.7, 18.1, 17.4, 23.8, 22.5, 26.9, 31.3],
 }
-MODELS = {
-    "clustered": ("log(y) ~ poly(x, 2) + g", {"weights": "w", "cluster": "w"}),
-    "exact": ("y ~ poly(x + 2000, 3, raw=True)", {}),
-    "quantile": ("y ~ x", {"quantile": 0.4}),
-    "huber": ("y ~ x", {"loss": "huber"}),
-    "lasso": ("y ~ .", {"lasso": [1, 0.1], "folds": "w"}),
-}
+FOLDER = Path(__file__).parent / "version1"
+# What the release itself said of each file.
+ANSWERS = [json.loads(line) for line in (FOLDER / "answers.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_version_1_opens_whole(name):
-    formula, options = MODELS[name]
-    saved = hl.load(Path(__file__).parent / "version1" / f"{name}.json")
-    fresh = hl.fit(formula, TABLE, **options)
-    assert saved.terms == fresh.terms
-    assert saved.formula in str(saved)
-    for member in ("coef", "se", "p", "objective", "r2"):
-        np.testing.assert_allclose(getattr(saved, member), getattr(fresh, member), rtol=1e-7)
-    np.testing.assert_allclose(saved.predict(TABLE), fresh.fitted, rtol=1e-9)
-    if name != "lasso":
-        intervals = [fit.interval(TABLE, "confidence").to_numpy() for fit in (saved, fresh)]
-        np.testing.assert_allclose(*intervals, rtol=1e-7)
+@pytest.mark.parametrize("answers", ANSWERS, ids=lambda answers: answers["model"])
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_version_1_opens_whole(answers, is_saved_again, tmp_path):
+    fit = hl.load(FOLDER / f"{answers['model']}.json")
+    if is_saved_again:
+        fit.save(tmp_path / "again.json")
+        fit = hl.load(tmp_path / "again.json")
+    new = np.array([TABLE["x"], TABLE["w"]]).T if answers["model"] == "arrays" else TABLE
+    is_descent = answers["model"] == "descent"
+    calls = {
+        "predict": lambda: fit.predict(new)[:3],
+        "low": lambda: fit.interval(new, "confidence")["low"][:3],
+        "vif": fit.vif,
+        "anova": lambda: fit.anova(2)["ss"],
+        "loss_at": lambda: fit.loss_at(np.ones(len(fit.terms))),
+        "path": lambda: fit.descent_path["objective"] if is_descent else fit.penalty_path["error"],
+    }
+    assert fit.terms == answers["terms"] and fit.formula in str(fit)
+    for name in answers.keys() - {"model", "terms"}:
+        found = calls[name]() if name in calls else getattr(fit, name)
+        np.testing.assert_allclose(np.array(found, float), answers[name], 1e-12, err_msg=name)

@@ -48,7 +48,8 @@ def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> 
             is_due[end], lost = False, lost + 1
             continue
         rows = first + np.flatnonzero(series.weights[first : end + 1])
-        lost += bool(fit_alone(held.passes(rows, passes.design), options, fits, end)[1])
+        _, trouble = fit_alone(held.passes(rows, passes.design), options, fits, end)
+        fits.is_settled[end], lost = not trouble, lost + bool(trouble)
     if lost:
         doubts.append(
             f"Rounding leaves fewer than 10 digits in {counted(lost, 'window')}, so NaN is given. "

@@ -6,6 +6,7 @@ import pytest
 
 import hatline as hl
 from hatline.cli.main import main
+from hatline.passes import grouped
 
 
 @pytest.fixture(params=["one block", "many compiled blocks"])
@@ -81,3 +82,24 @@ def test_groups_that_differ_only_in_letter_case_get_a_warning():
 def test_a_column_whose_squares_underflow_is_not_taken_for_a_constant(formula):
     table = {"g": [1] * 3, "x": [0, -1e-200, 1e-200], "y": [1, 2, 5]}
     assert hl.fit_by(formula, table, by="g")["coef"][-1] == pytest.approx(1.5e200)
+
+
+def test_a_group_with_a_constant_column_loses_only_that_term(table):
+    table = table.with_columns(year=pl.when(k=2).then(2001).otherwise("year"))
+    result = hl.fit_by("y ~ year + x", table, by="k").filter(k=2)
+    alone = hl.fit("y ~ x", table.filter(k=2))
+    np.testing.assert_allclose(result["coef"], np.insert(alone.coef, 1, np.nan), rtol=1e-9)
+    np.testing.assert_allclose(result["se"], np.insert(alone.se, 1, np.nan), rtol=1e-9)
+    assert '"year" is constant' in result["note"][0]
+
+
+@pytest.mark.parametrize("options", [{"cov": "HC3"}, {"cov": "HAC"}, {"cluster": ["f", "year"]}])
+@pytest.mark.parametrize("held", [grouped.HELD_CELLS, 280], ids=["together", "in turns"])
+def test_each_group_gets_the_errors_that_it_would_get_alone(table, options, held, monkeypatch):
+    monkeypatch.setattr(grouped, "HELD_CELLS", held)
+    result = hl.fit_by("y ~ x + I(w^2)", table, by="k", weights="w", **options)
+    for k in range(6):
+        alone = hl.fit("y ~ x + I(w^2)", table.filter(k=k), weights="w", **options)
+        np.testing.assert_allclose(
+            result.filter(k=k)["se", "p"].to_numpy().T, [alone.se, alone.p], 1e-8
+        )
