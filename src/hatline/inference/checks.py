@@ -41,7 +41,9 @@ class _Sums:
 def checks(fit: LeastSquares, passes: Passes) -> dict[str, Any]:
     results = [_UNDEFINED] * 4
     if residual_deviation(fit) > 0:
-        sums = passes.sum(partial(_sums, fit, int(passes.design.intercept)), fit.is_exact)
+        sums = passes.in_order().sum(
+            partial(_sums, fit, int(passes.design.intercept)), fit.is_exact
+        )
         count = fit.freedom.observations
         results = [
             breusch_pagan(sums.spread, count),

@@ -136,7 +136,9 @@ def _meat_of_neighbours(fit: LeastSquares, passes: Passes, lags: int, exact: boo
     fit = _with_exact_residuals(fit) if exact else fit
     serial = partial(Serial.of, partial(_moving_windows, lags + 1, exact), lags)
     overhang = serial(np.zeros((lags, fit.basis.rank)))  # for the windows that pass either end
-    windows = overhang + passes.sum(partial(_neighbours, fit, serial), fit.is_exact) + overhang
+    windows = (
+        overhang + passes.in_order().sum(partial(_neighbours, fit, serial), fit.is_exact) + overhang
+    )
     return windows.total * (fit.freedom.observations / fit.freedom.residual / (lags + 1))
 
 

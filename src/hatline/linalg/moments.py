@@ -165,17 +165,6 @@ class Moments:
         shift, scale = self.shift[columns], self.rounding_scale[columns]
         return Moments(self.count, shift, gram, scale, exponents, self.plain_error, grain)
 
-    def agrees_with(self, other: Moments) -> bool:
-        """Whether two passes saw the same numbers, though their blocks may have differed."""
-        if self.count != other.count:
-            return False
-        with np.errstate(all="ignore"):
-            moved = self._in_units(other.units).about(other.shift)
-            sizes = np.sqrt(np.maximum(moved.rounding_scale, other.rounding_scale))
-            return bool(
-                (abs(rounded(moved.gram - other.gram)) <= 1e-14 * sizes * sizes[:, None]).all()
-            )
-
     def __add__(self, other: Moments) -> Moments:
         if not (np.any(self.count) and np.any(other.count)):
             return self if np.any(self.count) else other

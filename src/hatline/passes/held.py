@@ -76,8 +76,6 @@ class _Formed(MatrixDesign):
 
 
 class _OneBlock(Source):
-    guards_itself = True
-
     def __init__(self, block: Block) -> None:
         self.block, self.names = block, list(block.columns)
 

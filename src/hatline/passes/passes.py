@@ -39,6 +39,7 @@ class Passes:
     reader: Design | None = None  # the design that makes the batches, if they are then changed
     changes: tuple[Change, ...] = ()
     repeats: bool = True  # whether a row with a frequency comes that many times, or once
+    ordered: bool = False
 
     def through(self, change: Change, design: Design | None = None) -> Passes:
         """The same rows, with each batch changed, so that it fits `design` if that is given."""
@@ -56,6 +57,13 @@ class Passes:
     def weighted_by_counts(self) -> Passes:
         """For sums that are linear in the weights: each row once, weighted by its frequency too."""
         return replace(self, repeats=False)
+
+    def in_order(self) -> Passes:
+        """For sums that depend on the order of the rows, or refer to rows by their numbers.
+
+        Every pass proves that it saw the same rows. These, like `map`, also prove the same order.
+        """
+        return replace(self, ordered=True)
 
     def freedom(self, rank: int) -> Freedom:
         return Freedom(self.tally.used, rank, self.absorbed)
@@ -77,7 +85,10 @@ class Passes:
         self, function: Callable[[Batch], T], merge: Callable[[T, T], T], exact: bool = False
     ) -> T:
         source, on_block = self._pass(function, exact)
-        return source.reduce(on_block, merge, self._request())
+        result = source.reduce(on_block, merge, self._request())
+        if self.ordered and source.witness:
+            source.witness.check_order()
+        return result
 
     def sum(self, function: Callable[[Batch], T], exact: bool = False) -> T:
         total: T = self.reduce(function, operator.add, exact)
@@ -102,15 +113,6 @@ class Passes:
                 found = self.weighted_by_counts().sum(on_batch)
             self.design.ranges = found
         return self.design.ranges
-
-    def check_unchanged(self) -> None:
-        """Refuse to go on if the rows no longer have the moments that they were fitted with."""
-        if self.rows.guards_itself or not (before := self.known):
-            return
-        if not self._summed_moments(before.exact).agrees_with(before):
-            raise HatlineError(
-                "The data have changed since the fit, so this would not belong to it. Fit again."
-            )
 
     def _summed_moments(self, exact: bool) -> Moments:
         return self.weighted_by_counts().sum(lambda batch: batch.moments(exact), exact)

@@ -23,8 +23,6 @@ BLOCK_CELLS = 2**21
 class Repeated(Wrapper):
     """The table that a user would make by keeping the subset and repeating its rows."""
 
-    guards_itself = True  # the table inside it is checked
-
     def __init__(self, table: Source, selection: Selection, size: int) -> None:
         if size > MOST_REPEATED:
             raise HatlineError(

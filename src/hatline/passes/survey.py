@@ -100,7 +100,7 @@ class Survey:
 
 def surveyed(source: Source, design: Design, missing: Missing, exact: bool = False) -> Survey:
     # Beside reading a file, or double-double, the ranges of all the rows cost little.
-    may_sample = not (exact or source.guards_itself)
+    may_sample = not exact and source.witness is not None
     on_block = partial(survey_of, design, missing, exact, may_sample=may_sample)
     return source.reduce(on_block, Survey.__add__, design.request())
 

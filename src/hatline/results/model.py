@@ -97,7 +97,6 @@ class Model(ABC):
         return math.log(self.nobs) * (int(self.freedom.parameters) + 1) - 2 * self.loglik
 
     def rows(self) -> Passes:
-        self.passes.check_unchanged()
         return self.passes
 
     def at_minimum(self, what: str) -> LeastSquares:

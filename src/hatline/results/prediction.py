@@ -71,7 +71,7 @@ def predictions(
         design, model.least_squares, plane or model.estimate.plane, aliased, inputs, interval
     )
     rows, lost, reasons, reached = 0, 0, Counter[str](), Ranges()
-    for result, count, faults, ranges in source.map(predictor, request):
+    for result, count, faults, ranges in source.run(predictor, request):
         rows, lost = rows + len(result), lost + count
         reached += ranges
         reasons.update(faults)

@@ -29,7 +29,8 @@ def validated(whole: Standardised, passes: Passes, options: Options) -> tuple[Ta
         raise HatlineError(
             f"{how} folds need as many rows, but there are {passes.tally.used}. Use fewer."
         )
-    folds = list(passes.reduce(partial(_fold_moments, how, exact), _merged, exact).values())
+    numbered = passes if isinstance(how, str) else passes.in_order()
+    folds = list(numbered.reduce(partial(_fold_moments, how, exact), _merged, exact).values())
     if len(folds) < 2:
         raise HatlineError(f"folds={quoted(how)} gives only one fold in the rows used. Give more.")
     pairs, errors = list(product(*_grids(whole, options))), []

@@ -12,22 +12,26 @@ from hatline.sources.conversion import library_of
 from hatline.sources.scattered import Scattered
 from hatline.sources.source import Block, Request, Source
 from hatline.sources.tables import frame_source, matrix_source
+from hatline.sources.witness import Method, Witness, by_columns_briefly, by_rows
 
 T = TypeVar("T")
 
 
 class DaskSource(Source):
-    def __init__(self, names: Sequence[str], parts: Callable[[list[str]], list[Any]]) -> None:
+    def __init__(
+        self, names: Sequence[str], parts: Callable[[list[str]], list[Any]], method: Method
+    ) -> None:
         """`parts(names)` promises a source for each partition, with at least those columns."""
         self.names, self._parts, self._scattered = names, parts, Scattered()
+        self.witness = Witness(method, "Call persist() on the Dask collection, and fit the result.")
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
-        return (partial(_itself, block) for block in self.map(_itself, request))
+        return (partial(_itself, block) for block in self.run(_itself, request))
 
-    def map(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
+    def run(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
         return self._scattered.map(self._parts_for(request), function, request)
 
-    def reduce(
+    def run_and_merge(
         self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
     ) -> T:
         return self._scattered.reduce(self._parts_for(request), function, merge, request)
@@ -48,7 +52,7 @@ def dask_frame_source(frame: Any, more: Mapping[str, Any]) -> DaskSource:
         opened = dask.delayed(_partition, pure=False)
         return [opened(frame_source, number, part) for number, part in enumerate(partitions)]
 
-    return DaskSource(list(keys), parts)
+    return DaskSource(list(keys), parts, by_rows)
 
 
 def dask_matrix_source(X: Any, more: Mapping[str, Any]) -> DaskSource:
@@ -70,7 +74,7 @@ def dask_matrix_source(X: Any, more: Mapping[str, Any]) -> DaskSource:
         opened(matrix_source, number, rows, {name: pieces[name][number] for name in pieces})
         for number, rows in enumerate(matrix.to_delayed().ravel())
     ]
-    source = DaskSource(["X", *more], lambda _: parts)
+    source = DaskSource(["X", *more], lambda _: parts, by_columns_briefly)
     source.matrix_width = matrix.shape[1]
     return source
 

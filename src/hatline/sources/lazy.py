@@ -15,6 +15,7 @@ from hatline.sources.polars_columns import (
     text_labels,
 )
 from hatline.sources.source import Block, Request, Source
+from hatline.sources.witness import Witness, by_rows
 
 BLOCK_CELLS = 1_500_000
 
@@ -25,6 +26,7 @@ class LazySource(Source):
     def __init__(self, frame: pl.LazyFrame) -> None:
         claim_polars()
         self.frame = frame
+        self.witness = Witness(by_rows, "Call collect() on the query, and fit the result.")
         try:
             self.names = frame.collect_schema().names()
         except POLARS_ERRORS as error:

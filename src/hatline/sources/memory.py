@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from hatline.errors import HatlineError, quoted
 from hatline.sources.conversion import as_column, sliceable
 from hatline.sources.source import Block, Request, Source
+from hatline.sources.witness import Witness, by_columns
 from hatline.threads import thread_count
 
 LARGE_CELLS = 2**18  # from here on, compiled code repays a process that fits more than once
@@ -33,6 +34,12 @@ class MemorySource(Source):
         """`table[names[name]]` is a column of `size` rows."""
         self.table, self.keys, self.size, self.index = table, names, size, index
         self.names, self.block_rows = list(names), BLOCK_ROWS.get()
+        self.witness = Witness(by_columns, "Fit again.")
+
+    @cached_property
+    def threads(self) -> int:
+        """As at the first pass, so that every pass has the same blocks."""
+        return thread_count()
 
     def resolve(self, name: str) -> str:
         return name if name in self.keys else super().resolve(name)
@@ -55,7 +62,7 @@ class MemorySource(Source):
         width = sum(c.shape[1] if getattr(c, "ndim", 1) == 2 else 1 for c in columns.values())
         cells, step = self.size * max(width, 1), self.size or 1
         if large := cells >= LARGE_CELLS:
-            threads = thread_count() if cells >= 4 * LARGE_CELLS else 1
+            threads = self.threads if cells >= 4 * LARGE_CELLS else 1
             blocks = min(cells / BLOCK_CELLS, self.size / FEWEST_BLOCK_ROWS)
             step = -(-self.size // (threads * max(round(blocks / threads), 1)))
         return (partial(block_of, columns, request, *span) for span in self.spans(step, large))

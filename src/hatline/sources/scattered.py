@@ -110,7 +110,7 @@ class _Job:
                 raise BadRow(fault.row - start, fault.problem) from None
 
         # A part makes no second thoughts of its own about its columns: those concern every part.
-        result = Source.reduce(part, on_block, self.merge, self.request)
+        result = part.run_and_merge(on_block, self.merge, self.request)
         return _Outcome(result, [sum(sizes)], part.notes(), part.warnings())
 
     def merged(self, first: _Outcome, second: _Outcome) -> _Outcome:

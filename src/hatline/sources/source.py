@@ -14,6 +14,7 @@ from hatline.errors import BadRow, HatlineError, listed, quoted, suggestion
 from hatline.linalg.double import Integers
 from hatline.sources.columns import Column, Typed
 from hatline.sources.progress import Progress
+from hatline.sources.witness import Witness
 from hatline.threads import in_order
 
 T = TypeVar("T")
@@ -59,7 +60,7 @@ class Source(ABC):
     matrix_width = 0  # the columns of X, if this is an array
     index: Any = None  # the row labels, if the table is a pandas frame
     size: int | None = None  # its rows, or an estimate of them for the progress bar
-    guards_itself = False  # whether a pass fails by itself when the data have changed
+    witness: Witness | None = None  # None if a pass fails by itself when the data have changed
 
     @abstractmethod
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
@@ -82,6 +83,20 @@ class Source(ABC):
 
     def map(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
         """The function's result for each block, in order."""
+        if self.witness:
+            return self.witness.map(self.run, function, request)
+        return self.run(function, request)
+
+    def reduce(
+        self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
+    ) -> T:
+        """The results merged. `merge` is associative, and gets earlier rows on the left."""
+        if self.witness:
+            return self.witness.reduce(self.run_and_merge, function, merge, request)
+        return self.run_and_merge(function, merge, request)
+
+    def run(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
+        """`map` without the witness, for rows that are read only once."""
         tasks = (partial(_apply, function, read) for read in self.readers(request))
         try:
             with Progress(self.size, "rows") as progress:
@@ -91,11 +106,10 @@ class Source(ABC):
         except BadRow as fault:
             raise HatlineError(f"{self.locate(fault.row)}: {fault.problem}") from None
 
-    def reduce(
+    def run_and_merge(
         self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
     ) -> T:
-        """The results merged. `merge` is associative, and gets earlier rows on the left."""
-        return merged_pairwise(self.map(function, request), merge)
+        return merged_pairwise(self.run(function, request), merge)
 
     def resolve(self, name: str) -> str:
         """The table's own spelling of a name: exact, or else but for case, accents and spaces."""

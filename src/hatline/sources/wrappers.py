@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,6 +23,9 @@ class Wrapper(Source):
     def resolve(self, name: str) -> str:
         return self.table.resolve(name)
 
+    def expect_passes(self) -> None:
+        self.table.expect_passes()
+
     def locate(self, row: int) -> str:
         return self.table.locate(row)
 
@@ -37,7 +41,8 @@ class Beside(Wrapper):
 
     def __init__(self, table: Source, arrays: Mapping[str, Any]) -> None:
         super().__init__(table)
-        self.arrays = arrays
+        # The table's witness sees the arrays too. A file has none, but costs far more than a copy.
+        self.arrays, self.witness = arrays if table.witness else deepcopy(arrays), table.witness
 
     def resolve(self, name: str) -> str:
         return name if name in self.arrays else self.table.resolve(name)

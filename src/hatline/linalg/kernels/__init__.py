@@ -1,7 +1,18 @@
-"""The products of rows, compiled by Numba for large jobs."""
+"""The products of rows, compiled by Numba for large jobs.
+
+A kernel finds the dense columns in a `table`, which has a line for each. Raw addresses let one
+compiled kernel serve every layout and mix of columns.
+"""
 
 import platform
 from functools import cache
+
+# The places in a line. The address of the low parts is 0 if there are none. The kernel fills in
+# how many rows it has read, and their checksum, which is the sum of the last 8 places.
+ADDRESS, STRIDE, ITEM_SIZE, LOW_ADDRESS, LOW_STRIDE, ROWS_READ, CHECKSUM = range(7)
+TABLE_WIDTH = CHECKSUM + 8
+
+GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, whose multiples spread evenly
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
-_IMPORTED = re.compile(rb"^from hatline\.linalg\.kernels\.(\w+) import", re.MULTILINE)
+_IMPORTED = re.compile(rb"^from hatline\.linalg\.kernels(?:\.(\w+))? import", re.MULTILINE)
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -38,5 +38,6 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 def _stamp(file: Path) -> str:
     """A digest of the file, and of the files of kernels that it imports."""
     text = file.read_bytes()
-    imported = [_stamp(file.with_stem(name.decode())) for name in _IMPORTED.findall(text)]
+    names = [name.decode() or "__init__" for name in _IMPORTED.findall(text)]
+    imported = [_stamp(file.with_stem(name)) for name in names]
     return hashlib.sha256(text + "".join(imported).encode()).hexdigest()[:12]

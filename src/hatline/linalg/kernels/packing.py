@@ -1,8 +1,4 @@
-"""What the kernels share: reading columns of any layout into a buffer that stays in cache.
-
-A `table` has a line for each dense column: (address, stride, item size, address of low parts or
-0, their stride). Raw addresses let one compiled kernel serve every layout and mix of columns.
-"""
+"""What the kernels share: reading columns of any layout into a buffer that stays in cache."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,8 +8,29 @@ import numba
 import numpy as np
 
 from hatline.linalg.double import Floats, Integers
+from hatline.linalg.kernels import (
+    ADDRESS,
+    CHECKSUM,
+    GOLDEN,
+    ITEM_SIZE,
+    LOW_ADDRESS,
+    LOW_STRIDE,
+    ROWS_READ,
+    STRIDE,
+)
 from hatline.linalg.kernels.caching import KernelCache
-from hatline.linalg.kernels.simd import LANES, fma, gather, load, prefetch, read, splat, store
+from hatline.linalg.kernels.simd import (
+    LANES,
+    fma,
+    gather,
+    hashed,
+    keys_from,
+    load,
+    prefetch,
+    read,
+    splat,
+    store,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,28 +77,39 @@ def add_to(high: Floats, low: Floats, i: int, j: int, value: float, value_low: f
 def share_of_chunk(table: Integers, j: int, row: int) -> int:
     """Where column j's share begins of the memory that holds the chunk of rows from `row` on."""
     j = min(j, len(table) - 1)
-    stride, size = table[j, 1], table[j, 2]
-    return int(table[j, 0] + row * stride + (j * size * CHUNK if stride > size else 0))
+    stride, size = table[j, STRIDE], table[j, ITEM_SIZE]
+    return int(table[j, ADDRESS] + row * stride + (j * size * CHUNK if stride > size else 0))
 
 
 @step
 def _copy(table: Integers, j: int, row: int, count: int, by: float, out: Floats, at: int) -> None:
-    """out[j + 1, at:] = `count` values of column j from `row` on, less `by`."""
-    stride, size = table[j, 1], table[j, 2]
-    address, whole = table[j, 0] + row * stride, count - count % LANES
+    """out[j + 1, at:] = `count` values of column j from `row` on, less `by`.
+
+    On the way they join the column's checksum, under the keys of their rows, in out[0, at:].
+    """
+    stride, size = table[j, STRIDE], table[j, ITEM_SIZE]
+    address, whole = table[j, ADDRESS] + row * stride, count - count % LANES
     upcoming = address + count * (stride + (j * size if stride > size else 0))
+    sums = load(table, j, CHECKSUM)
     if stride == 8 and size == 8:
         for i in range(0, whole, LANES):
-            store(out, j + 1, at + i, gather(address + 8 * i, 8, 8) - splat(by))
+            values = gather(address + 8 * i, 8, 8)
+            sums = hashed(sums, values, load(out, 0, at + i))
+            store(out, j + 1, at + i, values - splat(by))
     else:
         for i in range(0, whole, LANES):
             prefetch(upcoming + size * i)
             first = address + stride * i
             values = gather(first, stride, 4) if size == 4 else gather(first, stride, 8)
+            sums = hashed(sums, values, load(out, 0, at + i))
             store(out, j + 1, at + i, values - splat(by))
+    store(table, j, CHECKSUM, sums)
+    table[j, ROWS_READ] += count
     for i in range(whole, count):
         first = address + stride * i
-        out[j + 1, at + i] = (read(first, 4) if size == 4 else read(first, 8)) - by
+        value = read(first, 4) if size == 4 else read(first, 8)
+        table[j, CHECKSUM] += np.float64(hashed(0.0, value, out[0, at + i])).view(np.int64)
+        out[j + 1, at + i] = value - by
 
 
 @kernel
@@ -94,7 +122,9 @@ def pack(
     """
     columns = len(table)
     # Rows that lie together in memory are read together, a few at a time.
-    run = count if abs(table[0, 1]) <= 64 else 32
+    run = count if abs(table[0, STRIDE]) <= 64 else 32
+    for i in range(0, count, LANES):
+        store(high, 0, i, keys_from(start + i, GOLDEN))
     for at in range(0, count, run):
         for j in range(columns):
             by = 0.0 if exact else shift[j + 1]
@@ -102,7 +132,7 @@ def pack(
     for i in range(0, count, LANES):
         store(high, 0, i, splat(1.0))
     for j in range(1, columns + 1):
-        address, stride = table[j - 1, 3], table[j - 1, 4]
+        address, stride = table[j - 1, LOW_ADDRESS], table[j - 1, LOW_STRIDE]
         if exact:
             for i in range(0, count, LANES):
                 value, error = two_sum(load(high, j, i), splat(-shift[j]))

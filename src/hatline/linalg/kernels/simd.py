@@ -19,6 +19,7 @@ FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 LANES = 8 if "+avx512f" in FEATURES else 4
 _FLOAT = ir.DoubleType()
 _VECTOR = ir.VectorType(_FLOAT, LANES)
+_WORDS = ir.VectorType(ir.IntType(64), LANES)
 _INT = ir.IntType(32)
 
 
@@ -139,6 +140,48 @@ def prefetch(typing: Any, address: Any) -> Any:
         builder.call(function, [pointer, _INT(0), _INT(2), _INT(1)])
 
     return types.none(types.intp), emit
+
+
+def _as_words(builder: Any, values: Any) -> Any:
+    """The bits of a float, or of a vector of them, as 64-bit integers."""
+    return builder.bitcast(values, _WORDS if values.type == _VECTOR else _WORDS.element)
+
+
+def _halves_multiplied(builder: Any, words: Any) -> Any:
+    """Each word's high 32 bits times its low ones, which every vector unit does in one step."""
+    low = builder.and_(words, words.type(2**32 - 1))
+    return builder.mul(builder.lshr(words, words.type(32)), low)
+
+
+@intrinsic
+def keys_from(typing: Any, row: Any, multiplier: Any) -> Any:
+    """Bits that look random, for each row from this one on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first, step = (builder.insert_element(_WORDS(None), each, _INT(0)) for each in arguments)
+        everywhere = ir.VectorType(_INT, LANES)(None)
+        first, step = (builder.shuffle_vector(each, each, everywhere) for each in (first, step))
+        words = builder.mul(builder.add(first, _WORDS(list(range(1, LANES + 1)))), step)
+        product, half = _halves_multiplied(builder, words), _WORDS(32)
+        turned = builder.or_(builder.shl(product, half), builder.lshr(product, half))
+        return builder.bitcast(builder.xor(words, turned), _VECTOR)
+
+    return _lanes(types.int64, types.int64), emit
+
+
+@intrinsic
+def hashed(typing: Any, sums: Any, values: Any, keys: Any) -> Any:
+    """The sums with the values' bits under the keys added, as in the NH hash of UMAC.
+
+    All three are floats or vectors in name only: they are taken as 64-bit integers.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        before, words, secret = (_as_words(builder, each) for each in arguments)
+        after = builder.add(before, _halves_multiplied(builder, builder.xor(words, secret)))
+        return builder.bitcast(after, arguments[0].type)
+
+    return sums(sums, sums, sums), emit
 
 
 def _define(symbol: Any, instruction: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened
 from hatline.linalg.rows import blas
 from hatline.linalg.rows.cells import Cells, Sparse
+from hatline.linalg.rows.tables import table_of
 
 BLAS_COLUMNS = 200  # from this width of Z, BLAS beats the plain kernels
 BLAS_FACTORS = 33  # and from this width of what Z is multiplied by
@@ -22,7 +23,7 @@ def gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Num
     from hatline.linalg.kernels import grams
 
     kernel = grams.exact_gram if exact else grams.dense_gram
-    parts = kernel(_table(rows), _plain(shift), rows.size, _plain(weights))
+    parts = kernel(table_of(rows.dense), _plain(shift), rows.size, _plain(weights))
     upper = [np.triu(part[: rows.width, : rows.width]) for part in parts[: 1 + exact]]
     full: list[Floats] = [part + np.triu(part, 1).T for part in upper]
     return Double(*full) if exact else full[0]
@@ -75,7 +76,7 @@ def arguments(rows: Cells, shift: Floats) -> tuple[Integers, Floats, Integers, A
     values = None if sparse.values is None else rounded(sparse.values)
     low = sparse.values.low if isinstance(sparse.values, Double) else None
     indexing = _plain(sparse.starts, np.int64), _plain(sparse.indices, np.int32)
-    return _table(rows), shift[places], places, (*indexing, _plain(values), _plain(low))
+    return table_of(rows.dense), shift[places], places, (*indexing, _plain(values), _plain(low))
 
 
 def _mixed_gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Numbers:
@@ -90,20 +91,6 @@ def _mixed_gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool)
     whole: Numbers = Double(high, low) if exact else high
     whole[:, places], whole[places] = cross, cross.T
     return whole
-
-
-def _table(rows: Cells) -> Integers:
-    tables = []
-    for piece in rows.dense:
-        offsets = np.arange(1 if piece.ndim == 1 else piece.shape[1])
-        table = np.zeros((len(offsets), 5), dtype=np.int64)
-        parts = [piece.high, piece.low] if isinstance(piece, Double) else [piece]
-        for at, part in zip((0, 3), parts, strict=False):
-            table[:, at] = part.ctypes.data + offsets * part.strides[-1]
-            table[:, at + 1] = part.strides[0]
-        table[:, 2] = parts[0].itemsize
-        tables.append(table)
-    return np.concatenate(tables)
 
 
 def _plain(array: np.ndarray[Any, Any] | None, dtype: Any = np.float64) -> np.ndarray[Any, Any]:

@@ -131,7 +131,7 @@ class _Search:
         sampler.least_chance, sampler.seed = budget / (8 * self.basis.rank), seed
         # Beyond an extreme quantile, the rows that stop the plane are few but may be far from it.
         sampler.takes_tail = len(sampler.through) > 0 and self.tail < budget / 2
-        return self.passes.sum(sampler, sampler.plane.exact or self.basis.exact)
+        return self.passes.in_order().sum(sampler, sampler.plane.exact or self.basis.exact)
 
     def _program(self, sample: Sample) -> Program:
         Q, weights = times(sample.Z, self.basis.whitener), sample.weights / sample.chances
@@ -162,13 +162,6 @@ class _Search:
     def _verified(self, sample: Sample, program: Program) -> Minimum | None:
         through = self.sampler.through
         rows = np.searchsorted(sample.numbers[:-1], through)
-        if not np.allclose(
-            rounded(sample.Z)[rows], self.own_rows, 1e-6, 1e-6 * abs(self.basis.shift)
-        ):
-            raise HatlineError(
-                "The rows came in another order when they were read again, and this fit needs "
-                "several passes. Sort the query, or collect or save its result first."
-            )
         vertex = descended(program, rows, 0)
         if not (vertex and vertex.is_minimum):
             return None
@@ -182,7 +175,7 @@ class _Search:
         sampler.noise_plane = sampler.noise_plane + vertex.inverse @ sample.noise[rows]
         if not len(sampler.through) or program.residuals[rows].any():
             self._pass_through(vertex, sample)
-        sampler.through, self.own_rows = sample.numbers[rows], rounded(sample.Z)[rows]
+        sampler.through = sample.numbers[rows]
         crossed = (untied(sample.residuals, sample.noise) > 0) != (vertex.residuals > 0)
         shares = crossed if self.is_near else self.quantile * (1 - self.quantile)
         rescaled = np.where(abs(vertex.residuals) < TIED, 1.0, unit / sampler.unit)

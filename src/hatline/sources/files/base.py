@@ -41,7 +41,6 @@ T = TypeVar("T")
 
 
 class FileSource(Source, Generic[P]):
-    guards_itself = True
     is_part = False  # whether this is one file of a table, on its way to a worker for one pass
 
     def __init__(self, parts: Sequence[P]) -> None:
@@ -69,16 +68,16 @@ class FileSource(Source, Generic[P]):
         split = (name.split(",") if name not in self.names else [name] for name in names or ())
         return {self.resolve(name) for several in split for name in several}
 
-    def map(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
+    def run(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
         if self.scattered is None:
-            return super().map(function, request)
+            return super().run(function, request)
         return self.scattered.map(self._each_file(request), function, request)
 
-    def reduce(
+    def run_and_merge(
         self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
     ) -> T:
         if self.scattered is None:
-            return super().reduce(function, merge, request)
+            return super().run_and_merge(function, merge, request)
         return self.scattered.reduce(self._each_file(request), function, merge, request)
 
     @abstractmethod

@@ -1,0 +1,147 @@
+"""Proof that every later pass over a source saw the rows that the first one did."""
+
+from __future__ import annotations
+
+import pickle
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from hatline.errors import HatlineError
+from hatline.linalg.double import Double, Floats, rounded
+from hatline.linalg.hashing import stir
+from hatline.linalg.rows import Sparse
+from hatline.linalg.rows.tables import with_checksums
+from hatline.sources.columns import Column, Labels
+
+T = TypeVar("T")
+
+
+class Cells(Protocol):
+    """What is needed of a block."""
+
+    columns: dict[str, Column]
+    size: int
+    large: bool
+
+
+class Fingerprint(NamedTuple):
+    ordered: object  # of a block's rows in their order
+    unordered: int | None = None  # a sum over the rows, where they may come in any order
+
+
+# It runs a function on a block, and gives the result with the block's fingerprint.
+Method: TypeAlias = Callable[[Callable[[Any], Any], Any], tuple[Any, list[Fingerprint]]]
+
+
+class Witness:
+    """Keeps the fingerprints of the first pass, and refuses a later one that differs."""
+
+    def __init__(self, method: Method, remedy: str) -> None:
+        self.method, self.remedy = method, remedy
+        self.first: dict[frozenset[str], list[Fingerprint]] = {}  # by the columns that were read
+        self.reordered = False
+
+    def map(
+        self, run: Callable[..., Any], function: Callable[[Any], T], request: Iterable[str]
+    ) -> Iterator[T]:
+        """Results by row must line up with the first pass's, so none is given before its check."""
+        first, seen = self.first.get(frozenset(request)), list[Fingerprint]()
+        in_step = True
+        for result, prints in run(partial(self.method, function), request):
+            in_step = in_step and (first is None or first[len(seen) : len(seen) + 1] == prints)
+            seen += prints
+            if in_step:
+                yield result
+        self._compare(request, seen)
+        self.check_order()
+
+    def reduce(
+        self,
+        run: Callable[..., tuple[T, Any]],
+        function: Callable[[Any], T],
+        merge: Callable[[T, T], T],
+        request: Iterable[str],
+    ) -> T:
+        result, seen = run(partial(self.method, function), partial(_merged, merge), request)
+        self._compare(request, seen)
+        return result
+
+    def check_order(self) -> None:
+        if self.reordered:
+            raise HatlineError(
+                "The rows come in another order each time that they are read, and this depends on "
+                f"their order. {self.remedy}"
+            )
+
+    def _compare(self, request: Iterable[str], seen: list[Fingerprint]) -> None:
+        first = self.first.setdefault(frozenset(request), seen)
+        if seen == first:
+            return
+        if seen[0].unordered is None or _total(seen) != _total(first):
+            raise HatlineError(
+                "The data have changed since the fit first read them, so this would not belong "
+                f"to it. {self.remedy}"
+            )
+        self.reordered = True
+
+
+def by_columns(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
+    """For rows that have a place. A small table is quicker to copy than to take a checksum of."""
+    arrays = [array for column in block.columns.values() for array in _arrays(column)]
+    if not block.large:
+        return function(block), [Fingerprint([array.tobytes("A") for array in arrays])]
+    result, checksums = with_checksums(partial(function, block), arrays)
+    return result, [Fingerprint(checksums)]
+
+
+def by_columns_briefly(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
+    """For a table in many small parts, whose copies would add up to the whole."""
+    result, (long,) = by_columns(function, block)
+    return result, [Fingerprint(zlib.crc32(pickle.dumps(long)))]
+
+
+def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
+    """For a query, whose rows may come in any order: each row's cells are hashed together."""
+    hashes = np.zeros(block.size, np.uint64)
+    for _, column in sorted(block.columns.items()):
+        values = _label_hashes(column) if isinstance(column, Labels) else rounded(column)
+        stir(hashes, values.astype(float, copy=False).view(np.uint64), block.large)
+        if isinstance(column, Double):  # it adds nothing where another block would need no low part
+            hashes += (column.low + 0.0).view(np.uint64)
+    # Two more rounds before each sum, so that changes to several rows cannot cancel in it.
+    sums = []
+    for words in (np.zeros_like(hashes), np.arange(block.size, dtype=np.uint64)):
+        for _ in range(2):
+            stir(hashes, words, block.large)
+        sums.append(int(hashes.sum()))
+    return function(block), [Fingerprint(sums[1], sums[0])]
+
+
+def _arrays(column: Column | Sparse) -> list[Floats]:
+    """Arrays of floats that between them hold all of the column."""
+    if isinstance(column, np.ndarray):
+        return [column]
+    if isinstance(column, Labels):
+        return [_label_hashes(column)]
+    if isinstance(column, Sparse):
+        values = [] if column.values is None else _arrays(column.values)
+        return [column.starts.astype(float), column.indices.astype(float), *values]
+    return [column.high, column.low]
+
+
+def _label_hashes(labels: Labels) -> Floats:
+    """A number for each row's text, since the codes may differ from pass to pass."""
+    texts = (level.encode("utf-8", "surrogatepass") for level in labels.levels)
+    return np.array([*map(zlib.crc32, texts), -1], float).take(labels.codes)
+
+
+def _merged(merge: Callable[[T, T], T], left: tuple[T, Any], right: tuple[T, Any]) -> Any:
+    return merge(left[0], right[0]), left[1] + right[1]
+
+
+def _total(prints: Iterable[Fingerprint]) -> int:
+    return sum(each.unordered or 0 for each in prints) % 2**64
