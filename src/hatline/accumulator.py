@@ -14,14 +14,15 @@ from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, checked, file_options
 from hatline.sources.tables import open_table
 
-_OPTIONS = ("weights", "missing")
+_OPTIONS = ("weights", "frequencies", "subset", "missing")
 _merging = threading.Lock()
 
 
 class Accumulator:
     """Least squares on rows that arrive in batches, or on other machines. It pickles.
 
-    It keeps double-double moments and no rows. The options are `weights` and `missing`.
+    It keeps double-double moments and no rows. The options are `weights`, `frequencies`, `subset`
+    and `missing`.
     """
 
     def __init__(self, formula: str, **options: Any) -> None:
@@ -36,6 +37,9 @@ class Accumulator:
                 f"An Accumulator keeps no rows, and takes only {listed(_OPTIONS)}. "
                 f"For {others[0]}, {remedy}."
             )
+        for role, column in self._options.columns.items():
+            if not isinstance(column, str):
+                raise HatlineError(f"Each batch has its own {role}, so give a column's name.")
         for transform in formula_of(formula, ("…",) * names_in(formula)[2]).transforms.values():
             if not transform.is_learnt:
                 raise transform.call.error(
@@ -77,7 +81,7 @@ class Accumulator:
         return f"Accumulator({self._formula!r}) with {used:,} rows"
 
     def _identity(self) -> tuple[Any, ...]:
-        return self._formula.replace(" ", ""), self._options.weights, self._options.missing
+        return self._formula.replace(" ", ""), self._options
 
     def _include(self, totals: Accumulated, pandas: bool) -> Accumulator:
         with _merging:

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 # The options that say which rows count, and by how much; and those that choose the errors.
 ROW_OPTIONS = ("weights", "missing")
+COUNT_OPTIONS = ("frequencies", "subset")
 ERROR_OPTIONS = ("cov", "lags", "cluster")
 
 
@@ -69,7 +70,8 @@ fit.__doc__ = f"{fit.__doc__}\n{described_options()}"
 def fit_by(formula: str, table: Any, by: str | Sequence[str], **options: Any) -> Any:
     """Least squares within each group, as one table with a row for each group and coefficient.
 
-    The options are `weights`, `missing`, `cov` with what goes with it, and those for reading files.
+    The options are `weights`, `frequencies`, `subset`, `missing`, `cov` with what goes with it, and
+    those for reading files.
     """
     chosen, files = checked(options)
     return fit_groups(formula, open_table(table, files), by, chosen)
@@ -79,9 +81,8 @@ def fit_groups(formula: str, source: Source, by: str | Sequence[str], options: O
     from hatline.fitting.groups import fits_by_group
 
     require("formula", formula, TEXT)
-    refuse_all_but(
-        (*ROW_OPTIONS, *ERROR_OPTIONS), options, "Groups are fitted by plain least squares"
-    )
+    allowed = (*ROW_OPTIONS, *COUNT_OPTIONS, *ERROR_OPTIONS)
+    refuse_all_but(allowed, options, "Groups are fitted by plain least squares")
     names = _names(by)
     columns = fits_by_group(formula_problem(formula, source, options, names), names)
     return frame(columns, source.index is not None)
@@ -112,7 +113,10 @@ def fit_windows(
     require("window", window, WINDOW)
     if min_rows is not None:
         require("min_rows", min_rows, whole_from(1))
-    refuse_all_but(ROW_OPTIONS, options, "Windows get least squares with classical errors")
+    refuse_all_but(
+        (*ROW_OPTIONS, *COUNT_OPTIONS), options, "Windows get least squares with classical errors"
+    )
+    refuse_all_but(ROW_OPTIONS, options, "A window is so many rows of the table as it stands")
     problem = formula_problem(formula, source, options, [] if by is None else _names(by))
     columns = rolling_fits(problem, None if window == "all" else int(window), min_rows)
     return frame(columns, source.index is not None, source.index)

@@ -1,7 +1,9 @@
-"""Dates as categories, from memory and from text."""
+"""Dates: as categories, in conditions, in parts, and never taken for numbers."""
 
 import datetime as dt
+from itertools import permutations
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -37,3 +39,94 @@ def test_a_time_is_named_alike_whatever_the_other_rows_hold():
 def test_codes_and_dates_of_unknown_order_stay_text(cells, tmp_path):
     pl.DataFrame({"day": cells * 3, "y": Y}).write_csv(path := tmp_path / "days.csv")
     assert hl.fit("y ~ C(day)", path).terms == ["Intercept", f"C(day)[T.{cells[1]}]"]
+
+
+KINDS = {
+    "date": [dt.date(2024, 1, day) for day in (1, 2, 4, 9)],
+    "duration": [dt.timedelta(days=day) for day in (1, 2, 4, 9)],
+    "number": [1, 2, 4, 9],
+}
+
+
+def every_source(values, folder):
+    frame = pl.DataFrame({"t": values})
+    frame.write_parquet(folder / "new.parquet")
+    yield from ({"t": values}, frame, frame.lazy(), frame.to_pandas(), frame.to_arrow())
+    yield from (folder / "new.parquet", frame["t"].to_numpy())
+
+
+@pytest.mark.parametrize(("fitted", "given"), [*permutations(KINDS, 2)])
+def test_dates_durations_and_numbers_do_not_pass_for_each_other(fitted, given, tmp_path):
+    fit = hl.fit("y ~ t", {"t": KINDS[fitted], "y": Y[:4]})
+    for new in every_source(KINDS[given], tmp_path):
+        with pytest.raises(hl.HatlineError, match=f'takes "t" as {fitted}s, .* hold {given}s'):
+            fit.predict(new)
+    of_arrays = hl.fit(pl.Series(KINDS[fitted]).to_numpy(), Y[:4])
+    with pytest.raises(hl.HatlineError, match=f"as {fitted}s"):
+        of_arrays.predict(pl.Series(KINDS[given]).to_numpy())
+
+
+@pytest.mark.parametrize(("fitted", "cell"), [("date", "45292"), ("number", "2024-01-02")])
+def test_a_text_file_must_hold_the_kind_that_was_fitted(fitted, cell, tmp_path):
+    (path := tmp_path / "new.csv").write_text(f"t,other\n{cell},1\n")
+    with pytest.raises(hl.HatlineError, match="date"):
+        hl.fit("y ~ t", {"t": KINDS[fitted], "y": Y[:4]}).predict(path)
+
+
+def test_text_stands_for_a_date_on_every_source_but_a_serial_number_does_not(tmp_path):
+    fit = hl.fit("y ~ t", {"t": KINDS["date"], "y": Y[:4]})
+    for new in every_source([day.isoformat() for day in KINDS["date"]], tmp_path):
+        assert fit.predict(new) == pytest.approx(fit.fitted)
+    with pytest.raises(hl.HatlineError, match="Give dates"):
+        fit.predict({"t": ["45292"]})
+
+
+@pytest.mark.parametrize("as_given", [lambda day: day, dt.date.isoformat])
+def test_a_date_in_quotes_is_compared_as_a_date(as_given):
+    table = {"day": [as_given(day) for day in DAYS * 2], "y": Y}
+    fit = hl.fit('y ~ I(day >= "2024-01-02")', table)
+    assert list(fit.coef) == pytest.approx([2, 3])
+    assert not fit.notes
+    assert hl.fit("y ~ 1", table, subset='day == "2024-01-02"').coef == 4
+
+
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        ("I(day >= 2020-03-01)", "would be worked out as arithmetic"),
+        ("I(day - 2020-03-01)", "would be worked out as arithmetic"),
+        ("I(day >= 01/03/2020)", "would be worked out as arithmetic"),
+        ("I(day >= 2020)", "cannot be compared"),
+        ("pmax(day, 2020)", "cannot be compared"),
+        ('I(k >= "2020-03-01")', '"k" does not hold dates'),
+        ('I(k - "2020-03-01")', "only be compared with a column of dates"),
+        ('I(day >= "2020-02-30")', "no such date"),
+        ("month(k)", '"k" does not hold dates'),
+        ("cut(day, c(2020, 2025))", "holds dates"),
+        ('cut(k, c("2020-01-01", "2025-01-01"))', '"k" does not hold dates'),
+    ],
+)
+def test_a_formula_that_confuses_dates_and_numbers_is_refused(term, message):
+    with pytest.raises(hl.HatlineError, match=message):
+        hl.fit(f"y ~ {term}", {"day": DAYS * 2, "k": range(6), "y": Y})
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris", "Australia/Lord_Howe"])
+def test_parts_of_dates_are_those_of_the_local_calendar(zone):
+    times = pd.Series(pd.date_range("1969-11-01", "1988-04-10", freq="1913min", tz=zone))
+    parts = {"year": times.dt.year, "month": times.dt.month, "hour": times.dt.hour}
+    for part, expected in (parts | {"weekday": times.dt.day_of_week + 1}).items():
+        fit = hl.fit(
+            f"I({part}(t) - expected) ~ 1", pd.DataFrame({"t": times, "expected": expected})
+        )
+        assert fit.objective == fit.coef[0] == 0
+    table = pd.DataFrame({"t": times, "y": times.index})
+    moment = str(times[4000].tz_localize(None))
+    assert hl.fit("y ~ 1", table, subset=f't < "{moment}"').nobs == 4000
+
+
+def test_parts_of_dates_are_factors_except_the_year():
+    table = {"day": [dt.date(2021, 1, 1) + dt.timedelta(5 * k) for k in range(90)], "y": range(90)}
+    terms = hl.fit("y ~ year(day) + weekday(day) + C(month(day), base=6)", table).terms
+    assert terms[1:3] == ["year(day)", "weekday(day)[T.Tuesday]"]
+    assert terms[8:] == [f"C(month(day), base=6)[T.{m}]" for m in range(1, 13) if m != 6]

@@ -37,6 +37,11 @@ TRANSLATED = {
     "y ~ poly(x, 2, raw=True)": "y ~ x + I(x**2)",
     "y ~ poly(x, degree=2, raw=TRUE)": "y ~ x + I(x**2)",
     "y ~ x + offset(2 * z) + offset(k)": "I(y - 2 * z - k) ~ x",
+    "y ~ asinh(x) + tan(z / 2)": "y ~ np.arcsinh(x) + np.tan(z / 2)",
+    "y ~ floor(pi * x)": "y ~ np.floor(np.pi * x)",
+    "y ~ pmin(x, z, 1.8)": "y ~ np.minimum(np.minimum(x, z), 1.8)",
+    "y ~ pmax(x - 2, 0)": "y ~ np.maximum(x - 2, 0)",
+    "y ~ I(g == 'a' | !b & x > 2)": "y ~ I(1 * ((g == 'a') | (~b & (x > 2))))",
     "y / x ~ z": "I(y / x) ~ z",
 }
 LEARNING = ["y ~ center(x) * scale(z)", "y ~ poly(x, 3) * g", "y ~ scale(log(x)) + C(k) + h"]
@@ -144,3 +149,29 @@ def test_a_row_that_cannot_be_predicted_gives_nan_and_says_why(change, reason, t
 def test_levels_that_look_like_mistakes_get_a_warning(levels, message, table):
     with pytest.warns(hl.HatlineWarning, match=message):
         hl.fit("y ~ g", table.assign(g=np.resize(levels, len(table))))
+
+
+@pytest.fixture(scope="module")
+def panel():
+    """Generated: the units from 3 on are treated, and gain t² on the others in period t."""
+    unit, t = np.divmod(np.arange(30), 5)
+    treated = (unit >= 3) * 1.0
+    noise = (unit % 3 - 1) * np.cos(t)  # the same in both groups
+    return {"unit": unit, "t": t, "treated": treated, "y": unit + t + treated * t**2 + noise}
+
+
+def test_of_dependent_levels_the_named_base_is_the_one_to_go(panel, blocks):
+    with pytest.warns(hl.HatlineWarning, match=r'"treated:C\(t, base=3\)\[3\]" cannot be'):
+        coef = hl.fit("y ~ treated:C(t, base=3) + C(unit) + C(t)", panel).coef
+    effects = [coef[f"treated:C(t, base=3)[{t}]"] for t in range(5)]
+    assert_allclose(effects, [-9, -8, -5, np.nan, 7])
+
+
+def test_i_gives_each_level_but_the_reference_in_order(panel, blocks):
+    fit = hl.fit("y ~ i(t - 4, treated, ref=-1) + C(unit) + C(t)", panel)
+    assert fit.terms[1:5] == [f"i(t - 4, treated, ref=-1)[{t}]" for t in (-4, -3, -2, 0)]
+    assert_allclose(fit.coef[1:5], [-9, -8, -5, 7])
+    assert_allclose(fit.predict(panel), fit.fitted)
+    assert hl.fit("y ~ i(t, ref=c(0, 3))", panel).terms[1:] == [
+        f"i(t, ref=c(0, 3))[{t}]" for t in (1, 2, 4)
+    ]

@@ -48,6 +48,14 @@ import hatline as hl
         ("y ~ x + y", "y", "cannot predict itself"),
         ("y + z ~ x", "y + z", r"write I\(y \+ z\)"),
         ("C(y) ~ x", "C(y)", "one column of numbers"),
+        ("y ~ ns(x, df=3, knots=2)", "3", "df or knots, not both"),
+        ("y ~ bs(x, df=2)", "2", "from 3 to 500"),
+        ("y ~ ns(x, knots=c(2, 9))", "ns(x, knots=c(2, 9))", "strictly between"),
+        ("y ~ ns(x, knots=z)", "z", "must be numbers"),
+        ("y ~ cut(x, 3)", "3", "ends of its intervals"),
+        ("y ~ i(k, x, ref=3)", "3", 'No row used has the level "3"'),
+        ("y ~ x & z", "x & z", r"inside I\(\)"),
+        ("y ~ x + pi", "pi", 'no column "pi"'),
         ("y ~ 0", "0", "nothing to fit"),
     ],
 )
@@ -111,8 +119,10 @@ def test_more_than_10000_columns_are_refused_with_the_cause(formula, message):
 
 
 ATOMS = ["x", "z", "g", "b", "k", ".", "0", "1", "2", "1e999", "'a'", "`x`", "base=2", "raw=T"]
-OPERATORS = [*"+-:*/^<,", "**", "=="]
+ATOMS += ["pi", "c(2, 3)", "df=3", "'2020-01-01'"]
+OPERATORS = [*"+-:*/^<,", "**", "==", "&", "|", "%in%"]
 CALLS = ["", "-", "I", "log", "exp", "center", "scale", "poly", "C", "offset"]
+CALLS += ["!", "ns", "bs", "cut", "i", "pmax", "month", "floor"]
 expressions = st.recursive(
     st.sampled_from(ATOMS[:5]) | st.sampled_from(ATOMS),
     lambda inner: (

@@ -39,6 +39,13 @@ class Batch:
     offset: Floats | float = 0.0
     faults: Sequence[str] = ()  # why new rows, other than those with gaps, cannot be predicted
 
+    def one_copy(self) -> Batch:
+        """Each row as one observation, whatever its frequency."""
+        if self.usable.counts is None:
+            return self
+        rows = replace(self.rows, weights=self.usable.weights)
+        return replace(self, rows=rows, usable=replace(self.usable, counts=None))
+
     def moments(self, exact: bool) -> Moments:
         moments = moments_of(self.rows, exact)
         moments.count += self.usable.observations - self.usable.size

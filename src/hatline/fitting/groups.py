@@ -58,7 +58,8 @@ def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     for name, keys in zip(by, groups.keys, strict=True):
         if keys.dtype.kind == "T":
             doubts += lookalikes(quoted(name), keys.tolist())
-    if ungrouped := groups.tally.read - int(groups.read.sum()):
+    tally = groups.tally
+    if ungrouped := tally.read - tally.excluded + tally.repeats - int(groups.read.sum()):
         doubts.append(f"Left out {counted(ungrouped, 'row')} that belong to no group.")
     for doubt in doubts:
         warn(doubt)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from hatline.errors import quoted
+from hatline.formula.calls import arguments_of, items_of
 from hatline.formula.dates import PARTS, is_date
 from hatline.formula.syntax import COMPARISONS, Node
 from hatline.formula.variables import Variable
@@ -61,10 +62,21 @@ def check_kinds(variable: Variable, holds: Mapping[str, str]) -> None:
         else:
             _check_arithmetic(node, inner)
             kinds[node] = "" if {"date", ""} & set(inner) else "number"
-    if kinds[variable.argument] in ("number", "duration"):
-        for node in variable.node.walk() if variable.transform or variable.intervals else ():
-            if node.kind == "text" and is_date(node.value) and node not in variable.bases:
-                raise node.error(_not_dates(variable.argument, "this is a date"))
+    if variable.transform or variable.intervals:
+        _check_marks(variable, kinds[variable.argument])
+
+
+def _check_marks(variable: Variable, kind: str) -> None:
+    """Knots and breaks must be dates just where the column is."""
+    arguments, column = arguments_of(variable.node), variable.argument
+    lists = [arguments[name] for name in ("knots", "Boundary.knots", "breaks") if name in arguments]
+    for mark in (item for marks in lists for item in items_of(marks)):
+        if mark.kind == "text" and kind in ("number", "duration"):
+            raise mark.error(_not_dates(column, "this is a date"))
+        if mark.kind == "number" and kind == "date":
+            raise mark.error(
+                f'{quoted(column.spelling)} holds dates. Write these in quotes: "2020-03-01".'
+            )
 
 
 def _check_alike(node: Node, kinds: list[str]) -> None:

@@ -93,7 +93,9 @@ def summed_products(scores: Floats, exact: bool) -> Numbers:
 def _rounding_in_scores(fit: LeastSquares, passes: Passes) -> tuple[float, float]:
     """How far the scores are from summing to 0, and how far the basis is from orthonormal."""
     probe = np.cos(np.arange(fit.basis.rank) + 0.5)
-    total, image = passes.sum(partial(_total_and_image, fit, probe), fit.is_exact)
+    total, image = passes.weighted_by_counts().sum(
+        partial(_total_and_image, fit, probe), fit.is_exact
+    )
     skew = lengths(image - probe) + 4 * ROUNDING * lengths(probe)
     return float(lengths(total)), float(skew)
 
@@ -118,13 +120,18 @@ def _with_exact_residuals(fit: LeastSquares) -> LeastSquares:
 def _meat_of_rows(fit: LeastSquares, passes: Passes, kind: str, exact: bool) -> Numbers:
     fit = _with_exact_residuals(fit) if exact else fit
     power, whitener = {"HC2": 1, "HC3": 2}.get(kind, 0), fit.basis.viewed_whitener
-    meat: Numbers = passes.sum(partial(_single_rows, fit, power, exact), fit.is_exact)
+    meat: Numbers = passes.weighted_by_counts().sum(
+        partial(_single_rows, fit, power, exact), fit.is_exact
+    )
     factor: float = fit.freedom.observations / fit.freedom.residual if kind == "HC1" else 1.0
     return whitener.T @ meat @ whitener * factor
 
 
 def _single_rows(fit: LeastSquares, power: int, exact: bool, batch: Batch) -> Numbers:
+    counts, batch = batch.usable.counts, batch.one_copy()
     squares, view = _pulls(fit, batch) ** 2, fit.basis.view(batch.rows)
+    if counts is not None:
+        squares *= counts
     if power:
         free = 1 - leverage(fit.basis, batch.rows)
         squares /= np.where(free > 0, free, np.nan) ** power
@@ -177,7 +184,7 @@ class _Clusters:
 
 
 def _clustered(fit: LeastSquares, passes: Passes, names: tuple[str, ...]) -> Covariance:
-    cells = passes.sum(partial(_cells, fit, names), fit.is_exact)
+    cells = passes.weighted_by_counts().sum(partial(_cells, fit, names), fit.is_exact)
     ways = [cells.scores] if len(names) == 1 else [cells.by(0), cells.by(1), cells.scores]
     sizes = dict(zip(names, map(len, ways), strict=False))
     for name in (name for name, size in sizes.items() if size < 2):

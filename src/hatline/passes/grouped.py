@@ -11,6 +11,7 @@ import numpy as np
 
 from hatline.design.design import Batch, Design
 from hatline.design.screening import Missing, Usable, complete
+from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError
 from hatline.linalg.double import Double, Integers, Mask
 from hatline.linalg.grouping import group_moments, merged
@@ -32,7 +33,7 @@ class HasFactors(Exception):
 @dataclass(slots=True)
 class Groups:
     keys: Keys
-    read: Integers  # each group's rows, usable or not
+    read: Integers  # each group's rows, usable or not, and their repeats
     moments: Moments
     tally: Tally
     dates: frozenset[str]
@@ -72,7 +73,8 @@ def _in_block(design: Design, by: Sequence[str], missing: Missing, block: Block)
         design.check(usable)
     if not design.roles and design.factors(usable):
         raise HasFactors
-    labelled = labelled_rows(usable, by)  # a group whose rows all have gaps must still be reported
+    # A group whose rows all have gaps must still be reported.
+    labelled = labelled_rows(usable, by, design.selection)
     keys, codes = groups_of([labelled.columns[name] for name in by])
     read, rows = np.bincount(codes), design.batch(usable, exact=False).rows
     if usable.kept is not None:
@@ -80,15 +82,21 @@ def _in_block(design: Design, by: Sequence[str], missing: Missing, block: Block)
     _check_room(len(read), rows.width)
     tally = Tally.of(usable)
     is_rounded = any(isinstance(piece, Double) for piece in rows.dense)
-    return Groups(keys, read, group_moments(rows, codes, len(read)), tally, block.dates, is_rounded)
+    moments = group_moments(rows, codes, len(read))
+    if usable.counts is not None:
+        repeats = np.bincount(codes, usable.counts - 1, len(read)).astype(int)
+        read, moments.count = read + repeats, moments.count + repeats
+    return Groups(keys, read, moments, tally, block.dates, is_rounded)
 
 
-def labelled_rows(usable: Usable, by: Sequence[str]) -> Usable:
-    """All the block's rows that belong to a group, usable or not."""
+def labelled_rows(usable: Usable, by: Sequence[str], selection: Selection = EVERY_ROW) -> Usable:
+    """All the subset's rows that belong to a group, usable or not."""
     if usable.kept is None:
         return usable
     block = usable.block
     labels = Usable(block, {name: block.columns[name] for name in by}, block.size)
+    if selection.subset is not None:
+        labels = labels.only(selection.numbers(selection.subset, block.columns, block) != 0)
     labelled = complete(labels, (), "drop", lambda key, _: key)
     assert labelled
     return labelled
@@ -101,7 +109,7 @@ def single_groups(
     counts, clusters = groups.moments.count, passes.design.labels[: -len(by)]
     cells = counts[wanted] * passes.design.width
     for group in wanted[cells > HELD_CELLS].tolist():
-        own = passes.through(partial(_only, by, [key[[group]] for key in groups.keys]))
+        own = passes.through(partial(_only, by, [key[[group]] for key in groups.keys]), alike=True)
         yield group, replace(own, tally=replace(passes.tally, used=int(counts[group])))
     wanted, cells = wanted[cells <= HELD_CELLS], cells[cells <= HELD_CELLS]
     portions = np.cumsum(cells) // HELD_CELLS

@@ -38,25 +38,33 @@ class Passes:
     absorbed: int = 0  # the rank of the effects that the changes remove
     reader: Design | None = None  # the design that makes the batches, if they are then changed
     changes: tuple[Change, ...] = ()
+    copies_differ: bool = False  # whether the changes may treat the copies of a row differently
     repeats: bool = True  # whether a row with a frequency comes that many times, or once
     ordered: bool = False
 
-    def through(self, change: Change, design: Design | None = None) -> Passes:
-        """The same rows, with each batch changed, so that it fits `design` if that is given."""
+    def through(self, change: Change, design: Design | None = None, alike: bool = False) -> Passes:
+        """The same rows, with each batch changed, so that it fits `design` if that is given.
+
+        `alike` says that the change would do the same to every copy of a row.
+        """
         reader, changes = self.reader or self.design, (*self.changes, change)
-        return replace(
-            self, design=design or self.design, known=None, reader=reader, changes=changes
+        changed = replace(self, known=None, reader=reader, changes=changes)
+        changed.design, changed.copies_differ = (
+            design or self.design,
+            self.copies_differ or not alike,
         )
+        return changed
 
     def for_response(self, number: int) -> Passes:
         """Of the same rows, so one that lacks any response is left out."""
         if (count := len(self.design.responses)) == 1:
             return self
-        return self.through(partial(_one_response, number, count), self.design.for_response(number))
+        change = partial(_one_response, number, count)
+        return self.through(change, self.design.for_response(number), alike=True)
 
     def weighted_by_counts(self) -> Passes:
         """For sums that are linear in the weights: each row once, weighted by its frequency too."""
-        return replace(self, repeats=False)
+        return replace(self, repeats=self.copies_differ) if self.tally.repeats else self
 
     def in_order(self) -> Passes:
         """For sums that depend on the order of the rows, or refer to rows by their numbers.
@@ -96,7 +104,7 @@ class Passes:
 
     def for_each_row(self, function: Callable[[Batch], Floats], exact: bool) -> Iterator[Floats]:
         """Blocks of values for the input rows, with NaN for those left out."""
-        once = replace(self, repeats=False, changes=(_one_copy, *self.changes))
+        once = replace(self, repeats=False, changes=(Batch.one_copy, *self.changes))
         return once.map(lambda batch: batch.usable.spread(function(batch)), exact)
 
     def moments(self, exact: bool = False) -> Moments:
@@ -182,12 +190,6 @@ def _one_response(number: int, count: int, batch: Batch) -> Batch:
     dense = [*rows.dense[:-count], rows.dense[number - count]]
     places = None if rows.places is None else np.append(rows.places[:-count], width - 1)
     return replace(batch, rows=replace(rows, width=width, dense=dense, places=places))
-
-
-def _one_copy(batch: Batch) -> Batch:
-    """Each row as one observation, whatever its frequency."""
-    rows, usable = replace(batch.rows, weights=batch.usable.weights), batch.usable
-    return replace(batch, rows=rows, usable=replace(usable, counts=None))
 
 
 def _ranges(keys: Sequence[str], batch: Batch) -> Ranges:

@@ -21,7 +21,7 @@ from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import t_multiplier
 from hatline.linalg.double import Floats
 from hatline.options import FRACTION, Options, one_of, require
-from hatline.results.extrapolation import far_outside
+from hatline.results.extrapolation import extrapolation_warning
 from hatline.results.model import Model
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
@@ -80,10 +80,8 @@ def predictions(
         raise _unequal_weights(interval.weights)
     if lost:
         warn(f"Could not predict {counted(lost, 'row')}, and gave NaN: {listed(list(reasons))}.")
-    # A sample's ranges are narrower than the true ones, which are only sought if they matter.
-    if far_outside(reached, design) and model.passes.ranges().bounds:
-        for doubt in far_outside(reached, model.design):
-            warn(doubt)
+    if doubt := extrapolation_warning(reached, model.passes):
+        warn(doubt)
 
 
 def joined(blocks: Iterable[Floats]) -> Floats:

@@ -36,7 +36,7 @@ FEW_RESPONSES = 4  # with more, forming the rows once is cheaper than reading th
 def whiten_again(solution: Solution, passes: Passes) -> None:
     """Q is nearly orthonormal, so its own moments are well conditioned, and correct it."""
     basis, kept = _basis(solution), solution.kept
-    gram = passes.sum(partial(_moments_of_basis, basis), exact=True)
+    gram = passes.weighted_by_counts().sum(partial(_moments_of_basis, basis), exact=True)
     result = orthogonalise(gram)
     correction = rounded(result.recipes).T / np.sqrt(result.squares)
     solution.whitener[:, kept] = basis.whitener @ correction  # type: ignore[assignment]
@@ -48,6 +48,7 @@ def whiten_again(solution: Solution, passes: Passes) -> None:
 def refine(solution: Solution, passes: Passes, which: Mask, basis_error: float) -> Mask:
     """Fit these responses' residuals until what is left is orthogonal. Marks the perfect fits."""
     basis, count = _basis(solution), solution.moments.count
+    passes = passes.weighted_by_counts()
     cancelled, residuals = solution.cancelled_lengths[which], solution.residual_lengths[which]
     is_exact = solution.moments.exact or cancels(cancelled, residuals).any()
     units, directions = exponent_above(cancelled), widened(solution.directions[:, which])

@@ -127,6 +127,7 @@ class Spline(Transform):
             return starts, widths, basis  # beyond the ends, the outer pieces go on
         # Keep the combinations that have no curvature at either end, as R chooses them.
         curvatures = np.column_stack([basis[:, 2, 0], basis[:, 2:, -1] @ [1, 3]])
+        curvatures[:-3, 1] = 0.0  # but for rounding, whose sign would turn the reflection about
         basis = np.tensordot(np.linalg.qr(curvatures, "complete").Q[:, 2:].T, basis, 1)
         # Beyond the ends they are straight lines.
         below, above = np.zeros((2, len(basis), order, 1))
