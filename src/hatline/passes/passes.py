@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -39,7 +39,8 @@ class Passes:
     reader: Design | None = None  # the design that makes the batches, if they are then changed
     changes: tuple[Change, ...] = ()
     copies_differ: bool = False  # whether the changes may treat the copies of a row differently
-    repeats: bool = True  # whether a row with a frequency comes that many times, or once
+    # How a row with a frequency comes: that many times, or once with its weight multiplied.
+    view: Literal["repeated", "renumbered", "weighted"] = "repeated"
     ordered: bool = False
 
     def through(self, change: Change, design: Design | None = None, alike: bool = False) -> Passes:
@@ -64,7 +65,8 @@ class Passes:
 
     def weighted_by_counts(self) -> Passes:
         """For sums that are linear in the weights: each row once, weighted by its frequency too."""
-        return replace(self, repeats=self.copies_differ) if self.tally.repeats else self
+        is_needless = self.view == "repeated" and not self.tally.repeats
+        return self if is_needless or self.copies_differ else replace(self, view="weighted")
 
     def in_order(self) -> Passes:
         """For sums that depend on the order of the rows, or refer to rows by their numbers.
@@ -72,6 +74,13 @@ class Passes:
         Every pass proves that it saw the same rows. These, like `map`, also prove the same order.
         """
         return replace(self, ordered=True)
+
+    def renumbered(self) -> Passes:
+        """For random draws by row number: as in a table that has the subset alone, written out."""
+        selection = (self.reader or self.design).selection
+        if selection.subset is None and selection.frequencies is None:
+            return self
+        return replace(self, view="renumbered")
 
     def freedom(self, rank: int) -> Freedom:
         return Freedom(self.tally.used, rank, self.absorbed)
@@ -104,7 +113,7 @@ class Passes:
 
     def for_each_row(self, function: Callable[[Batch], Floats], exact: bool) -> Iterator[Floats]:
         """Blocks of values for the input rows, with NaN for those left out."""
-        once = replace(self, repeats=False, changes=(Batch.one_copy, *self.changes))
+        once = replace(self, view="weighted", changes=(Batch.one_copy, *self.changes))
         return once.map(lambda batch: batch.usable.spread(function(batch)), exact)
 
     def moments(self, exact: bool = False) -> Moments:
@@ -132,7 +141,7 @@ class Passes:
         self, function: Callable[[Batch], T], exact: bool
     ) -> tuple[Source, Callable[[Block], T]]:
         source, reader = self.rows, self.reader or self.design
-        if self.repeats and self.tally.repeats:
+        if self.view == "renumbered" or (self.view == "repeated" and self.tally.repeats):
             source = Repeated(source, reader.selection, self.tally.used)
             reader = reader.without_frequencies()
         missing: Missing = "drop" if self.tally.gaps else "trust"
