@@ -92,6 +92,7 @@ SAVED = {
     + "".join(map("{},{}\n".format, "abcd", CLEAN.split()[1:])),
     "runs of blanks": CLEAN.replace(",,", ",NA,").replace(",", "   ").replace("\n", " \n  "),
     "footnotes": CLEAN + '\nSource: the town hall, 2024\n"In euros,\nnet",,\n* estimated\n',
+    "end of file mark": CLEAN.strip() + "\x1a",
     "code fence": f"```csv\n{CLEAN}```\n",
     "sep line": "sep=;\n" + EUROPEAN,
     "row labels": "," + CLEAN.strip().replace("\n", "\nrow,"),
@@ -131,7 +132,9 @@ def test_a_row_of_missing_values_is_a_row_but_an_empty_row_is_not(opened):
         (["-999", "-999.0", "?", "NA", "4"], {"na_values": ["-999", "?"]}, [None] * 4 + [4]),
         (["TRUE", "false", "", "True"], {}, ["True", "False", None, "True"]),
         (["<25", "25-29", "1-1.5l"], {}, ["<25", "25-29", "1-1.5l"]),
-        (["10mg", "20mg", "placebo"], {"text": ["x"]}, ["10mg", "20mg", "placebo"]),
+        (["10mg", "20mg", "placebo"], {}, ["10mg", "20mg", "placebo"]),
+        (["10mg", "20mg"], {}, ["10mg", "20mg"]),
+        (["10mg", "20mg"] * 99, {}, ["10mg", "20mg"] * 99),
         (["5A", "5B", "6A"], {}, ["5A", "5B", "6A"]),
         (["2001-02", "2002-03"], {}, ["2001-02", "2002-03"]),
         (["1234-56", "7777-88"], {}, ["1234-56", "7777-88"]),
@@ -223,6 +226,7 @@ def test_the_last_row_can_settle_a_column(opened, usual, last, role, expected, r
 
 
 ROWS = "".join(f"{size},{size * size},c{size}\n" for size in range(1, 6))
+MEASURES = "".join(f"{size} m2,1\n" for size in range(70, 78))
 HEADER = "size,price,city\n"
 
 
@@ -235,8 +239,8 @@ HEADER = "size,price,city\n"
         (EUROPEAN.replace("80", "1.234"), 'line 3: column "size" holds "1.234".*decimal='),
         (EUROPEAN.replace("-3", "3.5"), 'line 4: column "price" holds "3.5".*decimal'),
         ("size,price\n$5,1\n6,2\n7,3\n", 'line 2: column "size" holds "\\$5"'),
-        ("size,price\n5mg,1\n6mg,2\n", r"line 2: .*I\(size\).*C\(size\)"),
-        ("size,price\n" + "5mg,1\n6mg,2\n" * 50, r"line 2: .*I\(size\).*C\(size\)"),
+        ("size,price\n" + MEASURES, r"line 2: .*I\(size\).*C\(size\)"),
+        ("size,price\n" + "1 m2,1\n" * 50 + MEASURES * 50, r"line 2: .*I\(size\).*C\(size\)"),
         ("size;price\n1.234;5\n1.950;6\n", 'line 2: column "size" holds "1.234".*decimal='),
         ("size\tprice\n" + "950\t5\n" * 99 + "1.234\t6\n", "line 101: .*decimal="),
         ("size,price\n6/15/64,1\n6/15/71,2\n", "line 2: .*first_year"),
@@ -267,6 +271,16 @@ HEADER = "size,price,city\n"
 def test_what_is_ambiguous_is_refused_with_its_place(opened, text, message):
     with pytest.raises(HatlineError, match=f"houses.csv.*{message}"):
         read(opened(text), size="any", price="any")
+
+
+@pytest.mark.parametrize("title", ["", "Heights\n"])
+def test_spaces_within_cells_do_not_separate_them(opened, title):
+    source = opened(title + "at,age,x\n" + "2024-01-02 13:40:36,< 20 yrs,1\n" * 5)
+    assert read(source, x="any") == {"x": [1] * 5}
+
+
+def test_one_column_shows_what_groups_the_thousands_of_another(opened):
+    assert read(opened('x,y\n"2,241","7,180.91"\n'))["x"] == [2241]
 
 
 def test_a_text_response_is_called_text(opened):

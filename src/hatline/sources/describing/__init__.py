@@ -2,7 +2,8 @@
 
 records    the grammar of delimited text
 shapes     what a cell looks like; dates has the spellings of dates
-layout     the separator, the header and the names
+separator  what separates the cells
+layout     the header and the names; span has the option range
 ending     where the table ends: footnotes, second tables and summary rows
 kinds      how each column is to be read
 

@@ -23,7 +23,8 @@ _may_be_summary = re.compile(
     r"(?i)\W*(all|n|count|min|max|s\.?[de]|sem|std|var|r?sd|cv)\W*"
 ).fullmatch
 
-ROWS_AT_THE_END = 8
+SMALL_TABLE = 1 << 20  # bytes; in such a table every column is searched for totals, used or not
+_ROWS_AT_THE_END = 8
 _ROWS_AT_THE_TOP = 300  # a file with subtotals has one among these
 _FEWEST_ROWS_SUMMED = 4  # fewer add up to the next too often by chance
 _EXACT, _PRINTED = 1e-9, 1e-3  # how near a sum must be, without a label and with one
@@ -104,7 +105,7 @@ class Summaries:
                 self._refuse_subtotal(batch, top)
             self.rows += batch.height
             if is_last:
-                end = np.array([column[-ROWS_AT_THE_END:] for column in numbers.values()]).T
+                end = np.array([column[-_ROWS_AT_THE_END:] for column in numbers.values()]).T
                 self._refuse_ends(batch, end)
 
     def _refuse_subtotal(self, batch: pl.DataFrame, top: Floats) -> None:

@@ -1,30 +1,20 @@
-"""Where a table starts, what separates its cells, and what its columns are called."""
+"""Where a table starts, and what its columns are called."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile, islice, pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 from hatline.errors import listed, quoted
 from hatline.options import FileOptions
-from hatline.sources.describing.records import BLANKS, BadLine, Record, records
+from hatline.sources.describing.records import BadLine, Record
 from hatline.sources.describing.shapes import is_value, missing_words, skeletons
+from hatline.sources.describing.span import span_of
 
-_SEPARATORS = "\t;|,"  # a comma comes last, being the likeliest to occur within cells
 _ROWS_SEEN, _MOST_ROWS_SEEN = 16, 400  # rows with values, and rows in all
 _YEARS = range(1800, 2101)
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    """The option range, counted from 0 and without its ends. It is all, if there is no option."""
-
-    top: int = 0
-    bottom: int | None = None
-    left: int = 0
-    right: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,39 +25,6 @@ class Layout:
     numeric: frozenset[int]  # the columns whose first rows hold numbers or dates
     sample: Sequence[Record]  # those rows
     has_header: bool = True
-
-
-def column_number(letters: str) -> int:
-    """1 for A, and 27 for AA."""
-    return sum((ord(c) - ord("@")) * 26**place for place, c in enumerate(reversed(letters)))
-
-
-def span_of(options: FileOptions) -> Span:
-    if options.range is None:
-        return Span()
-    (left, top), (right, bottom) = re.findall(r"([A-Z]*)(\d*):", options.range.upper() + ":")
-    last = int(bottom) if bottom else None
-    return Span(int(top) - 1, last, max(column_number(left) - 1, 0), column_number(right) or None)
-
-
-def find_separator(head: str, options: FileOptions, line: int) -> tuple[str, Iterable[Record]]:
-    """The separator that sets the most numbers free, and the records, counted from `line`."""
-    declared = re.match(r'\s*"?sep=([\t -!#-~])"?[ \t,;|]*$', head, re.IGNORECASE | re.MULTILINE)
-    first = line + declared[0].count("\n") + 1 if declared else 0
-
-    def split(sep: str) -> Iterator[Record]:
-        return dropwhile(lambda row: row.line < first, records(head, sep, line))
-
-    given = options.sep or (declared and declared[1])
-    candidates = [given] if given else [sep for sep in _SEPARATORS if sep in head] or [","]
-    if not given and (" " in head or len(candidates) > 1):
-        merits = {sep: _merit(split(sep)) for sep in [*candidates, BLANKS]}
-        # Text has spaces in its cells, so they separate only if the lines come out even.
-        is_table, free, is_even = merits.pop(BLANKS)
-        candidates = [max(merits, key=merits.__getitem__)]
-        if is_even and free and (is_table, free) > merits[candidates[0]][:2]:
-            candidates = [BLANKS]
-    return candidates[0], split(candidates[0])
 
 
 def find_layout(head: Iterable[Record], options: FileOptions) -> Layout | None:
@@ -93,17 +50,6 @@ def find_layout(head: Iterable[Record], options: FileOptions) -> Layout | None:
             "Give one name for each.",
         )
     return replace(layout, header=names)
-
-
-def _merit(rows: Iterable[Record]) -> tuple[bool, int, bool]:
-    """Whether most lines are split, how much of them is values, and whether they are even."""
-    seen = _Top(rows, frozenset(), True)
-    split = [
-        (row, values) for row, values in zip(seen.rows, seen.values, strict=True) if row.extent > 1
-    ]
-    free = sum(len(row.cells[at]) for row, values in split for at in values)
-    even = sum(row.extent == seen.width for row, _ in split)
-    return 2 * len(split) > len(seen.rows), free, 2 * even > len(seen.rows)
 
 
 class _Top:

@@ -12,6 +12,7 @@ from hatline.options import FileOptions
 from hatline.sources.describing import dates
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "Null", "NaN", "nan"])
+MOST_DOSES = 7  # so few values with a unit, such as 10mg and 20mg, are the levels of a factor
 GAPS = " \u00a0\u202f\u2009'’"  # group thousands, and are never a decimal mark
 
 # A cell's skeleton has one sign for all digits, and one each for gaps and minus signs.
@@ -36,6 +37,7 @@ _is_stray = re.compile(
     rf"[<>≤≥]=? ?{_NUMBER}|\({_NUMBER}\)|{_NUMBER}[-*]+|#.*(?:[!?]|##)"
 ).fullmatch
 _WORDS = {"true": "truth", "false": "truth", "inf": "whole", "infinity": "whole", "nan": "whole"}
+_may_be_serial = re.compile(r"[2-5]\d{4}").fullmatch
 _NUMBERED_MONTHS = re.compile("%Y[-/M]%m|%m[-/]%Y")
 
 
@@ -43,15 +45,17 @@ _NUMBERED_MONTHS = re.compile("%Y[-/M]%m|%m[-/]%Y")
 class Evidence:
     shapes: Counter[str] = field(default_factory=Counter)  # a date's shape is its pattern
     units: set[str] = field(default_factory=set)  # of the numbers, with "" for none
+    measures: set[str] = field(default_factory=set)  # some of the cells that have a unit
     day_first: Counter[bool] = field(default_factory=Counter)
     compact: set[str | None] = field(default_factory=set)  # the date pattern of whole numbers
     stored: bool = False  # whether a sheet holds them as numbers, whose marks are in no doubt
     padded: bool = False  # whether some cell starts with a spare zero, as codes do
+    serial: bool = False  # whether all are days from 1954 to 2064, as a spreadsheet counts them
     given_format: int = 0  # the cells that fit the option date_format
     respelled: tuple[str, ...] = ()  # two spellings of one number, such as 3.1 and 3.10
 
     def count(self, *shapes: str) -> int:
-        return sum(count for shape, count in self.shapes.items() if shape in shapes)
+        return sum([count for shape, count in self.shapes.items() if shape in shapes])
 
     def add(self, cells: Collection[str]) -> Evidence:
         """Takes in distinct cells, which are stripped and not missing."""
@@ -61,6 +65,7 @@ class Evidence:
             found = [(cell, unit) for cell in cells if (unit := unit_of(cell))]
             units |= {unit for _, unit in found}
             del shapes["measure"]
+            self.measures.update(cell for cell, _ in found[: MOST_DOSES + 1])
             shapes += _shapes([cell.replace(unit, "").strip("() \u00a0") for cell, unit in found])
         for pattern in [shape for shape in shapes if "%" in shape]:
             if _NUMBERED_MONTHS.fullmatch(pattern) and not dates.are_months(cells):
@@ -69,6 +74,7 @@ class Evidence:
                 self.day_first += dates.order_evidence("\0" + "\0".join(cells))
         if "whole" in shapes:
             self.padded |= any(cell[0] == "0" and cell[1:].isdigit() for cell in cells)
+            self.serial = all(map(_may_be_serial, cells))
         if cells:
             self.compact.add(dates.compact_pattern(cells) if "whole" in shapes else None)
         self.shapes.update(shapes)

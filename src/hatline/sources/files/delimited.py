@@ -17,9 +17,10 @@ from hatline.errors import HatlineError, counted, quoted
 from hatline.options import FileOptions
 from hatline.sources.describing.ending import is_footnote
 from hatline.sources.describing.kinds import Reading
-from hatline.sources.describing.layout import find_separator, span_of
 from hatline.sources.describing.records import BLANKS, Record, records, single_spaced
+from hatline.sources.describing.separator import split_head
 from hatline.sources.describing.shapes import missing_words
+from hatline.sources.describing.span import span_of
 from hatline.sources.files.grid import Batch, Grid, empty_in, is_blank
 from hatline.sources.files.stored import StoredFile
 from hatline.sources.files.text import Text
@@ -36,7 +37,7 @@ class DelimitedFile(Grid):
         super().__init__(file, options)
         self.text, self.span, self.size = Text(file, options.encoding), span_of(options), file.size
         head = self._head()
-        self.sep, rows = find_separator(head, options, self.span.top)
+        self.sep, rows = split_head(head, options.sep, self.span.top)
         self.describe(rows)
         self._mark = " " if self.sep == BLANKS else self.sep
         self._end = self.span.left + len(self.layout.header)
@@ -138,6 +139,7 @@ class DelimitedFile(Grid):
         if batch is None or not self._is_even(batch, piece):
             batch = self._read(self._rewritten(piece, index), {})
             assert batch is not None
+        batch = batch.rechunk()
         inside = batch.width == self._end and not self.span.left
         return Batch(batch if inside else batch[:, self.span.left : self._end], is_last)
 

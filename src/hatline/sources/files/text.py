@@ -3,11 +3,13 @@
 import codecs
 from collections.abc import Iterator
 from functools import partial
+from typing import IO
 
 from hatline.errors import HatlineError, quoted
 from hatline.sources.files.stored import StoredFile
 
 LONGEST_RECORD = 32 << 20
+_END_OF_FILE = b"\x1a"  # as DOS marked it
 
 
 class Text:
@@ -17,13 +19,15 @@ class Text:
     def pieces(self, size: int, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
         """The lines from `start` to `stop`, in at least one piece of about `size` bytes.
 
-        The last piece is no shorter than the others, so it holds the whole end of the table.
+        The last piece is never tiny, so it holds the whole end of the table.
         """
         piece = b""
         for chunk in self._lines(size, start, stop):
             # A quote left open may be a stray one, so the wait for its end is bounded.
-            is_open = b'"' in piece and piece.count(b'"') % 2 and len(piece) < LONGEST_RECORD
-            if is_open or 2 * min(len(piece), len(chunk)) < size:
+            if b'"' in piece and piece.count(b'"') % 2 and len(piece) < LONGEST_RECORD:
+                end = _end_of_quote(chunk)
+                piece, chunk = piece + chunk[:end], chunk[end:]
+            if 4 * min(len(piece), len(chunk)) < size:
                 piece += chunk
             else:
                 yield piece
@@ -39,12 +43,12 @@ class Text:
     def _lines(self, size: int, start: int, stop: int | None) -> Iterator[bytes]:
         """Runs of whole lines."""
         line, rest = 0, b""
-        for chunk, is_last in self._chunks(size):
+        for chunk, is_last in self._chunks(size, start):
             begin, end = 0, len(chunk) if is_last else chunk.rfind(b"\n") + 1
             while line < start and (found := chunk.find(b"\n", begin) + 1):
                 line, begin, rest = line + 1, found, b""
             if end > begin or (is_last and rest):
-                lines = b"".join([rest, memoryview(chunk)[begin:end]]) * (line >= start)
+                lines = rest + chunk[begin:end] if line >= start else b""
                 if stop is not None:
                     wanted, line = stop - line, line + lines.count(b"\n")
                     if line >= stop:
@@ -59,14 +63,15 @@ class Text:
                     "is not a table with a line for each row."
                 )
 
-    def _chunks(self, size: int) -> Iterator[tuple[bytes, bool]]:
+    def _chunks(self, size: int, skipped: int) -> Iterator[tuple[bytes, bool]]:
         """The bytes, and whether they are the last. Polars checks UTF-8 as it parses."""
         decoder = codecs.getincrementaldecoder(self.encoding)()
         with self.file.open() as stream:
-            is_first, is_last, held = True, False, b""
+            number, is_last, held = 0, False, b""
             while not is_last:
-                chunk = stream.read(size)
-                is_last = len(chunk) < size
+                # A chunk that starts and ends with a line is passed on without being copied.
+                chunk = stream.readline(size) if number < skipped else self._read(stream, size)
+                is_last = not stream.peek(1)  # type: ignore[attr-defined]
                 try:
                     if self.encoding != "utf-8":
                         chunk = decoder.decode(chunk, is_last).encode()
@@ -76,8 +81,17 @@ class Text:
                     chunk = held + chunk
                     held = b"\r" * (chunk.endswith(b"\r") and not is_last)
                     chunk = chunk.removesuffix(held).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                yield chunk.removeprefix(codecs.BOM_UTF8) if is_first else chunk, is_last
-                is_first = False
+                chunk = chunk if number else chunk.removeprefix(codecs.BOM_UTF8)
+                yield chunk.removesuffix(_END_OF_FILE) if is_last else chunk, is_last
+                number += 1
+
+    def _read(self, stream: IO[bytes], size: int) -> bytes:
+        if not self.file.compressed and size < self.file.size:
+            start = stream.tell()
+            stream.seek(start + size)
+            size += len(stream.readline(size))
+            stream.seek(start)
+        return stream.read(size)
 
     def _undecodable(self) -> HatlineError:
         line, decoder = 1, codecs.getincrementaldecoder(self.encoding)("replace")
@@ -95,3 +109,12 @@ class Text:
             f'{quoted(self.encoding)}. Give the file\'s own, such as encoding="cp1252" or '
             'encoding="utf-16".'
         )
+
+
+def _end_of_quote(lines: bytes) -> int:
+    """The end of the first line that leaves no quote open, given that one is open before them."""
+    end = quotes = 0
+    while not quotes % 2 and (found := lines.find(b'"', end)) >= 0:
+        start, end = end, lines.find(b"\n", found) + 1 or len(lines)
+        quotes += lines.count(b'"', start, end)
+    return end if quotes % 2 else len(lines)

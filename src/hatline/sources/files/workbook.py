@@ -18,9 +18,9 @@ from hatline.errors import HatlineError, counted, quoted, suggestion
 from hatline.options import FileOptions
 from hatline.sources.describing.ending import is_footnote
 from hatline.sources.describing.kinds import Reading
-from hatline.sources.describing.layout import column_number, span_of
 from hatline.sources.describing.records import Record
 from hatline.sources.describing.shapes import missing_words
+from hatline.sources.describing.span import column_number, span_of
 from hatline.sources.files.grid import Batch, Grid, empty_in
 from hatline.sources.files.stored import StoredFile, damaged
 from hatline.sources.polars_columns import POLARS_ERRORS, first_line
