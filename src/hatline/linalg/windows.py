@@ -65,12 +65,18 @@ class Runs:
             if reach:
                 cells += sums(steps, True, later.pop())[..., ::-1]
             run, step = np.nonzero(steps < self.lengths[:, None])
-            cells = cells[:, run, step] if len(run) < rounded(cells)[0].size else _flat(cells)
+            cells = _flat(cells, run * len(steps) + step)
             gram = symmetric(cells[:-1], width)
             error = running_error(np.full(len(run), len(steps) + 2 * len(pieces)))
-            own = None if grain is None else grain[:, run]
+            own = None if grain is None else grain.take(run, 1)
             moments = Moments(
-                rounded(cells)[-1], shift[:, run], gram, diagonal(rounded(gram)), None, error, own
+                rounded(cells)[-1],
+                shift.take(run, 1),
+                gram,
+                diagonal(rounded(gram)),
+                None,
+                error,
+                own,
             )
             yield self.starts[run] + steps[step], moments
 
@@ -108,7 +114,9 @@ class Runs:
         return shift, usual_step(sample.swapaxes(0, 1)) * roots
 
 
-def _flat(cells: Any) -> Any:
+def _flat(cells: Any, places: Integers) -> Any:
+    """These windows of all the runs, along one axis."""
     if isinstance(cells, Double):
-        return Double(_flat(cells.high), _flat(cells.low))
-    return cells.reshape(len(cells), -1)
+        return Double(_flat(cells.high, places), _flat(cells.low, places))
+    cells = cells.reshape(len(cells), -1)
+    return cells if len(places) == cells.shape[1] else cells.take(places, axis=1)

@@ -45,7 +45,8 @@ def solve_batch(moments: Moments, columns: Columns) -> BatchFits:
         )
         is_settled = (error <= digits.PROMISED) & ~is_faint.any(axis=0)
     smallest, largest = SAFE_SQUARES
-    is_absent = (scale == 0) & ~(rounded(moments.gram) != 0).any(axis=0)
+    if (is_absent := scale == 0).any():
+        is_absent &= ~rounded(moments.gram).any(axis=0)
     is_settled &= ((scale < largest) & ((scale > smallest) | is_absent)).all(axis=0)
     df, gaps = freedom.residual, np.where(solution.kept, 0.0, np.nan)[columns.coefficients]
     sigma = solution.residual_lengths[0] / np.sqrt(np.where(df > 0, df, np.nan))
