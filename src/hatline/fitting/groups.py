@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 
 from hatline.design.binding import Problem
-from hatline.design.columns import ONES
+from hatline.design.columns import ONES, Columns
 from hatline.design.design import Design
 from hatline.design.levels import lookalikes
 from hatline.errors import HatlineError, counted, listed, quoted, warn
 from hatline.inference.distributions import t_multipliers, t_p_value
-from hatline.linalg.double import Floats, Mask, rounded
+from hatline.linalg.double import Floats, Mask
+from hatline.linalg.grouping import GroupMoments
 from hatline.methods.squares import SquaresModel
 from hatline.options import Options
 from hatline.passes.grouped import Groups, HasFactors, gathered, single_groups
@@ -28,7 +29,7 @@ from hatline.passes.held import label_key
 from hatline.passes.learning import learn_transforms
 from hatline.passes.passes import Passes, check_any_used, notes_on
 from hatline.passes.survey import surveyed
-from hatline.solvers.batched import CACHED_CELLS, BatchFits, solve_batch
+from hatline.solvers.batched import BatchFits, solve_batch
 from hatline.sources.columns import Coded, as_times
 from hatline.threads import in_order
 
@@ -78,15 +79,13 @@ def _solved(
     design, moments, columns = passes.design, groups.moments, passes.design.columns
     if groups.is_rounded:
         columns.computed = np.arange(design.width) != ONES
-    step = max(CACHED_CELLS // design.width**2, 1)
-    slices = [slice(first, first + step) for first in range(0, len(groups.read), step)]
-    parts = list(in_order(partial(solve_batch, moments.problems(s), columns) for s in slices))
+    parts = list(in_order(partial(_solve, moments, batch, columns) for batch in moments.batches()))
     fits = BatchFits(
         *(np.concatenate([getattr(p, n) for p in parts], -1) for n in BatchFits.__slots__)
     )
     # A column of zeros, such as a level that the group lacks, needs no row of its own.
-    absent = ((moments.shift == 0) & ~rounded(moments.gram).any(axis=0))[columns.coefficients]
-    is_small = moments.count < np.maximum((~absent).sum(axis=0), 1)
+    absent = ((moments.shifts == 0) & (moments.rounding_scales == 0))[columns.coefficients]
+    is_small = moments.counts < np.maximum((~absent).sum(axis=0), 1)
     is_classical = options.cov == "classical" and not options.cluster
     alone = np.flatnonzero(~(fits.is_settled & is_classical) & ~is_small)
     notes, aliased = dict[int, str](), np.isnan(fits.coefficients)
@@ -102,9 +101,13 @@ def _solved(
             sentence = f"{_named(names, marks[:, group])} is {reason}, so it is NaN."
             notes[group] = f"{notes.get(group, '')} {sentence}"
     for group in np.flatnonzero(is_small).tolist():
-        notes[group] = f"No fit: too few rows ({moments.count[group]}) for the coefficients."
+        notes[group] = f"No fit: too few rows ({moments.counts[group]}) for the coefficients."
     fits.coefficients[:, is_small], fits.errors[:, is_small], fits.df[is_small] = np.nan, np.nan, -1
     return fits, notes
+
+
+def _solve(moments: GroupMoments, batch: slice, columns: Columns) -> BatchFits:
+    return solve_batch(moments[batch], columns)
 
 
 def fit_alone(rows: Passes, options: Options, fits: BatchFits, place: int) -> tuple[Mask, str]:
@@ -134,7 +137,7 @@ def _named(names: Sequence[str], chosen: Mask) -> str:
 def _table(
     design: Design, by: Sequence[str], groups: Groups, fits: BatchFits, notes: dict[int, str]
 ) -> dict[str, Any]:
-    counts, coef, se, df = groups.moments.count, fits.coefficients, fits.errors, fits.df
+    counts, coef, se, df = groups.moments.counts, fits.coefficients, fits.errors, fits.df
     t, margin = coef / np.where(se > 0, se, np.nan), se * t_multipliers(0.95, df)
     for group in np.flatnonzero((df == 0) & (counts > 0)).tolist():
         notes[group] = (

@@ -15,12 +15,13 @@ from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
 from hatline.fitting.groups import fit_alone, require_one_response
 from hatline.linalg.double import Double, Floats, Integers
+from hatline.linalg.grouping import CACHED_CELLS
 from hatline.linalg.windows import PIECE, Runs
 from hatline.passes.grouped import labelled_rows
 from hatline.passes.groups import distinct, groups_of
 from hatline.passes.held import Held
 from hatline.passes.passes import Passes, notes_on, prepared
-from hatline.solvers.batched import CACHED_CELLS, BatchFits, solve_batch
+from hatline.solvers.batched import BatchFits, solve_batch
 from hatline.threads import in_order
 
 # Windows that even exact moments cannot settle are fitted one by one, up to about so many rows.
@@ -122,7 +123,7 @@ class _Series:
         sizes = np.diff(self.group_starts, append=len(self.weights))
         window = min(window or len(self.weights), int(sizes.max()))
         counts = -(-sizes // window)
-        steps = (np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)) * window
+        steps = _counting(counts) * window
         starts = np.repeat(self.group_starts, counts) + steps
         lengths, follows = np.minimum(np.repeat(sizes, counts) - steps, window), steps > 0
         classes = np.where(follows, 0, np.frexp(lengths)[1])
@@ -138,6 +139,11 @@ class _Series:
         result = np.full(self.size, np.nan if values.dtype.kind == "f" else 0)
         result[self.order] = values
         return result
+
+
+def _counting(counts: Integers) -> Integers:
+    """0, 1, … up to each count in turn."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
 def _numbers(by: tuple[str, ...], batch: Batch) -> tuple[Any, Held, list[Any]]:
@@ -158,11 +164,12 @@ def _fitted(
     """With each window's count of usable rows, and whether that is enough for a fit."""
     size, terms = len(series.weights), len(range(columns.width)[columns.coefficients])
     coefficients, errors = np.empty((2, terms, size))
-    fits = BatchFits(coefficients, errors, np.empty(size, int), np.empty(size, bool))
+    fits = BatchFits(coefficients, errors, np.empty(size, np.int32), np.empty(size, bool))
     counts, is_due = np.empty(size, int), np.ones(size, bool)
     if window is not None and min_rows is None:  # a window must have reached its length
-        sizes = np.diff(series.group_starts, append=size)
-        is_due = np.arange(size) - np.repeat(series.group_starts, sizes) >= window - 1
+        ends = np.append(series.group_starts[1:], size)
+        filling = np.minimum(ends - series.group_starts, window - 1)
+        is_due[np.repeat(series.group_starts, filling) + _counting(filling)] = False
     if isinstance(series.Z, Double):
         columns = replace(columns, computed=np.asarray(series.Z.low.any(axis=1)))
 

@@ -141,15 +141,6 @@ def cross_products(matrix: Numbers) -> Numbers:
     return _product(matrix.T, matrix) if isinstance(matrix, Double) else matrix.T @ matrix
 
 
-def running_sums(values: Numbers) -> Numbers:
-    """Along the last axis. The values may be overwritten."""
-    if not isinstance(values, Double):
-        return np.cumsum(values, axis=-1, out=values)
-    high = np.cumsum(values.high, axis=-1)
-    values.low[..., 1:] += _two_sum(high[..., :-1], values.high[..., 1:])[1]
-    return Double(*_two_sum(high, np.cumsum(values.low, axis=-1)))
-
-
 def lengths(matrix: Floats) -> Floats:
     """The length of each row, even where its square would overflow or vanish."""
     if matrix.size < 1000:

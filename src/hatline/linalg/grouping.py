@@ -1,14 +1,63 @@
 """The moments of many groups of rows, as a batch, each about a row of its own."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-from hatline.linalg.batches import diagonal
 from hatline.linalg.double import ROUNDING, Floats, Integers, rounded
 from hatline.linalg.moments import Moments
 from hatline.linalg.rows import Rows
 
+CACHED_CELLS = 2**17  # so many cells of moments are worked on at a time, to stay in the cache
 
-def group_moments(rows: Rows, groups: Integers, count: int) -> Moments:
+
+@dataclass(slots=True)
+class GroupMoments:
+    """Packed, with a column for each group. A few at a time are unpacked as a batch of Moments."""
+
+    counts: Integers
+    shifts: Floats
+    triangles: Floats  # the lower one, by rows
+    rounding_scales: Floats
+
+    def __getitem__(self, groups: slice) -> Moments:
+        counts, gram = self.counts[groups], symmetric(self.triangles[:, groups], len(self.shifts))
+        scales, error = self.rounding_scales[:, groups], running_error(counts)
+        return Moments(counts, self.shifts[:, groups], gram, scales, None, error)
+
+    def batches(self) -> list[slice]:
+        step = max(CACHED_CELLS // len(self.shifts) ** 2, 1)
+        return [slice(first, first + step) for first in range(0, len(self.counts), step)]
+
+    def merged(
+        self, here: Integers, other: GroupMoments, there: Integers, count: int
+    ) -> GroupMoments:
+        """Both added, with their groups at these places among `count`."""
+        parts = [np.zeros((*part.shape[:-1], count), part.dtype) for part in self._parts()]
+        total, lower = GroupMoments(*parts), np.tril_indices(len(self.shifts))
+        for whole, part in zip(parts, self._parts(), strict=True):
+            whole[..., _as_slice(here)] = part
+        for batch in other.batches():
+            places, added = _as_slice(there[batch]), [part[..., batch] for part in other._parts()]
+            if total.counts[places].any():  # with rows in order, few groups are in two blocks
+                mine, theirs = total[places], other[batch]
+                # A group that has no rows on one side can have any centre there.
+                mine.shift = np.where(mine.count > 0, mine.shift, theirs.shift)
+                theirs.shift = np.where(theirs.count > 0, theirs.shift, mine.shift)
+                both = mine + theirs
+                added = [both.count, both.shift, both.gram[lower], both.rounding_scale]
+            for whole, part in zip(parts, added, strict=True):
+                whole[..., places] = part
+        return total
+
+    def _parts(self) -> list[Any]:
+        return [self.counts, self.shifts, self.triangles, self.rounding_scales]
+
+
+def group_moments(rows: Rows, groups: Integers, count: int) -> GroupMoments:
     width, origin = rows.width, np.zeros(rows.width)
     counts, shifts = np.zeros(count, np.int64), np.zeros((count, width))
     triangles = np.zeros((count, width * (width + 1) // 2))
@@ -31,8 +80,8 @@ def group_moments(rows: Rows, groups: Integers, count: int) -> Moments:
         weighted = Z if rows.weights is None else Z * rows.weights[:, None]
         for cell, (j, k) in enumerate(zip(*np.tril_indices(width), strict=True)):
             triangles[:, cell] = np.bincount(groups, weighted[:, j] * Z[:, k], count)
-    gram = symmetric(triangles.T.copy(), width)
-    return Moments(counts, shifts.T.copy(), gram, diagonal(gram), None, running_error(counts))
+    triangles, diagonal = triangles.T.copy(), np.cumsum(np.arange(1, width + 1)) - 1
+    return GroupMoments(counts, shifts.T.copy(), triangles, triangles[diagonal])
 
 
 def symmetric(triangles: Floats, width: int) -> Floats:
@@ -47,26 +96,7 @@ def running_error(lengths: Integers) -> Floats:
     return ROUNDING * (5 + lengths / 5)
 
 
-def merged(first: Moments, here: Integers, second: Moments, there: Integers, count: int) -> Moments:
-    """Both batches added, with their groups at these places among `count`."""
-    first, second = _placed(first, here, count), _placed(second, there, count)
-    for one, other in (first, second), (second, first):  # a group with no rows can have any centre
-        if (is_empty := one.count == 0).any():
-            one.shift = np.where(is_empty, other.shift, one.shift)
-    return first + second
-
-
-def _placed(moments: Moments, places: Integers, count: int) -> Moments:
-    parts = [
-        moments.count,
-        moments.shift,
-        moments.gram,
-        moments.rounding_scale,
-        moments.plain_error,
-    ]
-    if len(places) < count:  # rows in no order put every group in every block
-        narrow, parts = parts, [np.zeros((*part.shape[:-1], count), part.dtype) for part in parts]
-        is_run = places[-1] - places[0] + 1 == len(places)
-        for wide, part in zip(parts, narrow, strict=True):
-            wide[..., slice(places[0], places[-1] + 1) if is_run else places] = part
-    return Moments(*parts[:-1], None, parts[-1])  # type: ignore[call-arg, arg-type]
+def _as_slice(places: Integers) -> Any:
+    """Ascending places, as a slice if they have no gap."""
+    is_run = len(places) and places[-1] - places[0] + 1 == len(places)
+    return slice(places[0], places[-1] + 1) if is_run else places

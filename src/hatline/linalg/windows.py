@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from hatline.linalg.batches import diagonal
-from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, running_sums, widened
+from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened, zeros
 from hatline.linalg.grouping import running_error, symmetric
 from hatline.linalg.moments import Moments, usual_step
 
+FORWARD, BACKWARD = 0, 1
 PIECE = 512  # the longest running sum; a longer run adds up its pieces
 
 
@@ -44,26 +45,27 @@ class Runs:
             for at in range(0, max(longest, reach), PIECE)
         ]
 
-        def sums(steps: Integers, is_behind: bool, before: Any) -> Any:
-            """Running sums over the rows so many steps into each run, or into the one before it."""
-            rows, is_inside = self.starts[:, None] + steps, steps < self.lengths[:, None]
-            if is_behind:  # the window that ends at step i begins at step i + 1 there
-                rows = (rows + 1 - self.window)[:, ::-1]
-                is_inside = self.follows[:, None] & (steps[::-1] < self.window - 1)
-            totals = running_sums(
-                self._products(np.where(is_inside, rows, 0), is_inside, shift, exact)
-            )
-            return totals if before is None else totals + before
+        def sums(steps: Integers, carried: Any) -> Any:
+            """Running sums: forward through each run, and backward through the one before it."""
+            # The window that ends at step i begins at step i + 1 of the run before.
+            back, starts = steps[::-1] + 1, self.starts[:, None]
+            rows = np.stack([starts + steps, starts + back - self.window], axis=-1)
+            is_ahead = steps < self.lengths[:, None]
+            is_inside = np.stack([is_ahead, self.follows[:, None] & (back < self.window)], axis=-1)
+            products = self._products(rows * is_inside, is_inside, shift, exact)
+            totals = _running_sums(products)
+            return totals + carried[:, :, None] if len(pieces) > 1 else totals
 
-        later: list[Any] = [None]  # for each piece from the last, the sums of those after it
-        for steps in pieces[:0:-1] if reach else ():
-            later.append(sums(steps, True, later[-1])[..., -1:].copy())
-        earlier = None
+        carried: Any = zeros((width * (width + 1) // 2 + 1, len(self.starts), 2), exact)
+        later = [carried[..., BACKWARD].copy()]  # for each piece from the last, those after it
+        for steps in pieces[:0:-1]:
+            carried[..., BACKWARD] = later[-1]
+            later.append(sums(steps, carried)[:, :, -1, BACKWARD].copy() if reach else later[0])
         for steps in pieces[: -(-longest // PIECE)]:
-            cells = sums(steps, False, earlier)
-            earlier = cells[..., -1:].copy()
-            if reach:
-                cells += sums(steps, True, later.pop())[..., ::-1]
+            carried[..., BACKWARD] = later.pop()
+            totals = sums(steps, carried)
+            carried[..., FORWARD] = totals[:, :, -1, FORWARD]
+            cells = totals[..., FORWARD] + totals[:, :, ::-1, BACKWARD]
             run, step = np.nonzero(steps < self.lengths[:, None])
             cells = _flat(cells, run * len(steps) + step)
             gram = symmetric(cells[:-1], width)
@@ -85,7 +87,7 @@ class Runs:
         weights, width = self.weights[rows] * is_inside, len(self.Z)
         z: Any = (
             widened(self.Z[:, rows]) if exact else rounded(self.Z).take(rows, axis=1)
-        ) - shift[..., None]
+        ) - shift[..., None, None]
         weighted = z * weights
         out = np.empty((width * (width + 1) // 2 + 1, *rows.shape))
         products: Any = Double(out) if exact else out
@@ -112,6 +114,17 @@ class Runs:
             return shift, None
         roots = np.sqrt(np.where(is_usable, self.weights[rows], np.inf).min(axis=0))
         return shift, usual_step(sample.swapaxes(0, 1)) * roots
+
+
+def _running_sums(values: Numbers) -> Numbers:
+    """Along the axis before the last, which has two entries."""
+    if not isinstance(values, Double):
+        # As complex numbers, the two sums advance together in the time of one.
+        return np.cumsum(values.view(complex), axis=-2).view(float)
+    high = rounded(_running_sums(values.high))
+    steps = widened(high[..., :-1, :]) + values.high[..., 1:, :]  # exact, so it shows what was lost
+    values.low[..., 1:, :] += steps.low
+    return widened(high) + _running_sums(values.low)
 
 
 def _flat(cells: Any, places: Integers) -> Any:

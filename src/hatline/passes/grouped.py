@@ -14,8 +14,7 @@ from hatline.design.screening import Missing, Usable, complete
 from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError
 from hatline.linalg.double import Double, Integers, Mask
-from hatline.linalg.grouping import group_moments, merged
-from hatline.linalg.moments import Moments
+from hatline.linalg.grouping import GroupMoments, group_moments
 from hatline.passes.groups import Keys, groups_of, rows_of_groups, united
 from hatline.passes.held import Held
 from hatline.passes.passes import Passes
@@ -34,7 +33,7 @@ class HasFactors(Exception):
 class Groups:
     keys: Keys
     read: Integers  # each group's rows, usable or not, and their repeats
-    moments: Moments
+    moments: GroupMoments
     tally: Tally
     dates: frozenset[str]
     is_rounded: bool  # whether some column has more digits than float64
@@ -45,11 +44,11 @@ class Groups:
             return replace(self if len(self.read) else other, tally=tally)
         keys, mine, theirs = united(self.keys, other.keys)
         read = np.zeros(len(keys[0]), int)
-        _check_room(len(read), len(self.moments.shift))
+        _check_room(len(read), len(self.moments.shifts))
         read[mine] = self.read
         read[theirs] += other.read
         with np.errstate(all="ignore"):
-            moments = merged(self.moments, mine, other.moments, theirs, len(read))
+            moments = self.moments.merged(mine, other.moments, theirs, len(read))
         return Groups(keys, read, moments, tally, self.dates, self.is_rounded or other.is_rounded)
 
 
@@ -106,7 +105,7 @@ def single_groups(
     passes: Passes, by: Sequence[str], groups: Groups, wanted: Integers
 ) -> Iterator[tuple[int, Passes]]:
     """Each of these groups' own rows. As many as fit in memory are gathered by one pass."""
-    counts, clusters = groups.moments.count, passes.design.labels[: -len(by)]
+    counts, clusters = groups.moments.counts, passes.design.labels[: -len(by)]
     cells = counts[wanted] * passes.design.width
     for group in wanted[cells > HELD_CELLS].tolist():
         own = passes.through(partial(_only, by, [key[[group]] for key in groups.keys]), alike=True)

@@ -11,8 +11,6 @@ from hatline.passes.freedom import Freedom
 from hatline.solvers import digits
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS, solve
 
-CACHED_CELLS = 2**17  # so many cells of moments are solved at a time, to stay in the cache
-
 
 @dataclass(slots=True)
 class BatchFits:
