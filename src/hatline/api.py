@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hatline.design.binding import Problem, array_problem, formula_problem
-from hatline.errors import HatlineError, quoted
+from hatline.errors import HatlineError, quoted, setting
 from hatline.fits import Fits, result_of
 from hatline.fitting.models import fitted_models
 from hatline.options import (
@@ -135,7 +135,7 @@ def load(path: Path) -> Any:
 
 
 def compare(
-    *fits: Fit,
+    *fits: Fit | Fits,
     names: Sequence[str] | None = None,
     keep: Sequence[str] | None = None,
     labels: Mapping[str, str] | None = None,
@@ -149,18 +149,30 @@ def compare(
     """
     from hatline.present.comparison import Style, comparison_of
 
-    if len(fits) < 2 or not all(isinstance(each, Fit) for each in fits):
+    if names is None and len(fits) == 1 and isinstance(fits[0], Fits):
+        names = list(fits[0])
+    singles = [
+        one for each in fits for one in (each.values() if isinstance(each, Fits) else [each])
+    ]
+    if len(singles) < 2 or not all(isinstance(each, Fit) for each in singles):
         raise HatlineError("Give two or more fits to compare: compare(first, second).")
     style = Style(names, keep, {} if labels is None else labels, stars, digits)
-    return comparison_of([each._model for each in fits], style)
+    return comparison_of([each._model for each in singles], style)
 
 
-def export(result: Any, format: str) -> str:
-    """A fit, a comparison or any table as "text", "json", "csv", "markdown", "latex" or "html"."""
+def export(result: Any, format: str, table: str | None = None) -> str:
+    """A fit, a comparison or any table as "text", "json", "csv", "markdown", "latex" or "html".
+
+    "sql" gives a query that adds a fit's prediction to the rows of `table` ("data" by default).
+    """
     from hatline.present import exports
     from hatline.present.document import Document
 
     require("format", format, one_of(*exports.FORMATS))
+    if format == "sql":
+        return _query(result, "data" if table is None else table)
+    if table is not None:
+        raise HatlineError(f"{setting('table')} goes only with SQL. Leave it out.")
     if isinstance(result, Fit):
         return exports.model_as(result._model, format)
     if isinstance(result, Fits):
@@ -172,3 +184,18 @@ def export(result: Any, format: str) -> str:
     if library_of(result) not in ("pandas", "polars") or not hasattr(result, "columns"):
         raise HatlineError(f"Give a fit, a comparison or a table, not a {type(result).__name__}.")
     return exports.table_as({str(name): result[name].to_list() for name in result.columns}, format)
+
+
+def _query(result: Any, table: str) -> str:
+    from hatline.present.sql import query_of
+
+    require("table", table, TEXT)
+    if isinstance(result, Fits):
+        return query_of({f"fit {name}": each._model for name, each in result.items()}, table)
+    if not isinstance(result, Fit):
+        raise HatlineError(
+            "Only a single fit's prediction, or that of Fits, can be written as SQL."
+        )
+    design = result._model.design
+    name = f"fit {design.response}" if design.transforms_response else "fit"
+    return query_of({name: result._model}, table)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hatline.design.binding import new_rows
 from hatline.errors import quoted, suggestion
+from hatline.extras import require_extra
 from hatline.linalg.double import Floats
 from hatline.options import FRACTION, file_options, is_number, require
 from hatline.present.frames import frame
@@ -18,6 +19,9 @@ from hatline.results.family import Family
 from hatline.results.model import Model
 from hatline.results.prediction import joined
 from hatline.writing import Path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Fits(Mapping[str, Fit]):
@@ -72,6 +76,20 @@ class Fits(Mapping[str, Fit]):
         """A table with a row for each fit."""
         return frame(self._family.glance(), self._pandas)
 
+    def plot(self, what: str | None = None, by: str | None = None) -> Figure:
+        """As for one fit. For quantiles, "coefficients" shows each slope across them."""
+        require_extra("plot", "A plot")
+        from hatline.present.plots.family import family_plot
+
+        return family_plot(self._family, what, by)
+
+    def report(self, path: Path) -> None:
+        """Write one .html or .xlsx file, with the report on each fit."""
+        require_extra("plot", "A report")
+        from hatline.present.report import write_report
+
+        write_report(dict(zip(self._family.names, self._family.models, strict=True)), path)
+
     def save(self, path: Path) -> None:
         """Write them all as one JSON file, which `hatline.load` reads."""
         from hatline.storage.files import save
@@ -85,8 +103,9 @@ class Fits(Mapping[str, Fit]):
 
     def _repr_html_(self) -> str:
         from hatline.present.family import overview_of
+        from hatline.present.markup import not_typeset
 
-        return overview_of(self._family).html()
+        return not_typeset(overview_of(self._family).html())
 
     def __reduce__(self) -> tuple[Any, ...]:
         from hatline.storage.files import packed

@@ -18,7 +18,7 @@ from hatline.present.named import NamedVector
 from hatline.results.model import Model
 from hatline.results.prediction import interval_of, joined, predictions
 from hatline.terminal import encodable
-from hatline.writing import Path, checked_suffix, write_text
+from hatline.writing import Path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -195,20 +195,20 @@ class Fit:
 
         return self._table(checks(self._model.at_minimum("Each check"), self._model.rows()))
 
-    def plot(self) -> Figure:
-        """A Matplotlib figure: the fit, the residuals, a normal Q-Q plot and leverage."""
+    def plot(self, what: str | None = None, by: str | None = None) -> Figure:
+        """A Matplotlib figure: the diagnostics; "coefficients"; the "path" of descent or penalties;
+        or for a column's name, the prediction along it, with a curve for each group in `by`."""
         require_extra("plot", "A plot")
-        from hatline.present.plots import figure_of
+        from hatline.present.plots import plot_of
 
-        return figure_of(self._model)
+        return plot_of(self._model, what, by)
 
     def report(self, path: Path) -> None:
-        """Write one offline HTML file with the summary, the checks and the plots."""
+        """Write the slopes in words, the plots, the summary and the checks, as .html or .xlsx."""
         require_extra("plot", "A report")
-        from hatline.present.report import report_of
+        from hatline.present.report import write_report
 
-        checked_suffix(path, "report")
-        write_text(path, report_of(self._model))
+        write_report({"": self._model}, path)
 
     def save(self, path: Path) -> None:
         """Write the model as JSON, without its rows. `hatline.load` reads it."""

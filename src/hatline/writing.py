@@ -16,7 +16,7 @@ Path: TypeAlias = str | os.PathLike[str]
 # What each kind of file may end in. A name without a suffix gets the first.
 SUFFIXES = {
     "model": (".json",),
-    "report": (".html", ".htm"),
+    "report": (".html", ".htm", ".xlsx"),
     "page": (".html", ".htm"),
     "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
 }

@@ -75,7 +75,8 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     fit = command(commands.fit, FIT_EXAMPLES)
     _add_problem(fit)
-    _add_format(fit, "json", "csv", "markdown", "latex", "html")
+    _add_format(fit, "json", "csv", "markdown", "latex", "html", "sql")
+    fit.add_argument("--table", help="the table that --format sql predicts for (default: data)")
     fit.add_argument(
         "--by", metavar="COLUMN", action="append", help="fit each group on its own; several as a,b"
     )
@@ -86,8 +87,12 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     )
     fit.add_argument("--min-rows", type=int, help="the fewest usable rows that a window needs")
     fit.add_argument("--save", metavar="MODEL", help="save the model as JSON, for predict")
-    fit.add_argument("--report", metavar="PAGE", help="write an HTML report with checks and plots")
+    fit.add_argument("--report", metavar="FILE", help="write a report, as .html or .xlsx")
     fit.add_argument("--plot", metavar="IMAGE", help="write the plots, as .png, .svg or .pdf")
+    fit.add_argument(
+        "--plot-what", metavar="WHAT", help="coefficients, path or a column (default: diagnostics)"
+    )
+    fit.add_argument("--plot-by", metavar="COLUMN", help="along a column, a curve for each group")
 
     predict = command(commands.predict, PREDICT_EXAMPLES)
     predict.add_argument("model", metavar="MODEL", help="a file that fit --save wrote")
@@ -100,7 +105,7 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
         "--weights", type=_number_or_name, help="of the new rows: a column or a number"
     )
     predict.add_argument(
-        "-o", "--output", metavar="FILE", help="a .csv, .tsv, .parquet or .arrow file"
+        "-o", "--output", metavar="FILE", help="a .csv, .tsv, .xlsx, .parquet or .arrow file"
     )
     _add_options(predict, "reading files", fields(FileOptions))
 

@@ -11,7 +11,7 @@ from hatline.api import export, fit_groups, fit_problem, fit_windows
 from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
 from hatline.design.option_columns import columns_taken
-from hatline.errors import HatlineError, printable, quoted, warn
+from hatline.errors import HatlineError, printable, quoted, setting, warn
 from hatline.extras import require_extra
 from hatline.fits import Fits
 from hatline.formula.syntax import as_name
@@ -28,23 +28,26 @@ _OUTPUTS = {"save": "model", "report": "report", "plot": "plot", "output": "page
 
 def fit(command: Namespace) -> None:
     """Fit a model to a table and print its summary."""
+    for flag in ("plot_what", "plot_by"):
+        if getattr(command, flag) is not None and not command.plot:
+            raise HatlineError(f"{setting(flag)} needs a file to draw in. Add --plot plot.png.")
     if command.by or command.window is not None or command.min_rows is not None:
         _fit_groups(command)
         return
     if command.report or command.plot:
         require_extra("plot", "--report" if command.report else "--plot")
-    result: Any = _fitted(command) if command.report or command.plot else _all_fitted(command)
-    text = export(result, command.format)
+    result = _all_fitted(command)
+    text = export(result, command.format, command.table)
     if command.plot:
-        from hatline.present.plots import save_figure
+        from hatline.present.plots.canvas import save_figure
 
-        save_figure(result.plot(), command.plot)
+        save_figure(result.plot(command.plot_what, command.plot_by), command.plot)
     if command.report:
         result.report(command.report)
     if command.save:
         result.save(command.save)
     print(text)
-    for note in result.notes if command.format == "csv" else ():
+    for note in result.notes if command.format in ("csv", "sql") else ():
         say("note", note)
 
 
@@ -76,7 +79,8 @@ def predict(command: Namespace) -> None:
     elif design.transforms_response:
         names = [f"{name} {design.response}" for name in names]
         say("note", f"The predictions are on the scale of {quoted(design.response)}.")
-    write_rows(beside(table.frames(), values, names), command.output)
+    is_typed = str(command.output).lower().endswith(".xlsx")
+    write_rows(beside(table.frames(typed=is_typed), values, names), command.output)
     for note in table.notes():
         say("note", note)
     for doubt in table.warnings():
@@ -173,6 +177,6 @@ def _fit_groups(command: Namespace) -> None:
         raise HatlineError("--min-rows goes only with --window. Add that, or leave it out.")
     else:
         table = fit_groups(formula, source, by, options)
-    print(export(table, command.format))
+    print(export(table, command.format, command.table))
     for note in [f"The formula is {formula}"] * (command.formula is None) + source.notes():
         say("note", note)

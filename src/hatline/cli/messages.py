@@ -26,7 +26,7 @@ def as_flag(name: str, value: object) -> str:
         return f"--no-{flag}" if value is False else f"--{flag}"
     values = value if isinstance(value, list) else [value]
     if all(isinstance(each, str) for each in values):
-        return " ".join(f"--{flag} {printable(shlex.quote(each))}" for each in values)
+        return " ".join(f"--{flag} {printable(shlex.quote(str(each)))}" for each in values)
     return f"--{flag} {','.join(f'{each:g}' for each in values)}"
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from hatline.design.columns import Columns
 from hatline.design.holdings import conformed, role_for
+from hatline.design.layout import Span
 from hatline.design.levels import Levels
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing, Usable, complete, in_subset, with_counts, with_weights
@@ -20,6 +21,7 @@ from hatline.errors import HatlineError, counted, listed, quoted, suggestion
 from hatline.formula.evaluation import Evaluator
 from hatline.formula.kinds import strictest
 from hatline.formula.transforms.transform import Transform
+from hatline.formula.variables import Variable
 from hatline.linalg.double import Floats, Integers, Mask
 from hatline.linalg.moments import Moments, moments_of
 from hatline.linalg.rows import Rows
@@ -64,6 +66,7 @@ class Design(ABC):
     is_plain: bool  # whether every number goes straight into Z, so that a gap shows in the sums
     absorbed: tuple[str, ...] = ()  # the factors whose effects take the place of an intercept
     endogenous: tuple[str, ...] = ()  # the terms that have instruments
+    spans: Sequence[Span] = ()  # how a formula makes each term; a matrix has its columns as given
     # What the first pass found:
     roles: Mapping[str, str]  # what each column holds
     levels: Mapping[str, Sequence[str]]  # of each factor, base first
@@ -133,9 +136,25 @@ class Design(ABC):
         return None
 
     @property
-    def offset_labels(self) -> list[str]:
+    def inputs(self) -> list[str]:
+        """The names of the columns that a table of new rows must have."""
+        return list(self.request(new=True))
+
+    def input_columns(self, usable: Usable) -> Mapping[str, Column]:
+        return {name: usable.columns[name] for name in self.inputs}
+
+    @property
+    def offset_variables(self) -> Sequence[Variable]:
         """The terms that have a coefficient fixed at 1."""
-        return []
+        return ()
+
+    @property
+    def offset_labels(self) -> list[str]:
+        return [offset.label for offset in self.offset_variables]
+
+    @property
+    def response_variable(self) -> Variable | None:
+        return None
 
     @property
     def base_levels(self) -> dict[str, str]:

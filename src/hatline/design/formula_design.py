@@ -23,6 +23,7 @@ from hatline.formula.dual import Dual, in_precision, lifted
 from hatline.formula.kinds import check_kinds, roles_in
 from hatline.formula.terms import Formula
 from hatline.formula.transforms.transform import Transform
+from hatline.formula.variables import Variable
 from hatline.linalg.double import Mask, rounded
 from hatline.linalg.rows import Rows
 from hatline.sources.columns import Column, Labels
@@ -74,8 +75,12 @@ class FormulaDesign(Design):
         return {span.label: range(span.first, span.first + span.size) for span in self.spans}
 
     @property
-    def offset_labels(self) -> list[str]:
-        return [offset.label for offset in self.formula.offsets]
+    def offset_variables(self) -> Sequence[Variable]:
+        return self.formula.offsets
+
+    @property
+    def response_variable(self) -> Variable:
+        return self.formula.response
 
     @property
     def base_levels(self) -> dict[str, str]:

@@ -17,6 +17,7 @@ from hatline.design.selection import EVERY_ROW, Selection
 from hatline.formula.evaluation import as_numbers
 from hatline.linalg.double import Double, zeros
 from hatline.linalg.rows import Rows, Sparse
+from hatline.sources.columns import Column
 from hatline.sources.source import Block, Request, Role, Source
 from hatline.sources.wrappers import Wrapper
 
@@ -94,6 +95,14 @@ class MatrixDesign(Design):
         elif self.width > 1 + len(Y):
             rows.dense.insert(0, as_numbers(X, "X"))
         return Batch(rows, usable)
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.column_names
+
+    def input_columns(self, usable: Usable) -> Mapping[str, Column]:
+        Z = self.batch(usable, exact=False, new=True).rows.matrix(np.zeros(self.width))
+        return {name: Z[:, j] for j, name in enumerate(self.column_names, 1)}
 
     def from_matrix(self, matrix: Any) -> Source:
         return matrix_of_width(matrix, self.columns.input_count - 1)

@@ -8,12 +8,13 @@ import numpy as np
 from hatline.design.columns import ONES
 from hatline.design.design import INTERCEPT, Batch, Design
 from hatline.errors import listed, quoted
-from hatline.linalg.double import Floats, Mask, rounded
+from hatline.linalg.double import ROUNDING, Floats, Mask, rounded
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
 from hatline.solvers.plane import unshifted
 
 MOST_WARNINGS = 10
+CELLS_AT_ONCE = 2**20
 INVOLVED = 100 * ALIASED  # a column that supplies less of an aliased one is there by rounding
 
 
@@ -24,7 +25,7 @@ def dependences(fit: LeastSquares, design: Design) -> Iterator[tuple[int, Floats
     """
     if fit.basis.kept.all():
         return
-    spreads, sizes = (lengths[design.coefficients] for lengths in _lengths(fit))
+    spreads, sizes = (lengths[design.coefficients] for lengths in fit.moments.lengths())
     relations = unshifted(fit.relations, fit.basis.shift)[design.coefficients]
     measures, slopes = spreads if design.intercept else sizes, slice(int(design.intercept), None)
     for j, relation in zip(np.flatnonzero(~fit.basis.kept), relations.T, strict=True):
@@ -73,25 +74,31 @@ def term_of_each(design: Design) -> list[str]:
 
 def undetermined(fit: LeastSquares, batch: Batch) -> Mask:
     """The rows whose prediction would depend on which of the dependent columns was dropped."""
-    spreads, sizes = _lengths(fit)
-    relations, shift = fit.relations, fit.basis.shift
-    # No fitted row departs from a relation by more than the length that the aliasing rule allows.
-    # A row far from the data has, besides, rounding in proportion to its own size.
-    shares = abs(rounded(relations))
-    own = len(shares) - 1 - np.argmax(shares[::-1] != 0, axis=0)
-    allowed = ALIASED * spreads[own] * shares[own].diagonal() + FEW_ROUNDINGS * sizes @ shares
-    allowed *= np.sqrt(fit.moments.count) / sizes[0]
-    departures = abs(batch.rows.times(shift, relations))
+    relations, shift, allowed = fit.relations, fit.basis.shift, _allowed_departures(fit)
+    shares, departures = abs(rounded(relations)), abs(batch.rows.times(shift, relations))
     suspects = np.flatnonzero((departures > allowed).any(axis=1))
     result = np.zeros(batch.rows.size, dtype=bool)
-    for part in np.array_split(suspects, len(suspects) * len(shift) // 2**20 + 1):
+    # A row far from the data has, besides, rounding in proportion to its own size.
+    for part in np.array_split(suspects, len(suspects) * len(shift) // CELLS_AT_ONCE + 1):
         magnitudes = abs(rounded(batch.rows.take(part).matrix(shift))) @ shares
         result[part] = (departures[part] > allowed + 4 * FEW_ROUNDINGS * magnitudes).any(axis=1)
     return result
 
 
-def _lengths(fit: LeastSquares) -> tuple[Floats, Floats]:
-    """The lengths of the columns of Z about their means, and about zero."""
-    moments = fit.moments
-    spreads, sizes = np.sqrt([moments.centred_squares(), moments.raw_squares()])
-    return np.ldexp(spreads, moments.units), np.ldexp(sizes, moments.units)
+def kept_relations(fit: LeastSquares) -> Iterator[tuple[Floats, float]]:
+    """Each combination of the columns of Z that the fitted rows keep at 0, and to within what."""
+    _, sizes = fit.moments.lengths()
+    relations = unshifted(fit.relations, fit.basis.shift).T
+    for relation, allowed in zip(relations, _allowed_departures(fit), strict=True):
+        shares = abs(relation) * sizes
+        is_rounding = (shares < ROUNDING * shares.max()) & (sizes > 0)
+        yield np.where(is_rounding, 0.0, relation), float(allowed)
+
+
+def _allowed_departures(fit: LeastSquares) -> Floats:
+    """No fitted row departs from a relation by more than the length that aliasing allows."""
+    (spreads, sizes), shares = fit.moments.lengths(), abs(rounded(fit.relations))
+    own = len(shares) - 1 - np.argmax(shares[::-1] != 0, axis=0)  # the aliased column is the last
+    allowed = ALIASED * spreads[own] * shares[own].diagonal() + FEW_ROUNDINGS * sizes @ shares
+    unweighted: Floats = allowed * np.sqrt(fit.moments.count) / sizes[ONES]
+    return unweighted

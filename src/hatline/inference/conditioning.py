@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from hatline.design.columns import RESPONSE
 from hatline.design.design import Design
-from hatline.linalg.double import Floats
+from hatline.linalg.double import ROUNDING, Floats
 from hatline.solvers.least_squares import LeastSquares
 
 
@@ -19,6 +20,14 @@ def condition_number(fit: LeastSquares, design: Design) -> float:
     spans = moments.lengths()[0 if design.intercept else 1][columns]
     inverse_root = fit.basis.to_coefficients[first:, first:] * spans[:, None]
     return math.sqrt(_norm(moments.correlations(columns, design.intercept))) * _norm(inverse_root)
+
+
+@np.errstate(all="ignore")
+def digits_in_float64(fit: LeastSquares, design: Design, coefficients: Floats) -> float:
+    """Those that X times the coefficients keeps of the response, once its terms have cancelled."""
+    _, sizes = fit.moments.lengths()
+    terms = np.nansum(abs(coefficients) * sizes[design.coefficients])
+    return float(-np.log10(ROUNDING * terms / sizes[RESPONSE]))
 
 
 def _norm(matrix: Floats) -> float:

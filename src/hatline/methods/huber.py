@@ -13,7 +13,7 @@ from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
 from hatline.solvers.estimate import Estimate
-from hatline.solvers.huber import MOST_PASSES, Sums, huber, loss_of
+from hatline.solvers.huber import CORNER, MOST_PASSES, Sums, huber, loss_of
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import plane_through
 
@@ -47,6 +47,9 @@ class HuberModel(Model):
     @property
     def sigma(self) -> float:
         return self.estimate.figures["scale"]
+
+    def row_weights(self, u: Floats) -> Floats:
+        return CORNER / np.maximum(abs(u), CORNER)
 
     def undefined(self) -> list[str]:
         return [*super().undefined(), "R² and the likelihood are not defined for this loss."]

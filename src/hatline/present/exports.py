@@ -16,7 +16,7 @@ from hatline.present.summary import summary_of
 from hatline.results.family import Family
 from hatline.results.model import Model
 
-FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
+FORMATS = ("text", "json", "csv", "markdown", "latex", "html", "sql")
 
 
 def model_as(model: Model, format: str) -> str:

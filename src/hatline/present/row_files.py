@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -46,13 +47,16 @@ def write_rows(frames: Iterable[pl.DataFrame], path: str | None) -> None:
         os.path.splitext(path.lower().removesuffix(".gz"))[1],
         path.lower().endswith(".gz"),
     )
-    if suffix not in _SEPARATORS and (suffix not in _COLUMNAR or zipped):
+    if suffix not in _SEPARATORS and (suffix not in (*_COLUMNAR, ".xlsx") or zipped):
         raise HatlineError(
-            f"Cannot write {quoted(path)}. End its name in .csv, .tsv, .csv.gz, .parquet or .arrow."
+            f"Cannot write {quoted(path)}. End its name in .csv, .tsv, .csv.gz, .xlsx, "
+            ".parquet or .arrow."
         )
     with whole_file(path) as stream:
         if suffix in _COLUMNAR:
             _columnar(frames, stream, _COLUMNAR[suffix])
+        elif suffix == ".xlsx":
+            _workbook(iter(frames), stream)
         elif zipped:
             with gzip.GzipFile("", "wb", 4, stream) as packed:
                 _delimited(frames, packed, _SEPARATORS[suffix])
@@ -67,11 +71,7 @@ def _delimited(frames: Iterable[pl.DataFrame], stream: Any, separator: str) -> N
 
 
 def _as_cells(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
-        raise HatlineError(
-            f"Column {quoted(column.name)} holds {column.dtype}, which CSV cannot. "
-            "Write to a .parquet file."
-        )
+    _refuse_unwritable(column, "CSV", pl.Duration)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         column = column.cast(pl.String)
         if (risky := column.str.contains(FORMULA_START)).any():
@@ -81,6 +81,32 @@ def _as_cells(column: pl.Series) -> pl.Series:
                 .alias(column.name)
             )
     return column.alias(spreadsheet_text(column.name))
+
+
+def _workbook(frames: Iterator[pl.DataFrame], stream: IO[bytes]) -> None:
+    from hatline.present.spreadsheet import workbook
+
+    first = next(frames)
+    for column in first:
+        _refuse_unwritable(column, "a sheet")
+    rows = (row for frame in chain([first], frames) for row in _as_shown(frame).iter_rows())
+    with workbook(stream) as book:
+        book.add_table("Predictions", first.columns, rows)
+
+
+def _as_shown(frame: pl.DataFrame) -> pl.DataFrame:
+    """Midnights are plain dates, and a float32 of 0.1 does not become 0.100000001."""
+    times = (column for column in frame if column.dtype == pl.Datetime)
+    frame = frame.with_columns(c.dt.date() for c in times if (c == c.dt.truncate("1d")).all())
+    return frame.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+
+
+def _refuse_unwritable(column: pl.Series, where: str, *others: Any) -> None:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, *others):
+        raise HatlineError(
+            f"Column {quoted(column.name)} holds {column.dtype}, which {where} cannot. "
+            "Write to a .parquet file."
+        )
 
 
 def _columnar(frames: Iterable[pl.DataFrame], stream: IO[bytes], sink: str) -> None:

@@ -29,9 +29,14 @@ class Family:
     @property
     def names(self) -> list[str]:
         labels = self.labels
-        if "quantile" in labels and len(set(labels["response"])) == 1:
+        if self.differs_by_quantile_alone:
             del labels["response"]
         return [" ".join(map(str, parts)) for parts in zip(*labels.values(), strict=True)]
+
+    @property
+    def differs_by_quantile_alone(self) -> bool:
+        labels = self.labels
+        return "quantile" in labels and len(set(labels["response"])) == 1
 
     @property
     def notes(self) -> list[str]:

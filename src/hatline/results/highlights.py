@@ -1,80 +1,136 @@
-"""The rows that diagnostic plots need: a random sample, and the most extreme of all the rows."""
+"""The rows that plots and checks need: a random sample, and the most extreme of all the rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from hatline.design.design import Batch
-from hatline.design.formula_design import FormulaDesign
+from hatline.design.design import Batch, Design
 from hatline.inference.influence import leverage, weights_of
 from hatline.linalg.double import Floats, Integers, Mask, rounded
-from hatline.linalg.rows import Sparse
+from hatline.passes.hashing import hashed
 from hatline.results.model import Model
 from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane
-from hatline.sources.columns import Labels
+from hatline.sources.columns import Column, Labels
+from hatline.sources.source import Block
 
-SAMPLED, EXTREMES, MOST_LEVELS = 4000, 100, 25
+SAMPLED = 4000  # about as many points as a plot can show
+EXTREMES = 50  # by each measure
+MOST_INPUTS = 500  # with more, the sample keeps none of them
+
+Values: TypeAlias = np.ndarray[Any, Any]  # a column's numbers, or its labels as objects
 
 
 @dataclass(frozen=True)
 class Highlights:
-    number: Floats  # of the row in its source
-    is_random: Floats
-    x: Floats  # the model's only input, if it has just one: a number, or the place of a level
+    """Each array has an entry for each row that was kept, in the order of the source."""
+
+    number: Integers  # of the row in its source, from 0
+    is_random: Mask
     fitted: Floats
     residual: Floats
-    weighted: Floats  # √w r
-    leverage: Floats
+    root_weight: Floats
+    leverage: Floats  # NaN for a fit that has none
+    previous: Floats  # √w r of the row before; NaN at the start of a block
+    shares_cluster: Mask  # with the row before
+    columns: Mapping[str, Values]  # the model's inputs and clusters
+    empty_block: Block  # says which columns are dates
+
+    @property
+    def response(self) -> Floats:
+        return self.fitted + self.residual
+
+    @property
+    def weighted(self) -> Floats:
+        return self.root_weight * self.residual
+
+    @property
+    def is_extreme(self) -> Mask:
+        """Whether a row is marked as extreme. In a table that is shown whole, none is."""
+        if self.is_random.all():
+            return ~self.is_random
+        return _extreme(self.weighted, self.leverage)
+
+    def __getitem__(self, chosen: Any) -> "Highlights":
+        arrays = {name: getattr(self, name)[chosen] for name in _ARRAYS}
+        columns = {name: values[chosen] for name, values in self.columns.items()}
+        return replace(self, columns=columns, **arrays)
 
 
-def highlights_of(model: Model) -> Highlights:
-    plane, basis = model.estimate.plane, model.basis
-    on_batch = partial(_on_batch, basis, plane, *only_input(model), SAMPLED / model.nobs)
-    return Highlights(*model.rows().reduce(on_batch, _merged, basis.exact or plane.exact))
+_ARRAYS = [each.name for each in fields(Highlights) if each.name not in ("columns", "empty_block")]
 
 
-def only_input(model: Model) -> tuple[str | None, Sequence[str]]:
-    """The key of the one column that the fit can be drawn against, and its levels if it has any."""
-    design, inputs = model.design, list(model.design.request(new=True))
-    if not isinstance(design, FormulaDesign):
-        return "X" if design.width == 3 else None, ()
-    levels = [level for names in design.levels.values() for level in names]
-    is_drawable = len(inputs) == 1 and len(design.levels) < 2 and len(levels) <= MOST_LEVELS
-    return inputs[0] if is_drawable else None, levels
+def highlights_of(model: Model, with_leverage: bool = False) -> Highlights:
+    """From one pass."""
+    plane, basis = model.estimate.plane, model.basis if with_leverage else None
+    design = model.design if len(model.design.inputs) <= MOST_INPUTS else None
+    clusters, share = tuple(model.options.cluster or ()), SAMPLED / model.nobs
+    on_batch = partial(_on_batch, plane, basis, design, clusters, share)
+    return (
+        model.rows()
+        .in_order()
+        .reduce(on_batch, _merged, plane.exact or bool(basis and basis.exact))
+    )
 
 
 def _on_batch(
-    basis: Basis, plane: Plane, key: str | None, levels: Sequence[str], share: float, batch: Batch
-) -> Floats:
-    rows, residuals = batch.rows, plane.residuals(batch)
-    is_random = np.random.default_rng(batch.usable.block.start).random(rows.size) < share
-    weighted, leverages = residuals * np.sqrt(weights_of(rows)), leverage(basis, rows)
-    kept = _notable(is_random, weighted, leverages)
-    column: Any = batch.usable.columns[key] if key else None
+    plane: Plane,
+    basis: Basis | None,
+    design: Design | None,
+    clusters: tuple[str, ...],
+    share: float,
+    batch: Batch,
+) -> Highlights:
+    size, usable = batch.rows.size, batch.usable
+    places, residuals = np.arange(size), plane.residuals(batch)
+    roots = np.sqrt(weights_of(batch.rows)) * np.ones(size)
+    leverages = leverage(basis, batch.rows) if basis else np.full(size, np.nan)
+    is_random = abs(hashed(usable.row_numbers(places))) <= share
+    shares_cluster = np.zeros(size, dtype=bool)
+    for column in (usable.columns[name] for name in clusters):
+        codes = column.codes if isinstance(column, Labels) else rounded(column)
+        shares_cluster[1:] |= codes[1:] == codes[:-1]
+    kept = is_random | _extreme(roots * residuals, leverages)
+    few = usable.only(kept)
+    columns = {name: few.columns[name] for name in clusters}
+    columns |= design.input_columns(few) if design else {}
+    return Highlights(
+        number=usable.source_rows(places[kept]),
+        is_random=is_random[kept],
+        fitted=plane.fitted(batch)[kept],
+        residual=residuals[kept],
+        root_weight=roots[kept],
+        leverage=leverages[kept],
+        previous=np.append(np.nan, roots * residuals)[places[kept]],
+        shares_cluster=shares_cluster[kept],
+        columns={name: _values(column) for name, column in columns.items()},
+        empty_block=replace(usable.block, columns={}, start=0, size=0, large=False, origins=None),
+    )
+
+
+def _values(column: Column) -> Values:
     if isinstance(column, Labels):
-        x = np.array([levels.index(n) if n in levels else np.nan for n in column.levels])
-        x = x[column.codes]
-    elif isinstance(column, Sparse):
-        x = rows.times(np.zeros(rows.width), np.eye(rows.width)[1])
-    else:
-        x = residuals * np.nan if column is None or levels else rounded(column).ravel()
-    columns = [is_random, x, plane.fitted(batch), residuals, weighted, leverages]
-    return np.array([batch.usable.row_numbers(kept), *(column[kept] for column in columns)], float)
+        return np.array([column.levels[code] for code in column.codes], dtype=object)
+    return rounded(column).astype(float)
 
 
-def _merged(first: Floats, second: Floats) -> Floats:
-    both = np.hstack([first, second])
-    rows = Highlights(*both)
-    return both[:, _notable(rows.is_random > 0, rows.weighted, rows.leverage)]
+def _merged(first: Highlights, second: Highlights) -> Highlights:
+    arrays: Any = {n: np.append(getattr(first, n), getattr(second, n)) for n in _ARRAYS}
+    columns = {name: np.append(own, second.columns[name]) for name, own in first.columns.items()}
+    both = replace(first, columns=columns, **arrays)
+    return both[both.is_random | _extreme(both.weighted, both.leverage)]
 
 
-def _notable(is_random: Mask, weighted: Floats, leverages: Floats) -> Integers:
-    chosen = is_random.copy()
-    influence = abs(weighted) * np.sqrt(leverages) / (1 + 1e-9 - leverages)
-    for measure in (weighted, -weighted, leverages, influence) if len(chosen) else ():
+def _extreme(weighted: Floats, leverages: Floats) -> Mask:
+    """The highest and lowest residuals, the highest leverages, and the greatest influence."""
+    measures = [weighted, -weighted]
+    if not np.isnan(leverages).any():
+        free = np.where(leverages < 1, 1 - leverages, np.inf)
+        measures += [leverages, abs(weighted) * np.sqrt(leverages) / free]
+    chosen = np.zeros(len(weighted), dtype=bool)
+    for measure in measures if len(chosen) else ():
         chosen[np.argpartition(measure, -min(EXTREMES, len(chosen)))[-EXTREMES:]] = True
-    return np.flatnonzero(chosen)
+    return chosen

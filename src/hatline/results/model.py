@@ -96,6 +96,10 @@ class Model(ABC):
     def bic(self) -> float:
         return math.log(self.nobs) * (int(self.freedom.parameters) + 1) - 2 * self.loglik
 
+    def row_weights(self, u: Floats) -> Floats:
+        """ψ(u) / u: how much the loss counts a row whose residual is u times sigma."""
+        return np.ones_like(u)
+
     def rows(self) -> Passes:
         return self.passes
 

@@ -23,7 +23,12 @@ class Centring(Polynomials):
     def apply(self, x: Any) -> list[Any]:
         learnt = self.recurrence
         assert learnt
-        centred = x - learnt.origin - learnt.centres[0]
+        return [(x - learnt.origin - learnt.centres[0]) / self.divisor]
+
+    @property
+    def divisor(self) -> float:
+        learnt = self.recurrence
+        assert learnt
         if self.call.value == "center" or not learnt.spreads:  # a constant has no spread
-            return [centred]
-        return [centred / (learnt.spreads[0] * math.sqrt(learnt.count / (learnt.count - 1)))]
+            return 1.0
+        return learnt.spreads[0] * math.sqrt(learnt.count / (learnt.count - 1))

@@ -58,8 +58,15 @@ class Recurrence:
         centres = Double(self.centres) + (Double(self.origin) - mean)
         return replace(self, origin=mean, centres=tuple(centres.high.tolist()))
 
+    def roots(self, degree: int) -> Floats:
+        """Those of one polynomial, less the origin: the eigenvalues of the recurrence up to it."""
+        return np.linalg.eigvalsh(self._matrix()[:degree, :degree])
+
+    def _matrix(self) -> Floats:
+        return np.diag(self.centres) + np.diag(self.spreads, -1)
+
     def _quadrature(self) -> tuple[Floats, Floats]:
-        points, vectors = np.linalg.eigh(np.diag(self.centres) + np.diag(self.spreads, -1))
+        points, vectors = np.linalg.eigh(self._matrix())
         return points, self.count * vectors[0] ** 2
 
 

@@ -88,7 +88,7 @@ class Spline(Transform):
         return replace(self, knots=knots, ends=(low, high))._checked()
 
     def apply(self, x: Any) -> list[Any]:
-        starts, widths, coefficients = self._pieces
+        starts, widths, coefficients = self.pieces
         piece = np.searchsorted(starts[1:], plain(x), side="right")
         along, columns = (x - starts[piece]) / widths[piece], []
         for powers in coefficients:
@@ -115,7 +115,7 @@ class Spline(Transform):
         return self
 
     @cached_property
-    def _pieces(self) -> tuple[Floats, Floats, Floats]:
+    def pieces(self) -> tuple[Floats, Floats, Floats]:
         """Where each piece starts, its width, and coefficients[column, power, piece]."""
         assert self.knots is not None and self.ends
         (low, high), order = self.ends, self.degree + 1

@@ -1,0 +1,74 @@
+"""Each slope in a plain sentence, in its own units."""
+
+from itertools import islice
+
+import numpy as np
+
+from hatline.errors import listed, quoted
+from hatline.linalg.double import Floats
+from hatline.present.dependence import marked
+from hatline.present.numbers import figure
+from hatline.results.model import Model
+from hatline.results.readings import PERCENT, Reading, in_percent, readings_of
+
+MOST_SENTENCES = 12
+
+
+def sentences_on(model: Model) -> list[str]:
+    """The slopes that a penalty has set to 0 are passed over."""
+    readings = (each for each in readings_of(model) if model.has_errors or each.change[0])
+    first = list(islice(readings, MOST_SENTENCES + 1))
+    is_marked = marked(model)
+    sentences = [
+        _sentence(model, each, each.place is not None and is_marked[each.place])
+        for each in first[:MOST_SENTENCES]
+    ]
+    if len(first) > MOST_SENTENCES:
+        sentences.append("The table of coefficients has the others.")
+    return sentences
+
+
+def proviso_on(model: Model) -> str:
+    """What holds for all the sentences."""
+    held = ["the other predictors"] if len(model.design.inputs) > 1 else []
+    sentences = [f"Each compares rows that are alike in {listed(held)}."] if held else []
+    if model.options.ridge or model.options.lasso:
+        sentences.append("The penalty shrinks the slopes, and those that are 0 are not listed.")
+    sentences.append("A fit shows what goes together in these data, which need not be a cause.")
+    return " ".join(sentences)
+
+
+def _sentence(model: Model, reading: Reading, is_marked: bool) -> str:
+    name = quoted(reading.name)
+    if is_marked or np.isnan(reading.change[0]):
+        what = f"{name} being {quoted(reading.level)}" if reading.level else name
+        return f"These data cannot tell the effect of {what} from that of the other terms."
+    unit = "day" if reading.name in model.design.dates else "unit"
+    cause = {
+        "unit": f"One more {unit} of {name}",
+        "percent": f"A rise of {PERCENT}% in {name}",
+        "level": f"{name} being {quoted(reading.level)}, not {quoted(reading.base)},",
+    }[reading.step]
+    if reading.is_average:
+        cause = f"On average over the rows, {cause[0].lower()}{cause[1:]}"
+    return f"{cause} goes with {_effect(model, reading.change)}."
+
+
+def _effect(model: Model, change: Floats) -> str:
+    response, sign = quoted(model.design.response), ""
+    if percent := in_percent(model.design, change):
+        response, change, sign = quoted(percent[0]), percent[1], "%"
+    if model.options.is_quantile:
+        quantile = model.options.quantile or 0.5
+        response = f"the {'median' if quantile == 0.5 else f'{quantile:g} quantile'} of {response}"
+    size, low, high = change
+    effect = f"a {'rise' if size > 0 else 'fall'} of {figure(abs(size), 3)}{sign} in {response}"
+    effect = effect if size else f"no change in {response}"
+    if not low < high:
+        return effect
+    digits = next((d for d in range(3, 16) if figure(low, d) != figure(high, d)), 3)
+    ends = " to ".join(
+        f"{'+' if end > 0 else ''}{figure(end, digits)}{sign}" for end in (low, high)
+    )
+    doubt = ", so the direction is uncertain" if low < 0 < high else ""
+    return f"{effect} (95% interval {ends}{doubt})"

@@ -1,0 +1,189 @@
+"""A fit's residuals, scaled and judged in the way that suits its method."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.special import ndtri
+
+from hatline.inference.influence import cooks_distance
+from hatline.linalg.double import ROUNDING, Floats, Integers, Mask, lengths
+from hatline.results.highlights import EXTREMES, Highlights, highlights_of
+from hatline.results.model import Model
+from hatline.solvers.huber import NORMAL_MEDIAN
+
+DOUBT = 0.01  # several checks are made, so each is held to a stricter level than 5%
+STRONG_COOK = 0.5  # Cook's distance at which a row is named
+HIGH_LEVERAGE = 0.5  # the same for a quantile fit, which has no such distance
+ROWS_A_BIN = 10  # at the median; a bin for another quantile has as many rows beyond the fit
+ON_THE_FIT = 1e-9  # a residual this small beside the others is only rounding
+
+Family: TypeAlias = Literal["squares", "resistant", "quantile", "penalised", "unfinished"]
+_WITH_LEVERAGE = ("squares", "resistant", "quantile")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    model: Model
+    family: Family
+    rows: Highlights
+
+    @property
+    def quantile(self) -> float | None:
+        """The quantile of the residuals that should be 0 everywhere, or None for their mean."""
+        if self.family in ("quantile", "resistant"):
+            return self.model.options.quantile or 0.5
+        return None
+
+    @property
+    def has_robust_errors(self) -> bool:
+        """Whether the standard errors hold however the errors' spread varies."""
+        return self.model.options.cov != "classical" or bool(self.model.options.cluster)
+
+    @property
+    def may_be_logged(self) -> bool:
+        """Whether the response is positive, and is not already transformed."""
+        return not self.model.design.transforms_response and bool(self.rows.response.min() > 0)
+
+    @cached_property
+    def scale(self) -> float:
+        """The residuals' standard deviation: the fit's own, or else from the sample."""
+        if self.family in ("squares", "resistant"):
+            return self.model.sigma
+        sample = self.rows.weighted[self.rows.is_random]
+        typical = np.median(abs(sample - np.median(sample))) / NORMAL_MEDIAN
+        if self.family == "quantile" and typical:
+            return float(typical)
+        return float(lengths(sample)) / math.sqrt(len(sample))
+
+    @cached_property
+    def is_perfect(self) -> bool:
+        """Whether the residuals are all 0, or only rounding."""
+        rows = self.rows
+        return bool((abs(rows.residual) <= 4 * ROUNDING * abs(rows.fitted).max()).all())
+
+    @cached_property
+    def scaled(self) -> Floats:
+        """Each residual over its standard deviation. Least squares shrinks one of high leverage."""
+        scaled: Floats = self.rows.weighted / (self.scale or math.nan)
+        return scaled / self._root_freedom if self.family == "squares" else scaled
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.scores_of(self.rows.weighted)
+
+    @cached_property
+    def pulls(self) -> Floats:
+        """The standardized residuals as the loss counts them."""
+        return self.scaled if self.family == "quantile" else self.scores / self._root_freedom
+
+    @cached_property
+    def distances(self) -> Floats:
+        """Cook's, from the pulls, so that a row that the fit resists is not blamed."""
+        return cooks_distance(self.pulls, self.rows.leverage, self.model.freedom.parameters)
+
+    @cached_property
+    def influential(self) -> Integers:
+        """The places of the rows that the fit leans on, the strongest first."""
+        if self.family == "quantile":
+            return _above(self.rows.leverage, HIGH_LEVERAGE)
+        return _above(self.distances, STRONG_COOK)
+
+    @property
+    def decisive(self) -> Integers:
+        """The places of the rows of leverage 1, which the fit must pass through."""
+        return np.flatnonzero(self.rows.leverage == 1)
+
+    @cached_property
+    def outliers(self) -> Integers:
+        """Rows so far out that normal errors would give none, in all but 1% of such tables."""
+        return _above(abs(self.scaled), -ndtri(DOUBT / 2 / self.model.nobs))
+
+    @cached_property
+    def on_the_fit(self) -> Mask:
+        return abs(self.rows.weighted) <= ON_THE_FIT * self.scale
+
+    def strong_pulls(self, highest: float) -> tuple[Floats, Floats]:
+        """Leverages up to the highest, and at each the pull that makes a row influential."""
+        leverages = np.linspace(0, highest, 200)[1:]
+        unit = cooks_distance(np.ones(1), leverages, self.model.freedom.parameters)
+        return leverages, np.sqrt(STRONG_COOK / unit)
+
+    def bins(self) -> list[Integers]:
+        """The places of the random rows, in runs of like fitted values. Too few rows make none."""
+        places = np.flatnonzero(self.rows.is_random)
+        places = places[np.argsort(self.rows.fitted[places], kind="stable")]
+        tail = min(self.quantile or 0.5, 1 - (self.quantile or 0.5))
+        count = min(int(2 * tail * len(places) / ROWS_A_BIN), 4 + int(len(places) ** 0.3))
+        return np.array_split(places, count) if count else []
+
+    def local_levels(self) -> Floats:
+        """For each bin, its fitted value, and the mean or the quantile of its residuals."""
+        fitted, weighted, quantile = self.rows.fitted, self.rows.weighted, self.quantile
+        levels = [
+            (np.median(fitted[each]), np.quantile(weighted[each], quantile))
+            if quantile
+            else (fitted[each].mean(), weighted[each].mean())
+            for each in self.bins()
+        ]
+        return np.array(levels).reshape(-1, 2)
+
+    def shares_below(self) -> Floats:
+        """For each bin: its fitted value, the shares of its rows below the fit and not above it,
+        and how far chance moves such a share in 95% of bins."""
+        rows, quantile, found = self.rows, self.quantile or 0.5, []
+        below = (rows.residual < 0) & ~self.on_the_fit
+        for each in self.bins() or [np.flatnonzero(rows.is_random)]:
+            chance = ndtri(0.975) * math.sqrt(quantile * (1 - quantile) / len(each))
+            shares = below[each].mean(), (below | self.on_the_fit)[each].mean()
+            found.append((np.median(rows.fitted[each]), *shares, chance))
+        return np.array(found)
+
+    def normal_quantiles(self) -> tuple[Integers, Floats]:
+        """The places of rows in order of their scaled residuals, and where normal errors would be.
+
+        In a sample, the most extreme rows have their exact ranks among all the rows.
+        """
+        order = np.argsort(self.scaled)[: np.count_nonzero(~np.isnan(self.scaled))]
+        middle = order[self.rows.is_random[order]]
+        normal = ndtri((np.arange(len(middle)) + 0.5) / max(len(middle), 1))
+        if self.rows.is_random.all() or len(order) < 2 * EXTREMES:
+            return middle, normal
+        tail = ndtri((np.arange(EXTREMES) + 0.5) / self.model.nobs)
+        inner = abs(normal) < -tail[-1]
+        places = np.hstack([order[:EXTREMES], middle[inner], order[-EXTREMES:]])
+        return places, np.hstack([tail, normal[inner], -tail[::-1]])
+
+    @property
+    def _root_freedom(self) -> Floats:
+        return np.sqrt(np.where(self.rows.leverage < 1, 1 - self.rows.leverage, np.nan))
+
+    def scores_of(self, weighted: Floats) -> Floats:
+        u: Floats = weighted / (self.scale or math.nan)
+        if self.family == "quantile":  # a row on the fit is on neither side
+            sides = np.where(abs(u) > ON_THE_FIT, (self.quantile or 0.5) - (u < 0), 0.0)
+            return np.where(np.isnan(u), np.nan, sides)
+        return u * self.model.row_weights(u) if self.family == "resistant" else u
+
+
+def diagnosis_of(model: Model) -> Diagnosis:
+    family = _family_of(model)
+    return Diagnosis(model, family, highlights_of(model, family in _WITH_LEVERAGE))
+
+
+def _family_of(model: Model) -> Family:
+    options = model.options
+    if options.is_quantile:
+        return "quantile"
+    if options.is_restrained:
+        return "penalised"
+    if options.loss != "squared":
+        return "resistant"
+    return "squares" if model.estimate.figures.get("arrived", True) else "unfinished"
+
+
+def _above(values: Floats, limit: float) -> Integers:
+    places = np.flatnonzero(values > limit)
+    return places[np.argsort(-values[places], kind="stable")]
