@@ -106,7 +106,7 @@ def test_a_file_of_no_rows_gives_only_a_header(run):
     [
         ("size\n1\n", ["-o", "out.csv"], '"city"'),
         ("size,city\n1,Lyon\n2 m2,Lyon\n", ["-o", "out.csv"], "line 3"),
-        (NEW, ["-o", "out.xlsx"], "Cannot write"),
+        (NEW, ["-o", "out.ods"], "Cannot write"),
         (NEW, ["-o", "model.json"], "overwritten"),
         (NEW, ["-o", "new.csv"], "overwritten"),
         (NEW, ["--level", "0.9"], "--interval"),
