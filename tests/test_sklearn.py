@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import hatline as hl
 from hatline import sklearn as ours
-from hatline.solvers import normal_equations, penalised
+from hatline.solvers import normal_equations
 
 pytestmark = pytest.mark.filterwarnings("error::hatline.HatlineWarning")
 TIGHT = {"tol": 1e-14, "max_iter": 100_000}
@@ -140,9 +140,10 @@ def test_more_targets_need_no_more_eliminations(name, monkeypatch):
     monkeypatch.setattr(
         normal_equations, "orthogonalise", lambda *given: calls.append(1) or original(*given)
     )
-    monkeypatch.delattr(penalised.Standardised, "solve")
+    solves, solve = [], np.linalg.solve
+    monkeypatch.setattr(np.linalg, "solve", lambda *given: solves.append(1) or solve(*given))
     getattr(ours, name)().fit(*sample(targets=8))
-    assert len(calls) == 1
+    assert (len(calls), len(solves)) == (1, name == "Ridge")
 
 
 @pytest.mark.parametrize("start", ["fit", "partial_fit"])

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numpy as np
+
 from hatline.design.binding import new_rows
 from hatline.design.design import coefficient_vector
 from hatline.errors import HatlineError
@@ -128,7 +130,7 @@ class Fit:
     def loss_at(self, coef: Any) -> float:
         """The objective at any coefficients, given in the order of `terms` or by name."""
         model = self._model
-        return model.loss_at(coefficient_vector(coef, model.design, "coef", ~model.basis.kept))
+        return model.loss_at(coefficient_vector(coef, model.design, "coef", np.isnan(model.coef)))
 
     def predict(self, new: Any, **options: Any) -> Floats:
         """One value for each row of a table or array. `options` say how to read a file."""

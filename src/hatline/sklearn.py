@@ -15,6 +15,7 @@ from hatline.fits import Fits
 from hatline.fitting.growing import Accumulated
 from hatline.fitting.models import models_from
 from hatline.linalg.double import Floats
+from hatline.methods.table import room_for
 from hatline.options import FRACTION, TRUTH, Kind, Options, is_number, require
 from hatline.passes.passes import prepared
 from hatline.result import Fit
@@ -230,7 +231,12 @@ class HuberRegression(_Estimator):
 
 def _models(problem: Problem, options: list[Options]) -> list[Model]:
     """A model for each target, by options that differ at most in their penalties."""
-    passes = prepared(problem.source, problem.design, problem.options.missing)
+    passes = prepared(
+        problem.source,
+        problem.design,
+        problem.options.missing,
+        room_for(problem.options, problem.source.size),
+    )
     if len({each.ridge for each in options}) == 1:
         return models_from(passes, problem.options, expects_dependence=True)
     models = []

@@ -73,6 +73,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Some new rows are far outside")
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("options", PENALTIES, ids=str)
 def test_the_optimality_conditions_hold(shape, options):

@@ -20,9 +20,10 @@ from hatline.design.option_columns import (
     with_arrays,
 )
 from hatline.design.selection import Selection
+from hatline.design.widths import MOST_COLUMNS
 from hatline.errors import HatlineError
 from hatline.formula.syntax import as_name
-from hatline.formula.terms import MOST_COLUMNS, formula_of, names_in
+from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, Options
 from hatline.sources.conversion import library_of, one_column, sliceable
 from hatline.sources.source import Source
@@ -74,7 +75,7 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
     given = dict(zip(keys, responses.values(), strict=True)) | options.columns
     source = matrix_source(X, {key: one_column(value, key) for key, value in given.items()})
     columns = source.matrix_width
-    if columns + options.intercept > MOST_COLUMNS:
+    if columns > MOST_COLUMNS:
         raise HatlineError(
             f"X has {columns:,} columns, and a model can have at most {MOST_COLUMNS:,}. "
             "Select fewer, or transpose X if its examples are in columns."

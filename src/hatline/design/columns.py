@@ -30,6 +30,10 @@ class Columns:
         return self.width - self.response_count
 
     @property
+    def predictors(self) -> slice:
+        return slice(1, self.input_count)
+
+    @property
     def coefficients(self) -> slice:
         return slice(0 if self.intercept else 1, self.input_count)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -170,6 +170,11 @@ class Design(ABC):
         """The names of the coefficients."""
         return [INTERCEPT] * self.intercept + self.column_names
 
+    def names_of(self, places: Iterable[int]) -> list[str]:
+        """Those of some coefficients."""
+        names = self.names
+        return [names[place] for place in places]
+
     @property
     def coefficients(self) -> slice:
         """The columns of Z that have coefficients."""
@@ -223,8 +228,11 @@ class Design(ABC):
     def with_transforms(self, transforms: Mapping[str, Transform]) -> Design:
         return self
 
-    def with_every_level(self, levels: Levels) -> tuple[Design, bool]:
-        """With a column for each level, and whether the spare ones are few enough to carry."""
+    def with_every_level(self, levels: Levels, most: int) -> tuple[Design, bool]:
+        """With a column for each level, and whether the spare ones are few enough to carry.
+
+        More than `most` columns are refused.
+        """
         return self, True
 
     # From a source to usable rows:
@@ -309,19 +317,16 @@ def zero_column(size: int) -> Any:
 
 def coefficient_vector(given: Any, design: Design, what: str, may_be_nan: Mask) -> Floats:
     """A caller's coefficients, in order or by name, with 0 for the NaN of an aliased column."""
-    names = design.names
+    count = len(may_be_nan)
     try:
-        if isinstance(given, Mapping) and len(given) == len(names):
-            given = [given[name] for name in names]
+        if isinstance(given, Mapping) and len(given) == count:
+            given = [given[name] for name in design.names]
         values = np.array(given, dtype=float)
     except (KeyError, TypeError, ValueError):
         values = np.empty(0)
-    if (
-        values.shape != (len(names),)
-        or not (np.isfinite(values) | np.isnan(values) & may_be_nan).all()
-    ):
+    if values.shape != (count,) or not (np.isfinite(values) | np.isnan(values) & may_be_nan).all():
         raise HatlineError(
-            f"{what} must be {counted(len(names), 'finite number')}, "
-            f"for {listed([quoted(name) for name in names])}."
+            f"{what} must be {counted(count, 'finite number')}, "
+            f"for {listed([quoted(name) for name in design.names])}."
         )
     return np.where(np.isnan(values), 0.0, values)

@@ -115,9 +115,9 @@ class FormulaDesign(Design):
     def with_transforms(self, transforms: Mapping[str, Transform]) -> FormulaDesign:
         return replace(self, learnt=transforms)
 
-    def with_every_level(self, levels: Levels) -> tuple[FormulaDesign, bool]:
+    def with_every_level(self, levels: Levels, most: int) -> tuple[FormulaDesign, bool]:
         spans = spans_of(self.formula, levels, False, {}) if levels else self.spans
-        check_width(spans, self.intercept)
+        check_width(spans, self.intercept, most)
         if not levels:
             return self, True
         design = replace(self, levels=in_order(levels, self.formula, {}), every_level=True)

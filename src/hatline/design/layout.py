@@ -8,7 +8,7 @@ from itertools import product
 from math import prod
 
 from hatline.errors import HatlineError, quoted
-from hatline.formula.terms import MOST_COLUMNS, Formula, Term
+from hatline.formula.terms import Formula, Term
 from hatline.formula.variables import Variable
 
 
@@ -87,8 +87,8 @@ def spans_of(
     return spans
 
 
-def check_width(spans: Sequence[Span], intercept: bool) -> None:
-    if intercept + sum(span.size for span in spans) <= MOST_COLUMNS:
+def check_width(spans: Sequence[Span], intercept: bool, most: int) -> None:
+    if intercept + sum(span.size for span in spans) <= max(most, intercept + len(spans)):
         return
     widest = max(spans, key=lambda span: span.size)
     part = max(widest.parts, key=lambda part: part.size)
@@ -98,7 +98,7 @@ def check_width(spans: Sequence[Span], intercept: bool) -> None:
             f"{quoted(part.variable.label)} has at least {len(part.levels):,} levels, each of "
             "which needs a column. If it is an identifier, leave it out; or group its levels."
         )
-    raise HatlineError(f"The model would have more than {MOST_COLUMNS:,} columns. {cause}")
+    raise HatlineError(f"The model would have more than {most:,} columns. {cause}")
 
 
 def _has_margin(term: Term, variable: Variable, earlier: Sequence[set[str]]) -> bool:

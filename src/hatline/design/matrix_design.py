@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Batch, Design, matrix_of_width, zero_column
+from hatline.design.design import INTERCEPT, Batch, Design, matrix_of_width, zero_column
 from hatline.design.levels import Levels
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Usable
@@ -37,8 +37,8 @@ class MatrixDesign(Design):
 
     @property
     def description(self) -> str:
-        names = self.column_names
-        shown = names if len(names) <= 6 else [*names[:2], "...", names[-1]]
+        count = self.columns.input_count - 1
+        shown = self.column_names if count <= 6 else ["x1", "x2", "...", f"x{count}"]
         left = self.response if len(self.responses) == 1 else "Y"
         return f"{left} ~ " + " + ".join(["0"] * (not self.intercept) + shown or ["1"])
 
@@ -49,6 +49,9 @@ class MatrixDesign(Design):
     @property
     def terms(self) -> Mapping[str, range]:
         return {name: range(j, j + 1) for j, name in enumerate(self.column_names, 1)}
+
+    def names_of(self, places: Iterable[int]) -> list[str]:
+        return [f"x{j}" if (j := place + 1 - self.intercept) else INTERCEPT for place in places]
 
     def name_of(self, key: str, place: int) -> str:
         names = dict(zip(self.response_keys, self.responses, strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 from hatline.design.binding import Problem
 from hatline.errors import listed, quoted, warn
 from hatline.inference.aliasing import aliasing_warnings
-from hatline.methods.table import method_for
+from hatline.methods.table import method_for, room_for
 from hatline.options import Options
 from hatline.passes.passes import Passes, notes_on, prepared
 from hatline.results.model import Model
@@ -22,7 +22,7 @@ def fitted_models(problem: Problem) -> list[Model]:
         or options.cluster
     ):
         source.expect_passes()
-    passes = prepared(source, problem.design, options.missing)
+    passes = prepared(source, problem.design, options.missing, room_for(options, source.size))
     return models_from(passes, options, source.notes(), source.warnings())
 
 
@@ -41,6 +41,17 @@ def models_from(
         for each in variants
         for model in method_for(each, passes).model_class().fit(passes, each)
     ]
+    return with_remarks(models, read_notes, read_warnings, expects_dependence)
+
+
+def with_remarks(
+    models: list[Model],
+    read_notes: Sequence[str] = (),
+    read_warnings: Sequence[str] = (),
+    expects_dependence: bool = False,
+) -> list[Model]:
+    """Give the models their notes, and issue each warning once."""
+    options = models[0].options
     issued: dict[str, None] = {}
     for model in models:
         notes, doubts = notes_on(model.design, model.tally)

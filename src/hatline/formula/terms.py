@@ -15,8 +15,9 @@ from hatline.formula.syntax import COMPARISONS, CONSTANTS, LOGIC, Node, as_name,
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import Variable, variable_of
 
-MOST_COLUMNS = 10_000
-_MOST_PAIRS = 50 * MOST_COLUMNS  # bounds the work where crossed terms mostly repeat
+MOST_TERMS = 10_000  # besides those of "."
+MOST_IN_DOT = 2**18
+_MOST_PAIRS = 50 * MOST_TERMS  # bounds the work where crossed terms mostly repeat
 
 Term: TypeAlias = tuple[Variable, ...]
 _Terms: TypeAlias = dict[frozenset[str], None]  # an ordered set of sets of variables' keys
@@ -209,7 +210,11 @@ class _Expansion:
             return self.single(node)
         if node.kind == "dot":
             names = (Node("name", name, node.formula, node.start, node.end) for name in self.dot)
-            return _limited((keys for name in names for keys in self.single(name)), node)
+            if len(self.dot) > MOST_IN_DOT:
+                raise node.error(
+                    f"This stands for more than {MOST_IN_DOT:,} columns, the limit. Give an array."
+                )
+            return {keys: None for name in names for keys in self.single(name)}
         if node.kind == "number" and node.spelling in CONSTANTS:
             raise node.error(f"There is no column {quoted(node.spelling)} in the table.")
         if node.kind == "number" and float(node.value) in (0, 1):
@@ -246,7 +251,7 @@ class _Expansion:
             else:
                 for keys in self.terms(child, None if adding is None else not adding):
                     terms.pop(keys, None)
-            if len(terms) > MOST_COLUMNS:
+            if len(terms) > MOST_TERMS + len(self.dot):
                 raise _too_many(node)
         return terms
 
@@ -268,7 +273,7 @@ class _Expansion:
                 raise node.error(f"A power is arithmetic. Write I({node.spelling}).")
             self.bare_powers.append((variable_of(crossed), node))
             return base
-        for _ in range(whole_number(exponent, MOST_COLUMNS, "The order of interactions") - 1):
+        for _ in range(whole_number(exponent, MOST_TERMS, "The order of interactions") - 1):
             before, terms = terms, _crossed(base, terms, node)
             if len(terms) == len(before):
                 break
@@ -285,10 +290,10 @@ def _limited(sets: Iterable[frozenset[str]], node: Node) -> _Terms:
     terms: _Terms = {}
     for keys in sets:
         terms[keys] = None
-        if len(terms) > MOST_COLUMNS:
+        if len(terms) > MOST_TERMS:
             raise _too_many(node)
     return terms
 
 
 def _too_many(node: Node) -> HatlineError:
-    return node.error(f"This makes more than {MOST_COLUMNS:,} terms, the limit. Use fewer.")
+    return node.error(f"This makes more than {MOST_TERMS:,} terms, the limit. Use fewer.")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
+from hatline.design.widths import ALL_FORMED, MOST_NAMED, Room, most_tall
 from hatline.options import Options
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
@@ -27,6 +28,11 @@ METHODS = (
     Method("penalised", "penalised.PenalisedModel", lambda options, _: options.is_restrained),
     Method("squares", "squares.SquaresModel", lambda *_: True),
 )
+
+
+def room_for(options: Options, rows: int | None) -> Room:
+    """What the method will want of the first pass, given the number of rows if that is known."""
+    return Room(most_tall(rows), MOST_NAMED) if options.is_restrained else ALL_FORMED
 
 
 def method_for(options: Options, passes: Passes) -> Method:

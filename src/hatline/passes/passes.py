@@ -14,6 +14,7 @@ import numpy as np
 from hatline.design.design import Batch, Design
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing
+from hatline.design.widths import ALL_FORMED, Room, check_formed
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.linalg.double import Floats
 from hatline.linalg.moments import Moments
@@ -119,6 +120,7 @@ class Passes:
     def moments(self, exact: bool = False) -> Moments:
         """From a pass, unless they are already known that precisely."""
         if self.known is None or (exact and not self.known.exact):
+            check_formed(self.design.columns.input_count - (not self.design.intercept))
             self.known = self._summed_moments(exact)
         return self.known
 
@@ -148,10 +150,10 @@ class Passes:
         return source, partial(_on_batch, (*self.changes, function), reader, missing, exact)
 
 
-def prepared(source: Source, design: Design, missing: Missing) -> Passes:
+def prepared(source: Source, design: Design, missing: Missing, room: Room = ALL_FORMED) -> Passes:
     """Learn the design from the source. The same pass usually gives the plain moments too."""
     design = learn_transforms(design, source, missing)
-    survey = surveyed(source, design, missing)
+    survey = surveyed(source, design, missing, room=room)
     check_any_used(survey.tally, source.title)
     design, moments = survey.settled()
     return Passes(source, design, survey.tally, moments)

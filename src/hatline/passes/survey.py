@@ -18,6 +18,7 @@ from hatline.design.holdings import holdings
 from hatline.design.levels import Levels, levels_in, united
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing, Usable
+from hatline.design.widths import ALL_FORMED, Room, check_formed
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Integers
 from hatline.linalg.moments import Moments
@@ -67,6 +68,7 @@ class Survey:
     levels: Levels
     roles: dict[str, str]
     ranges: Ranges = field(default_factory=Ranges)
+    room: Room = ALL_FORMED
 
     def __add__(self, other: Survey) -> Survey:
         tally = self.tally + other.tally
@@ -81,14 +83,14 @@ class Survey:
         design, levels, left, right = self.design, self.levels, self.moments, other.moments
         if levels != other.levels:
             levels = united(levels, other.levels)
-            design, affordable = design.with_every_level(levels)
+            design, affordable = _with_every_level(design, levels, self.room)
             if left and right and affordable:
                 left = left.spread(_places(self.design, design), design.width)
                 right = right.spread(_places(other.design, design), design.width)
             else:
                 left = None
         moments, ranges = left and right and left + right, self.ranges + other.ranges
-        return Survey(design, moments, tally, levels, self.roles, ranges)
+        return Survey(design, moments, tally, levels, self.roles, ranges, self.room)
 
     def settled(self) -> tuple[Design, Moments | None]:
         """The design with its base levels left out, and the moments of its columns."""
@@ -98,37 +100,55 @@ class Survey:
         return design, self.moments
 
 
-def surveyed(source: Source, design: Design, missing: Missing, exact: bool = False) -> Survey:
+def surveyed(
+    source: Source, design: Design, missing: Missing, exact: bool = False, room: Room = ALL_FORMED
+) -> Survey:
     # Beside reading a file, or double-double, the ranges of all the rows cost little.
     may_sample = not exact and source.witness is not None
-    on_block = partial(survey_of, design, missing, exact, may_sample=may_sample)
+    on_block = partial(survey_of, design, missing, exact, may_sample=may_sample, room=room)
     return source.reduce(on_block, Survey.__add__, design.request())
 
 
 def survey_of(
-    design: Design, missing: Missing, exact: bool, block: Block, may_sample: bool = False
+    design: Design,
+    missing: Missing,
+    exact: bool,
+    block: Block,
+    may_sample: bool = False,
+    room: Room = ALL_FORMED,
 ) -> Survey:
     sampled = may_sample and block.large
     with np.errstate(all="ignore"):
-        if design.is_plain and not exact:
-            survey = _survey(design, design.usable(block, "trust"), exact, sampled)
+        if design.is_plain and not exact and room.forms(design.width - len(design.responses)):
+            survey = _survey(design, design.usable(block, "trust"), exact, sampled, room)
             complete = not (survey.tally.gaps or survey.tally.weightless) and survey.moments
             if complete and math.isfinite(complete.rounding_scale.sum()):
                 return survey
-        return _survey(design, design.usable(block, missing), exact, sampled)
+        return _survey(design, design.usable(block, missing), exact, sampled, room)
 
 
-def _survey(design: Design, usable: Usable, exact: bool, sampled: bool) -> Survey:
+def _survey(design: Design, usable: Usable, exact: bool, sampled: bool, room: Room) -> Survey:
     if not usable.size:
         return Survey(design, None, Tally.of(usable), {}, {})
     design.check(usable)
     factors = design.factors(usable)
     levels = {key: levels_in(labels) for key, labels in factors.items()}
-    design, affordable = design.with_every_level(levels)
+    design, affordable = _with_every_level(design, levels, room)
     moments = design.assembled(usable, factors, exact).moments(exact) if affordable else None
-    ranges = Ranges.of(usable.columns, design.numeric_inputs, sampled)
+    if room.forms(design.width - len(design.responses)):
+        ranges = Ranges.of(usable.columns, design.numeric_inputs, sampled)
+    else:
+        ranges = Ranges(is_sampled=True)  # they are found on request
     roles = holdings(usable.columns, usable.block)
-    return Survey(design, moments, Tally.of(usable), levels, roles, ranges)
+    return Survey(design, moments, Tally.of(usable), levels, roles, ranges, room)
+
+
+def _with_every_level(design: Design, levels: Levels, room: Room) -> tuple[Design, bool]:
+    """And whether to form its moments."""
+    design, affordable = design.with_every_level(levels, room.made)
+    if room.formed is None and not levels:
+        check_formed(design.columns.input_count - (not design.intercept))
+    return design, affordable and room.forms(design.width - len(design.responses))
 
 
 def _places(narrow: Design, wide: Design) -> Integers:

@@ -74,16 +74,21 @@ def formula_of(model: Model) -> str:
 
 def equation(model: Model) -> list[str]:
     design = model.design
-    names = [""] * design.intercept + ["·" + name for name in design.column_names]
-    coef = _without_rounding(model, model.coef)
-    terms = [(c, name) for c, name in zip(coef, names, strict=True) if not math.isnan(c)]
+    # A slope that a penalty holds at 0 is left out, like one that cannot be estimated.
+    is_term = ~np.isnan(model.coef) & (model.has_errors | (model.coef != 0))
+    places = model.shown[is_term[model.shown]][:EQUATION_TERMS]
+    names = [
+        f"·{name}" if j or not design.intercept else ""
+        for j, name in zip(places, design.names_of(places), strict=True)
+    ]
+    terms = zip(_without_rounding(model, model.coef)[places], names, strict=True)
     pieces = [
         f"{'-' if coefficient < 0 else '+'} {figure(abs(coefficient), 6)}{name}"
-        for coefficient, name in terms[:EQUATION_TERMS]
+        for coefficient, name in terms
     ] or ["+ 0"]
     pieces[0] = pieces[0].removeprefix("+ ").replace("- ", "-", pieces[0].startswith("-"))
-    if len(terms) > EQUATION_TERMS:
-        pieces.append(f"+ {counted(len(terms) - EQUATION_TERMS, 'more term')}")
+    if more := np.count_nonzero(is_term) - len(places):
+        pieces.append(f"+ {counted(more, 'more term')}")
     pieces += [f"+ {label}" for label in design.offset_labels]
     return [f"{design.response} =", *pieces]
 
@@ -94,15 +99,19 @@ def _without_rounding(model: Model, values: Floats) -> Floats:
 
 
 def _coefficients(model: Model) -> Grid:
-    table = model.tidy()
-    table |= {name: _without_rounding(model, table[name]) for name in ("coef", "t")}
+    places = model.shown
+    if model.has_errors:
+        table = model.tidy()
+        table |= {name: _without_rounding(model, table[name]) for name in ("coef", "t")}
+        table = {name: np.asarray(column)[places] for name, column in table.items()}
+    else:
+        table = {"term": model.design.names_of(places), "coef": model.coef[places]}
     table["term"] = [
         f"{term} {MARK}" if is_marked else term
-        for term, is_marked in zip(table["term"], marked(model), strict=True)
+        for term, is_marked in zip(table["term"], marked(model)[places], strict=True)
     ]
-    shown = [name for name in table if model.has_errors or name in ("term", "coef")]
-    columns = [map(_FORMATS.get(name, figure), table[name]) for name in shown]
-    return Grid([_HEADINGS.get(name, name) for name in shown], list(zip(*columns, strict=True)))
+    columns = [map(_FORMATS.get(name, figure), table[name]) for name in table]
+    return Grid([_HEADINGS.get(name, name) for name in table], list(zip(*columns, strict=True)))
 
 
 def _facts(model: Model) -> list[tuple[str, str]]:
@@ -121,7 +130,8 @@ def _facts(model: Model) -> list[tuple[str, str]]:
     if not math.isnan(model.f):
         test = f"F({model.df_model}, {covariance.df:.0f}) = {figure(model.f)}"
         facts.append(("All slopes", f"{test}, {p_phrase(model.f_p)}"))
-    facts.append(("Precision", f"{model.precision}, condition number {model.condition:.2g}"))
+    condition = "" if math.isnan(model.condition) else f", condition number {model.condition:.2g}"
+    facts.append(("Precision", model.precision + condition))
     return [(label, fact) for label, fact in facts if fact]
 
 

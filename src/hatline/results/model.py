@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hatline.design.design import Design
+from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError
+from hatline.inference.aliasing import undetermined
 from hatline.inference.conditioning import condition_number
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import f_p_value, t_multiplier, t_p_value
-from hatline.linalg.double import Floats, widened
+from hatline.linalg.double import Floats, Integers, Mask, widened
 from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
@@ -119,6 +121,10 @@ class Model(ABC):
             )
         return self.covariance
 
+    def as_saved(self) -> Self:
+        """Without what is too large to be worth saving."""
+        return self
+
     def own_parts(self) -> dict[str, Any]:
         """What else this method saves: numbers, text, arrays, lists, and dicts of fixed keys."""
         return {}
@@ -155,6 +161,16 @@ class Model(ABC):
     @property
     def coef(self) -> Floats:
         return self.estimate.coefficients
+
+    @property
+    def undetermined(self) -> Callable[[Batch], Mask]:
+        """What marks the new rows whose prediction would depend on a NaN coefficient."""
+        return partial(undetermined, self.least_squares)
+
+    @property
+    def shown(self) -> Integers:
+        """The coefficients that a summary lists."""
+        return np.arange(len(self.coef))
 
     @property
     def effects(self) -> Floats:

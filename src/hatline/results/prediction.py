@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,14 +16,13 @@ from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing, Usable
 from hatline.design.selection import Selection
 from hatline.errors import BadRow, HatlineError, counted, listed, quoted, warn
-from hatline.inference.aliasing import undetermined
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import t_multiplier
-from hatline.linalg.double import Floats
+from hatline.linalg.double import Floats, Mask
 from hatline.options import FRACTION, Options, one_of, require
 from hatline.results.extrapolation import extrapolation_warning
 from hatline.results.model import Model
-from hatline.solvers.least_squares import LeastSquares
+from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane
 from hatline.sources.source import Block, Source
 
@@ -66,10 +65,11 @@ def predictions(
     inputs = tuple(request)
     if interval and isinstance(interval.weights, str):
         request = dict(interval.selection.uses(interval.weights, "number")) | request
-    aliased = [quoted(design.names[j]) for j in np.flatnonzero(np.isnan(model.coef))[:20]]
-    predictor = _Predictor(
-        design, model.least_squares, plane or model.estimate.plane, aliased, inputs, interval
-    )
+    aliased = [quoted(name) for name in design.names_of(np.flatnonzero(np.isnan(model.coef))[:20])]
+    basis = model.basis if interval else fit and fit.basis
+    outside = model.undetermined if aliased else None
+    plane = plane or model.estimate.plane
+    predictor = _Predictor(design, basis, plane, aliased, outside, inputs, interval)
     rows, lost, reasons, reached = 0, 0, Counter[str](), Ranges()
     for result, count, faults, ranges in source.run(predictor, request):
         rows, lost = rows + len(result), lost + count
@@ -92,9 +92,10 @@ def joined(blocks: Iterable[Floats]) -> Floats:
 @dataclass(frozen=True)
 class _Predictor:
     design: Design
-    fit: LeastSquares
+    basis: Basis | None
     plane: Plane
     aliased: list[str]
+    undetermined: Callable[[Batch], Mask] | None
     inputs: tuple[str, ...]
     interval: Interval | None
 
@@ -102,7 +103,7 @@ class _Predictor:
         self, block: Block, missing: Missing = "trust"
     ) -> tuple[Floats, int, list[str], Ranges]:
         """The block's values, how many are NaN and why, and how far its inputs reach."""
-        design, exact = self.design, self.plane.exact or self.fit.basis.exact
+        design, exact = self.design, self.plane.exact or bool(self.basis and self.basis.exact)
         own = replace(block, columns={key: block.columns[key] for key in self.inputs})
         missing = missing if design.is_plain and not self.aliased else "drop"
         with np.errstate(all="ignore"):
@@ -112,7 +113,7 @@ class _Predictor:
                 return self(block, "drop")
             faults = [f"{quoted(name)} is missing" for name in batch.usable.gaps] + [*batch.faults]
             lost = block.size - batch.usable.size
-            if self.aliased and (outside := undetermined(self.fit, batch)).any():
+            if self.undetermined and (outside := self.undetermined(batch)).any():
                 result[outside], lost = np.nan, lost + int(outside.sum())
                 faults.append(
                     f"the value depends on {listed(self.aliased)}, which could not be estimated"
@@ -127,7 +128,8 @@ class _Predictor:
         return batch.usable.spread(result), lost, faults, reached
 
     def _margin(self, interval: Interval, batch: Batch, weights: Floats) -> Floats:
-        errors = interval.covariance.errors_of_fit(self.fit.basis.view(batch.rows))
+        assert self.basis
+        errors = interval.covariance.errors_of_fit(self.basis.view(batch.rows))
         margin: Floats = interval.multiplier * np.hypot(errors, interval.noise / np.sqrt(weights))
         return margin
 

@@ -63,6 +63,7 @@ def record_of(models: Sequence[Model], is_strict: bool) -> Record:
 
     If the rows have changed, what still needs them is refused: now if `is_strict`, else on request.
     """
+    models = [model.as_saved() for model in models]
     fits = [model.base_fit for model in models if model.base_fit]
     joints = {id(fit.joint): fit.joint for fit in fits}
     bases = {id(fit.basis.whitener): fit for fit in fits}

@@ -1,0 +1,187 @@
+"""Ridge with fewer rows than columns, from the moments of the transpose.
+
+With X scaled so that the penalty is ridge × ‖v‖², the minimum is v = Xᵀ(X Xᵀ + ridge)⁻¹ y. One
+eigendecomposition of X Xᵀ serves every penalty, response and left-out row. With a ridge of 0, it
+gives the shortest slopes that fit best.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from hatline.linalg.double import ROUNDING, Floats, Integers
+from hatline.linalg.panels import TILE_CELLS, Panels, stacked_sparse
+from hatline.solvers.penalties.active_set import OPTIMAL
+from hatline.solvers.penalties.scaling import Penalty, Scaling
+from hatline.solvers.penalties.standardised import Standardised
+from hatline.threads import in_order, thread_count
+
+# X Xᵀ resolves eigenvalues down to this share of its largest. Smaller ones need a QR of Xᵀ.
+RESOLVED = 1e-8
+# A column this many times larger than most is as good as unpenalised: its penalty is 1e-14 of
+# theirs. It counts as no larger, or the others would be lost in its rounding.
+LARGEST_REACH = 1e7
+REFINEMENTS = 4
+
+
+class FewRows:
+    """Vectors here are over the rows that have weight, times √w, with the intercept's direction
+    taken out by a reflection."""
+
+    def __init__(self, data: Standardised, scaling: Scaling, strongest: float) -> None:
+        assert data.rows.blocks
+        self.data, self.blocks, self.scaling = data, data.rows.blocks, scaling
+        weights = np.concatenate([block.weights for block in self.blocks])
+        self.used = np.flatnonzero(weights)
+        self.roots = np.sqrt(weights[self.used] / data.weight)
+        # The reflection takes the roots to the heaviest row, which is then left out.
+        self.pivot = int(np.argmax(self.roots))
+        self.mirror = self.roots.copy()
+        self.mirror[self.pivot] += 1.0
+        self.mirror *= np.sqrt(2 / (self.mirror @ self.mirror))
+
+        usable = scaling.usable[data.columns.predictors]
+        sizes = 1 / scaling.ratios[usable]
+        rank = min(len(self.used), len(sizes))
+        typical = float(np.partition(sizes, -rank)[-rank]) if rank else 1.0
+        self.unit = max(typical, strongest**0.5)
+        self.reaches = usable * np.minimum(1 / scaling.ratios / self.unit, LARGEST_REACH)
+        self.factors = np.zeros(data.columns.width)  # from the stored columns to X
+        self.factors[data.columns.predictors] = self.reaches * data.scales[data.columns.predictors]
+
+    def slopes(self, penalties: Sequence[Penalty]) -> Floats:
+        """A row of u for each. What rounding leaves of the equations is solved for again."""
+        ridges = np.array([penalty.ridge for penalty in penalties]) / self.unit / self.unit
+        responses = np.array([penalty.response for penalty in penalties])
+        u = np.zeros((len(ridges), len(self.reaches)))
+        duals, left = 0.0, self._residuals(u, responses)
+        for _ in range(REFINEMENTS):
+            step = self._solve(ridges, left)
+            duals, u = duals + step, u + self._transposed_times(step) * self.reaches**2
+            left = self._residuals(u, responses) - ridges[:, None] * duals
+            if np.linalg.norm(left, axis=1).max() <= OPTIMAL / 2:
+                break
+        return u
+
+    def left_out(self, ridges: Floats) -> Floats:
+        """[k, j, i]: with ridge k, the error in response j of row i when that row is left out.
+
+        The residuals are M y for a matrix M, and leaving row i out divides its own by Mᵢᵢ.
+        """
+        columns = self.data.columns
+        responses = np.arange(columns.response_count)
+        values, vectors = self._spectrum(float(ridges.min()) / self.unit / self.unit)
+        y = self._residuals(np.zeros((len(responses), len(self.reaches))), responses) @ vectors
+        lifted = self._lifted(vectors.T)
+        shares = 1 / (values + ridges[:, None] / self.unit / self.unit)
+        errors = (shares[:, None] * y) @ lifted / (shares @ lifted**2)[:, None] / self.roots
+        result: Floats = errors * self.scaling.sizes[columns.responses, None]
+        return result
+
+    def _solve(self, ridges: Floats, vectors: Floats) -> Floats:
+        """(X Xᵀ + ridge)⁻¹ times each row, with nothing along what is only rounding."""
+        kernel, weakest = self._kernel, float(ridges.min())
+        if weakest == ridges.max() and weakest > RESOLVED * np.linalg.norm(kernel):
+            return np.linalg.solve(kernel + weakest * np.eye(len(kernel)), vectors.T).T
+        values, basis = self._spectrum(weakest)
+        shares = np.where(values > 0, 1 / (values + ridges[:, None]), 0.0)
+        result: Floats = (vectors @ basis * shares) @ basis.T
+        return result
+
+    def _spectrum(self, weakest: float) -> tuple[Floats, Floats]:
+        """The eigenvalues and eigenvectors of X Xᵀ, as accurately as this ridge needs them."""
+        values, vectors = self._plain_spectrum
+        if values.min(initial=np.inf) + weakest > RESOLVED * values.max(initial=0.0):
+            return np.maximum(values, 0.0), vectors
+        return self._fine_spectrum
+
+    @cached_property
+    def _plain_spectrum(self) -> tuple[Floats, Floats]:
+        return np.linalg.eigh(self._kernel)
+
+    @cached_property
+    def _fine_spectrum(self) -> tuple[Floats, Floats]:
+        def stacked(first: Floats, second: Floats) -> Floats:
+            return np.linalg.qr(np.vstack([first, second]), mode="r")
+
+        triangle = self._over_tiles(lambda tile: self._reduced(tile * self.roots), stacked)
+        _, singular, vectors = np.linalg.svd(stacked(triangle, np.zeros(self._kernel.shape)))
+        noise = 4 * ROUNDING * np.sqrt(len(self.reaches)) * singular.max(initial=0.0)
+        return np.where(singular > noise, singular**2, 0.0), vectors.T
+
+    @cached_property
+    def _kernel(self) -> Floats:
+        """X Xᵀ."""
+        kernel = self._over_tiles(lambda tile: tile.T @ tile, operator.iadd, with_sparse=False)
+        if (sparse := self._sparse) is not None:
+            sparse = sparse.multiply(self.factors).tocsr()
+            kernel += (sparse @ sparse.T).toarray()
+        return self._reduced(self._reduced(kernel * self.roots * self.roots[:, None]).T)
+
+    @property
+    def _sparse(self) -> Any:
+        sparse = stacked_sparse(self.blocks)
+        return None if sparse is None else sparse[self.used]
+
+    def _over_tiles(
+        self,
+        function: Callable[[Floats], Floats],
+        merge: Callable[[Floats, Floats], Floats],
+        with_sparse: bool = True,
+    ) -> Floats:
+        """The function of each few columns of X, which it gets as rows; its results merged."""
+        places = np.flatnonzero(self.factors)
+        if not with_sparse:
+            places = places[np.isin(places, self.blocks[0].dense_places, kind="table")]
+        count = -(-len(places) // max(TILE_CELLS // len(self.used), 2 * len(self.used)))
+        threads = thread_count() if self.data.rows.threaded and count > 1 else 1
+        tiles = np.array_split(places, threads * max(-(-count // threads), 1))
+
+        def share(own: list[Integers]) -> Floats:
+            result = function(self._tile(own[0]))
+            for tile in own[1:]:
+                result = merge(result, function(self._tile(tile)))
+            return result
+
+        first, *others = in_order(partial(share, tiles[k::threads]) for k in range(threads))
+        for other in others:
+            first = merge(first, other)
+        return first
+
+    def _tile(self, places: Integers) -> Floats:
+        rows = np.empty((sum(block.size for block in self.blocks), len(places)))
+        at = 0
+        for block in self.blocks:
+            block.write(places, rows[at : (at := at + block.size)])
+        rows = rows if len(rows) == len(self.used) else rows[self.used]
+        rows *= self.factors[places]
+        return rows.T
+
+    def _residuals(self, u: Floats, responses: Integers) -> Floats:
+        on_block = partial(Panels.times, directions=self.data.directions(u, responses))
+        residuals = self.data.rows.reduce(on_block, lambda a, b: np.hstack([a, b]))
+        return self._reduced(residuals[:, self.used] * self.roots)
+
+    def _transposed_times(self, duals: Floats) -> Floats:
+        vectors = np.zeros((len(duals), sum(block.size for block in self.blocks)))
+        vectors[:, self.used] = self._lifted(duals) * self.roots
+        ends = np.cumsum([block.size for block in self.blocks])
+        parts = dict(zip(map(id, self.blocks), np.split(vectors, ends, axis=1), strict=False))
+        sums = self.data.rows.sum(lambda block: block.transposed_times(parts[id(block)]))
+        return self.data.centred(sums)
+
+    def _reduced(self, vectors: Floats) -> Floats:
+        if not self.data.columns.intercept:
+            return vectors
+        return np.delete(vectors - np.outer(vectors @ self.mirror, self.mirror), self.pivot, axis=1)
+
+    def _lifted(self, vectors: Floats) -> Floats:
+        if not self.data.columns.intercept:
+            return vectors
+        vectors = np.insert(vectors, self.pivot, 0.0, axis=1)
+        return vectors - np.outer(vectors @ self.mirror, self.mirror)

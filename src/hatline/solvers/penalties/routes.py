@@ -1,0 +1,34 @@
+"""Which route a penalised fit takes. Both reach the same minimum."""
+
+import math
+
+from hatline.design.widths import most_tall
+from hatline.passes.folds import Folds
+from hatline.passes.passes import Passes
+from hatline.passes.wide import WidePasses
+from hatline.solvers.least_squares import least_squares
+from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.tall import Tall
+from hatline.solvers.penalties.wide import Wide
+
+# Where the mean weight is this many times the usual one, the columns' variances are lost in the
+# moments' rounding. The wide route centres the columns on the heavy rows before it squares them.
+LOPSIDED = 1e8
+
+
+def problem_of(
+    passes: Passes, standardize: bool, folds: Folds | None = None, widest: int | None = None
+) -> Problem:
+    """`widest` is the most columns for the tall route, if not the usual number."""
+    columns, tally = passes.design.columns, passes.tally
+    is_narrow = columns.input_count - 1 <= (widest or most_tall(tally.used - tally.repeats))
+    if passes.source is None or (is_narrow and not _is_lopsided(passes)):
+        fits = [fit for _, fit in least_squares(passes)]
+        return Tall(fits[0].joint, columns, standardize, passes, fits)
+    return Wide(WidePasses.of(passes, folds), columns, standardize)
+
+
+def _is_lopsided(passes: Passes) -> bool:
+    tally = passes.tally
+    usual_weight = math.exp(tally.log_weights / tally.used)
+    return passes.moments().total_weight / tally.used > LOPSIDED * usual_weight

@@ -1,0 +1,203 @@
+"""Penalised fits with too many columns for their moments to be formed.
+
+Most slopes of a lasso are 0. So the exact solver gets only a working set of columns. One pass then
+gives the gradient for all of them, and the worst offenders join the set, until there are none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from hatline.design.columns import Columns
+from hatline.design.widths import MOST_FORMED
+from hatline.errors import HatlineError
+from hatline.linalg.double import Floats, Integers
+from hatline.passes.passes import Passes
+from hatline.passes.wide import WidePasses
+from hatline.solvers.penalties.active_set import (
+    OPTIMAL,
+    Curvature,
+    Formed,
+    faults_of,
+    minimum,
+    rounding_at,
+)
+from hatline.solvers.penalties.conjugate import Unformed
+from hatline.solvers.penalties.few_rows import FewRows
+from hatline.solvers.penalties.problem import Minimum, Problem, Solution
+from hatline.solvers.penalties.refinement import gradient_of_rows, refined
+from hatline.solvers.penalties.scaling import Penalty
+from hatline.solvers.penalties.standardised import Standardised, standardised
+from hatline.solvers.plane import MOST_CANCELLATION
+
+RUN = 6  # neighbouring penalties that share a working set and a pass
+MOST_ROUNDS = 100  # the set can double in each, so a few are usual
+FIRST_SET = 1000  # columns at most, and no more than half the rows
+NEARLY = 0.9  # a column pulled by this share of the lasso may soon enter, so it joins the set
+FORMED_CELLS = 2**21  # A or X Xᵀ may be this large, or else as large as what it is made from
+FEW_SPARSE = 300  # with more sparse columns, sweeping them costs less than forming A
+BATCH_CELLS = 2**21  # of the slopes that are checked in one pass
+INNER = OPTIMAL / 4  # leaves room for the rounding of the check
+
+
+class Wide(Problem):
+    def __init__(self, rows: WidePasses, columns: Columns, standardize: bool) -> None:
+        self.rows = rows
+        self.data, self.scaling = standardised(rows, columns, standardize)
+        self.usable = self.scaling.usable[columns.predictors]
+        self.mean_weight = self.data.mean_weight
+        self._few_rows: FewRows | None = None
+
+    def pulls(self, responses: Integers) -> Floats:
+        return self.data.pulls(np.zeros((len(responses), len(self.usable))), responses)[0]
+
+    def correlations(self, predictors: Integers) -> Floats:
+        return self.data.select(predictors).correlations()
+
+    def solutions(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+        for response, group in groupby(penalties, lambda p: p.response if p.is_signed else None):
+            if response is None:
+                yield from self._ridges(list(group))
+            else:
+                start = np.zeros(len(self.usable))
+                yield from self._path(list(group), start, self.pulls(np.array([response]))[0])
+
+    def finished(self, solution: Solution, passes: Passes) -> Minimum:
+        penalty, u, fault, unexplained = solution
+        found = Minimum(penalty, self.scaling.plane(u, penalty.response), fault, unexplained)
+        # With few rows, a close fit is usual, and has all its digits unless a row is huge.
+        is_close = unexplained < MOST_CANCELLATION**-2
+        if is_close and self.data.is_swamped(self.data.columns.input_count + penalty.response):
+            gradient = gradient_of_rows(self, passes, penalty.response)
+            return refined(self, found, gradient, self.near)
+        return found
+
+    def near(self, u: Floats, pulls: Floats, penalty: Penalty) -> tuple[Any, Curvature]:
+        chosen, _, curvature = self._working_set(u, pulls, [penalty])
+        return chosen, curvature
+
+    def left_out(self, ridges: Floats) -> Iterator[tuple[Floats, Floats]]:
+        rows = self.data.rows
+        if self.data.count > MOST_FORMED or rows.blocks is None:
+            raise HatlineError(
+                f"Leaving out each row in turn needs at most {MOST_FORMED:,} rows or columns. "
+                "Use folds, such as cv=5."
+            )
+        self._few_rows = few_rows = FewRows(self.data, self.scaling, float(ridges.max()))
+        yield few_rows.left_out(ridges), few_rows.roots**2
+
+    def _path(self, penalties: list[Penalty], u: Floats, pulls: Floats) -> Iterator[Solution]:
+        """From u, where `pulls` is b - A u."""
+        rounds = 0
+        while penalties:
+            run = penalties[: min(RUN, self._batch_size)]
+            chosen, part, curvature = self._working_set(u, pulls, run)
+            # Taken from the gradient at the rows, b corrects what rounding did to A.
+            b, slopes, stalled = pulls[chosen] + curvature.times(u[chosen]), [u[chosen]], False
+            tolerance = INNER if len(run) > 1 else self._tolerance(u, pulls, run[0], rounds)
+            for penalty in run:
+                restraint = self.scaling.restraint(penalty, chosen)
+                found, fault = minimum(curvature, b, restraint, slopes[-1], tolerance)
+                slopes.append(found)
+                stalled |= bool(fault)
+            responses = np.full(len(run), run[0].response)
+            checks = part.pulls(np.array(slopes[1:]), responses, everywhere=True)
+            rounds += 1
+            for found, pulls, unexplained in zip(slopes[1:], *checks, strict=True):
+                u = np.zeros(len(u))
+                u[chosen] = found
+                fault = self._fault(u, pulls, penalties[0])
+                if fault and rounds < MOST_ROUNDS and not stalled:
+                    break
+                yield Solution(penalties.pop(0), u, fault, unexplained)
+                rounds = 0
+
+    def _tolerance(self, u: Floats, pulls: Floats, penalty: Penalty, rounds: int) -> float:
+        """While many columns are still to enter, the set is not worth solving exactly."""
+        entering = np.count_nonzero(self._strengths(pulls, penalty) * NEARLY > penalty.lasso)
+        if entering <= np.count_nonzero(u) / 10 or rounds > MOST_ROUNDS // 5:
+            return INNER
+        least_l1 = (
+            penalty.lasso * self.scaling.ratios.min() / self.scaling.size_of(penalty.response)
+        )
+        return max(float(least_l1) * (1 - NEARLY) / 10, INNER)
+
+    def _strengths(self, pulls: Floats, penalty: Penalty) -> Floats:
+        """For each slope at 0, the least lasso that would hold it there."""
+        strengths: Floats = (pulls if penalty.nonnegative else abs(pulls)) / self.scaling.ratios
+        return strengths * self.scaling.size_of(penalty.response)
+
+    def _working_set(
+        self, u: Floats, pulls: Floats, run: list[Penalty]
+    ) -> tuple[Any, Standardised, Curvature]:
+        """The slopes that are not 0 and those pulled hardest, their columns and their curvature."""
+        if not run[0].is_signed:
+            return slice(None), self.data, self._whole(run[0])
+        strengths, active = self._strengths(pulls, run[0]), np.flatnonzero(u)
+        strengths[active] = 0.0
+        candidates = np.flatnonzero(strengths > NEARLY * min(penalty.lasso for penalty in run))
+        if len(candidates) > (room := max(len(active), min(self.data.count // 2, FIRST_SET), 10)):
+            candidates = candidates[np.argpartition(-strengths[candidates], room)[:room]]
+        chosen = np.sort(np.concatenate([active, candidates]))
+        part = self.data.select(chosen)
+        is_swept = part.has_compressed_columns and len(chosen) > FEW_SPARSE and run[-1].lasso
+        is_swept = is_swept and len(chosen) < self.data.count / 2  # or else A is ill-conditioned
+        return chosen, part, Unformed(part) if is_swept else _curvature(part)
+
+    def _whole(self, penalty: Penalty) -> Curvature:
+        if penalty.ridge:
+            return self._every_column
+        sizes = 1 / self.scaling.ratios
+        return Unformed(self.data, metric=(sizes / np.median(sizes)).clip(1e-7, 1e7) ** 2)
+
+    @cached_property
+    def _every_column(self) -> Curvature:
+        return _curvature(self.data)
+
+    def _ridges(self, penalties: list[Penalty]) -> Iterator[Solution]:
+        """With a ridge of 0, the shortest slopes."""
+        count, rows = self.data.count, self.data.rows
+        if rows.blocks and count <= len(self.usable) and _can_form(count, rows):
+            strongest = max(penalty.ridge for penalty in penalties)
+            self._few_rows = self._few_rows or FewRows(self.data, self.scaling, strongest)
+        for first in range(0, len(penalties), self._batch_size):
+            batch = penalties[first : first + self._batch_size]
+            if self._few_rows:
+                slopes = self._few_rows.slopes(batch)
+            else:
+                solved = self.from_curvature(self._whole(batch[-1]), batch, INNER)
+                slopes = np.array([solution.u for solution in solved])
+            checks = self.data.pulls(slopes, np.array([penalty.response for penalty in batch]))
+            for penalty, u, pulls, unexplained in zip(batch, slopes, *checks, strict=True):
+                if self._fault(u, pulls, penalty):
+                    yield from self._path([penalty], u, pulls)
+                else:
+                    yield Solution(penalty, u, 0.0, unexplained)
+
+    def _fault(self, u: Floats, pulls: Floats, penalty: Penalty) -> float:
+        """The largest gradient left, or 0 if the optimality conditions hold."""
+        own: Any = slice(None)
+        if penalty.lasso:  # which holds most slopes at 0
+            own = np.flatnonzero((self._strengths(pulls, penalty) > penalty.lasso) | (u != 0))
+        u, restraint = u[own], self.scaling.restraint(penalty, own)
+        fault = float(faults_of(pulls[own] - restraint.l2 * u, restraint, u)[2].max(initial=0.0))
+        return 0.0 if fault <= OPTIMAL + 2 * rounding_at(u) else fault
+
+    @property
+    def _batch_size(self) -> int:
+        return max(BATCH_CELLS // max(len(self.usable), 1), 1)
+
+
+def _can_form(size: int, rows: WidePasses) -> bool:
+    return size**2 <= FORMED_CELLS or (size <= MOST_FORMED and size**2 <= rows.cells())
+
+
+def _curvature(part: Standardised) -> Curvature:
+    if _can_form(part.columns.input_count - 1, part.rows):
+        return Formed(part.correlations(), part.rows.compiled)
+    return Unformed(part)
