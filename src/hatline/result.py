@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from hatline.design.binding import new_rows
-from hatline.design.design import coefficient_vector
+from hatline.design.coefficients import coefficient_vector
 from hatline.errors import HatlineError
 from hatline.extras import require_extra
 from hatline.linalg.double import Floats

@@ -95,6 +95,6 @@ def test_the_notes_account_for_every_row():
     assert hl.fit("y ~ x", table, frequencies="f", subset="x < 6").notes == [
         "Left out 1 of 7 rows that are not in the subset.",
         'Left out 2 of 7 rows for missing values: 1 in "x < 6" and 1 in "y".',
-        "Left out 1 row of weight 0.",
+        "Left out 1 row of frequency 0.",
         'By "f", the 3 rows used count as 6 observations.',
     ]

@@ -10,7 +10,7 @@ from hatline import api
 from hatline.api import export, fit_groups, fit_problem, fit_windows
 from hatline.cli.messages import say
 from hatline.design.binding import formula_problem
-from hatline.design.option_columns import columns_taken
+from hatline.design.option_columns import columns_taken, selection_for
 from hatline.errors import HatlineError, printable, quoted, setting, warn
 from hatline.extras import require_extra
 from hatline.fits import Fits
@@ -158,7 +158,8 @@ def _stated(command: Namespace) -> tuple[str, Source, Options]:
     formula = command.formula
     if formula is None:
         by = _columns(getattr(command, "by", None), source)
-        reserved = columns_taken(source, options) | set(map(source.resolve, by))
+        reserved = columns_taken(source, options, selection_for(source, options))
+        reserved.update(map(source.resolve, by))
         response = ([name for name in source.names if name not in reserved] or source.names)[-1]
         formula = f"{as_name(response)} ~ ."
     return formula, source, options

@@ -35,6 +35,9 @@ def entries_of(
     exact: bool,
 ) -> Iterator[Entry]:
     for span in spans:
+        if len(span.parts) == span.size == 1 and span.parts[0].levels is None:  # most terms
+            yield Entry(span.first, None, values[span.parts[0].variable.key][0])
+            continue
         steps = _steps(span, factors)
         for column, value in _products(span, values, exact):
             yield Entry(column, steps, value)

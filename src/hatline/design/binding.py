@@ -54,14 +54,14 @@ def formula_problem(text: str, source: Source, options: Options, by: Sequence[st
     source, options = with_arrays(source, options)
     constants = constants_among([*left, *right], source)
     taken = {source.resolve(name) for name in (*left, *by) if name not in constants}
-    taken |= columns_taken(source, options)
+    selection = selection_for(source, options)
+    taken |= columns_taken(source, options, selection)
     spelling = {source.resolve(name): name for name in right if name not in constants}
     dot = [spelling.get(name, name) for name in source.names if name not in taken and has_dot]
     formula = formula_of(text, tuple(dot), constants)
     if formula.absorbed or formula.endogenous:
         raise HatlineError('The "|" is reserved in formulas. For fixed effects, add C(column).')
     labels = (*options.labels, *by, *formula.absorbed_columns)
-    selection = selection_for(source, options)
     design = FormulaDesign(formula, options.weights, labels, selection=selection)
     return Problem(source, design, options)
 
@@ -155,7 +155,8 @@ def _frame_problem(X: Any, responses: Mapping[str, Any], options: Options) -> Pr
     }
     source = table_beside(X, more)
     options = options.with_columns(keys)
-    taken, selection = columns_taken(source, options), selection_for(source, options)
+    selection = selection_for(source, options)
+    taken = columns_taken(source, options, selection)
     left = left if len(responses) == 1 else f"cbind({left})"
     text = f"{left} ~ {'' if options.intercept else '0 + '}."
     formula = formula_of(text, tuple(name for name in names if name not in taken))

@@ -17,7 +17,7 @@ from hatline.design.levels import Levels
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing, Usable, complete, in_subset, with_counts, with_weights
 from hatline.design.selection import EVERY_ROW, Selection
-from hatline.errors import HatlineError, counted, listed, quoted, suggestion
+from hatline.errors import HatlineError, quoted, suggestion
 from hatline.formula.evaluation import Evaluator
 from hatline.formula.kinds import strictest
 from hatline.formula.transforms.transform import Transform
@@ -27,7 +27,6 @@ from hatline.linalg.moments import Moments, moments_of
 from hatline.linalg.rows import Rows
 from hatline.sources.columns import Column, Labels
 from hatline.sources.source import Block, Request, Role, Source
-from hatline.sources.tables import matrix_source
 
 INTERCEPT = "Intercept"
 
@@ -248,7 +247,7 @@ class Design(ABC):
             roles = strictest(self.uses(new)).items()
             return {n: role_for(self.roles[n]) if n in self.roles else role for n, role in roles}
         subset = self.selection.uses(self.selection.subset, "number")
-        return strictest([*self._option_uses(), *self.uses(new), *subset])
+        return strictest([*self._option_roles.items(), *self.uses(new), *subset])
 
     def without_frequencies(self) -> Design:
         """For rows that have already been repeated."""
@@ -268,7 +267,7 @@ class Design(ABC):
         """The rows of the subset that have every value present, and a weight above 0."""
         selection = EVERY_ROW if new else self.selection
         block = conformed(block, self.roles) if new else block
-        options = () if new else dict(self._option_uses())
+        options = () if new else self._option_roles
         usable = Usable(block, block.columns, block.size)
         if (key := selection.subset) is not None:
             condition = selection.numbers(key, block.columns, block)
@@ -294,39 +293,17 @@ class Design(ABC):
         shared = {"weights": self.weights, "labels": list(self.labels), "roles": dict(self.roles)}
         return shared | {"selection": self.selection.as_data()}
 
-    def _option_uses(self) -> Iterator[tuple[str, Role]]:
-        for key in self.labels:
-            yield from self.selection.uses(key, "category")
-        for amount in (self.weights, self.selection.frequencies):
-            yield from self.selection.uses(amount, "number")
-
-
-def matrix_of_width(matrix: Any, width: int) -> Source:
-    source = matrix_source(matrix, {})
-    if source.matrix_width != width:
-        raise HatlineError(
-            f"The model takes {counted(width, 'column')}, but the new rows have "
-            f"{source.matrix_width:,}. Give a row for each example: [[...]] for a single one."
-        )
-    return source
+    @property
+    def _option_roles(self) -> dict[str, Role]:
+        """The columns that the labels, the weights and the frequencies are made of."""
+        selection = self.selection
+        if not (self.labels or self.weights or selection.frequencies):
+            return {}
+        uses = [use for key in self.labels for use in selection.uses(key, "category")]
+        for key in filter(None, (self.weights, selection.frequencies)):
+            uses += selection.uses(key, "number")
+        return strictest(uses)
 
 
 def zero_column(size: int) -> Any:
     return np.broadcast_to(0.0, size)
-
-
-def coefficient_vector(given: Any, design: Design, what: str, may_be_nan: Mask) -> Floats:
-    """A caller's coefficients, in order or by name, with 0 for the NaN of an aliased column."""
-    count = len(may_be_nan)
-    try:
-        if isinstance(given, Mapping) and len(given) == count:
-            given = [given[name] for name in design.names]
-        values = np.array(given, dtype=float)
-    except (KeyError, TypeError, ValueError):
-        values = np.empty(0)
-    if values.shape != (count,) or not (np.isfinite(values) | np.isnan(values) & may_be_nan).all():
-        raise HatlineError(
-            f"{what} must be {counted(count, 'finite number')}, "
-            f"for {listed([quoted(name) for name in design.names])}."
-        )
-    return np.where(np.isnan(values), 0.0, values)

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hatline.design.assembly import entries_of, rows_of
-from hatline.design.design import Batch, Design, matrix_of_width, zero_column
+from hatline.design.design import Batch, Design, zero_column
 from hatline.design.faults import first_fault
 from hatline.design.holdings import holdings
-from hatline.design.layout import check_width, spans_of
+from hatline.design.layout import check_width, spans_of, spans_of_numbers
 from hatline.design.levels import Levels, doubts, in_order, named_bases
-from hatline.design.ranges import Ranges
+from hatline.design.matrix_design import matrix_of_width
+from hatline.design.ranges import UNSEEN, Ranges
 from hatline.design.screening import Usable
 from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError, listed, quoted
 from hatline.formula.dual import Dual, in_precision, lifted
-from hatline.formula.kinds import check_kinds, roles_in
-from hatline.formula.terms import Formula
+from hatline.formula.formula import Formula
+from hatline.formula.kinds import check_kinds
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import Variable
 from hatline.linalg.double import Mask, rounded
@@ -45,7 +47,7 @@ class FormulaDesign(Design):
     every_level: bool = False
     selection: Selection = EVERY_ROW
     roles: Mapping[str, str] = field(default_factory=dict)
-    ranges: Ranges = field(default_factory=Ranges)
+    ranges: Ranges = UNSEEN
 
     def __post_init__(self) -> None:
         formula = self.formula
@@ -55,7 +57,9 @@ class FormulaDesign(Design):
             for terms in (formula.absorbed, formula.endogenous)
         )
         self.responses = tuple(response.label for response in formula.responses)
-        self.spans = spans_of(formula, self.levels, self.every_level, self.bases)
+        self.spans = spans_of_numbers(formula)
+        if self.levels:
+            self.spans = spans_of(formula, self.levels, self.every_level, self.bases)
         self.width = 1 + sum(span.size for span in self.spans) + len(self.responses)
 
     @property
@@ -124,11 +128,12 @@ class FormulaDesign(Design):
         return design, design.width <= _SPARE_COLUMNS + 1.2 * sum(span.size for span in spans)
 
     def settled(self, levels: Levels, roles: Mapping[str, str], ranges: Ranges) -> FormulaDesign:
-        bases = named_bases(levels, self.formula)
-        ordered = in_order(levels, self.formula, bases)
-        design = replace(
-            self, levels=ordered, bases=bases, every_level=False, roles=roles, ranges=ranges
-        )
+        design = copy(self)
+        if levels:
+            bases = named_bases(levels, self.formula)
+            ordered = in_order(levels, self.formula, bases)
+            design = replace(self, levels=ordered, bases=bases, every_level=False)
+        design.roles, design.ranges = roles, ranges
         if len(set(names := design.names)) < len(names):
             twice = quoted(Counter(names).most_common(1)[0][0])
             raise HatlineError(f"Two coefficients would be named {twice}. Rename that column.")
@@ -169,11 +174,7 @@ class FormulaDesign(Design):
         return list(doubts(self.formula, self.levels))
 
     def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
-        for variable in self.formula.inputs:
-            yield from roles_in(variable, is_term=True)
-        yield from ((name, "category") for name in self.formula.absorbed_columns)
-        for variable in () if new else self.formula.responses:
-            yield from roles_in(variable, is_term=False)
+        return iter((self.formula.input_roles if new else self.formula.roles).items())
 
     def check(self, usable: Usable) -> None:
         if not self.is_plain:

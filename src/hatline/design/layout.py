@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
 
 from hatline.errors import HatlineError, quoted
-from hatline.formula.terms import Formula, Term
+from hatline.formula.formula import Formula, Term
 from hatline.formula.variables import Variable
 
 
@@ -32,7 +33,7 @@ class Part:
         return [f"{self.variable.label}[{self.mark}{choice}]" for choice in self.choices]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Span:
     """A term's columns: every combination of its parts' columns, the first varying fastest."""
 
@@ -44,7 +45,7 @@ class Span:
     def label(self) -> str:
         return ":".join(part.variable.label for part in self.parts)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [":".join(names) for names in _combinations([part.names for part in self.parts])]
 
@@ -85,6 +86,12 @@ def spans_of(
         first += spans[-1].size
         earlier.append({variable.key for variable in term})
     return spans
+
+
+@lru_cache(maxsize=64)
+def spans_of_numbers(formula: Formula) -> list[Span]:
+    """Before any levels are known, or without factors. Many small fits share these."""
+    return spans_of(formula, {}, False, {})
 
 
 def check_width(spans: Sequence[Span], intercept: bool, most: int) -> None:

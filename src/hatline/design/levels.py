@@ -8,8 +8,8 @@ from unicodedata import normalize
 import numpy as np
 
 from hatline.errors import quoted, suggestion
+from hatline.formula.formula import Formula
 from hatline.formula.syntax import Node
-from hatline.formula.terms import Formula
 from hatline.sources.columns import Labels, number_label
 from hatline.sources.describing.shapes import disguised
 

@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.design import INTERCEPT, Batch, Design, matrix_of_width, zero_column
+from hatline.design.design import INTERCEPT, Batch, Design, zero_column
 from hatline.design.levels import Levels
-from hatline.design.ranges import Ranges
+from hatline.design.ranges import UNSEEN, Ranges
 from hatline.design.screening import Usable
 from hatline.design.selection import EVERY_ROW, Selection
+from hatline.errors import HatlineError, counted
 from hatline.formula.evaluation import as_numbers
 from hatline.linalg.double import Double, zeros
 from hatline.linalg.rows import Rows, Sparse
 from hatline.sources.columns import Column
 from hatline.sources.source import Block, Request, Role, Source
+from hatline.sources.tables import matrix_source
 from hatline.sources.wrappers import Wrapper
 
 
@@ -31,7 +33,7 @@ class MatrixDesign(Design):
     responses: tuple[str, ...] = ("y",)
     selection: Selection = EVERY_ROW
     roles: Mapping[str, str] = field(default_factory=dict)
-    ranges: Ranges = field(default_factory=Ranges)
+    ranges: Ranges = UNSEEN
     is_plain: bool = field(default=True, init=False)
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict, init=False)
 
@@ -113,6 +115,16 @@ class MatrixDesign(Design):
     def from_table(self, table: Source) -> Source:
         """New rows given by name, as the columns x1, x2, ... of a table."""
         return _Stacked(table, self.column_names)
+
+
+def matrix_of_width(matrix: Any, width: int) -> Source:
+    source = matrix_source(matrix, {})
+    if source.matrix_width != width:
+        raise HatlineError(
+            f"The model takes {counted(width, 'column')}, but the new rows have "
+            f"{source.matrix_width:,}. Give a row for each example: [[...]] for a single one."
+        )
+    return source
 
 
 def response_keys(count: int) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable
 from contextlib import suppress
 
-from hatline.design.selection import Selection
+from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError, setting
 from hatline.formula.syntax import CONSTANTS, as_name
 from hatline.formula.variables import expression_of
@@ -41,6 +41,8 @@ def unused_key(key: str, names: Container[str]) -> str:
 
 def selection_for(source: Source, options: Options) -> Selection:
     """A column of that very name wins over an expression."""
+    if not options.columns:
+        return EVERY_ROW
     expressions, crossings, names = [], {}, []
     for role, key in options.columns.items():
         if _has(source, key):
@@ -54,9 +56,8 @@ def selection_for(source: Source, options: Options) -> Selection:
     return Selection(options.subset, options.frequencies, expressions, constants, crossings)
 
 
-def columns_taken(source: Source, options: Options) -> set[str]:
+def columns_taken(source: Source, options: Options, selection: Selection) -> set[str]:
     """The columns that the options keep from being predictors. A subset's condition keeps none."""
-    selection = selection_for(source, options)
     keys = [
         key
         for role, key in options.columns.items()

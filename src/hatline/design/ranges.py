@@ -4,45 +4,74 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hatline.linalg.double import Double, Floats, rounded
 
-SAMPLED_ROWS = 256  # of a large block in memory, where reading all would slow the fit by half
+SAMPLED_ROWS = 64
+_LONG_ROW = 1024  # cells. NumPy reduces a few long rows many times faster than many short ones
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Ranges:
     bounds: Mapping[str, Floats] = field(default_factory=dict)  # [low, high], for X of each column
-    is_sampled: bool = False  # if so, the true ranges may be wider
+    is_partial: bool = False  # if so, the true ranges may be wider: not every row was looked at
     is_rounded: bool = False  # as those of a saved model are
 
     @classmethod
-    def of(cls, columns: Mapping[str, Any], keys: Iterable[str], sampled: bool) -> Ranges:
-        """Of columns that have some rows. Gaps, and sparse matrices, are passed over."""
+    def of(cls, columns: Mapping[str, Any], keys: Iterable[str], rows: Any = None) -> Ranges:
+        """Of these rows, or of all. There must be some, with no gaps. Sparse X is passed over."""
         bounds = {}
         for key in keys:
             if isinstance(column := columns[key], np.ndarray | Double):
-                values = rounded(column)
-                if sampled:
-                    values = values[:: max(len(values) // SAMPLED_ROWS, 32) | 1]
-                bounds[key] = np.array([np.fmin.reduce(values), np.fmax.reduce(values)], float)
-        return cls(bounds, sampled)
+                bounds[key] = _ends(rounded(column) if rows is None else rounded(column)[rows])
+        return cls(bounds, is_partial=rows is not None)
 
     def __add__(self, other: Ranges) -> Ranges:
         bounds = {**self.bounds, **other.bounds}
         for key in self.bounds.keys() & other.bounds.keys():
             (low, high), (other_low, other_high) = self.bounds[key], other.bounds[key]
-            bounds[key] = np.array([np.fmin(low, other_low), np.fmax(high, other_high)])
-        return Ranges(bounds, self.is_sampled or other.is_sampled)
+            bounds[key] = np.array([np.minimum(low, other_low), np.maximum(high, other_high)])
+        return Ranges(bounds, self.is_partial or other.is_partial)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def near(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each range widened on both sides by its own width. What lies beyond is far outside."""
+        return {key: (lo - (hi - lo), hi + (hi - lo)) for key, (lo, hi) in self.bounds.items()}
+
+    def are_near(self, columns: Mapping[str, Any], rows: Any) -> bool:
+        for key, (low, high) in self.near.items():
+            if isinstance(column := columns[key], np.ndarray | Double):
+                values = rounded(column)[rows]
+                if np.count_nonzero(values < low) or np.count_nonzero(values > high):
+                    return False
+        return True
 
     def rounded_outward(self) -> dict[str, Floats]:
         """For a saved model, which must hold no row's value."""
-        if self.is_sampled or self.is_rounded:
-            return {} if self.is_sampled else dict(self.bounds)
-        return {key: _outward(*bounds) for key, bounds in self.bounds.items()}
+        return {key: b if self.is_rounded else _outward(*b) for key, b in self.bounds.items()}
+
+
+UNSEEN = Ranges(is_partial=True)
+
+
+def sample_of(size: int) -> slice:
+    return slice(None, None, size // SAMPLED_ROWS | 1)
+
+
+def _ends(values: Floats) -> Floats:
+    width = values.size // len(values)
+    run = _LONG_ROW // max(width, 1)
+    if values.ndim == 2 and values.flags.c_contiguous and width and 1 < run < len(values) // 4:
+        whole = len(values) // run * run
+        folded = values[:whole].reshape(-1, run * width)
+        ends = np.reshape([folded.min(axis=0), folded.max(axis=0)], (-1, width))
+        values = np.vstack([ends, values[whole:]])
+    return np.array([values.min(axis=0), values.max(axis=0)], float)
 
 
 @np.errstate(all="ignore")

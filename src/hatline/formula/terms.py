@@ -3,98 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TypeAlias
 
 from hatline.errors import HatlineError, quoted
 from hatline.formula.absorbed import absorbed_factors
 from hatline.formula.calls import TERMS, whole_number
-from hatline.formula.dates import PARTS
-from hatline.formula.syntax import COMPARISONS, CONSTANTS, LOGIC, Node, as_name, dots_in, parse
-from hatline.formula.transforms.transform import Transform
+from hatline.formula.formula import Formula, Term
+from hatline.formula.syntax import COMPARISONS, CONSTANTS, LOGIC, Node, dots_in, parse
 from hatline.formula.variables import Variable, variable_of
 
 MOST_TERMS = 10_000  # besides those of "."
 MOST_IN_DOT = 2**18
 _MOST_PAIRS = 50 * MOST_TERMS  # bounds the work where crossed terms mostly repeat
 
-Term: TypeAlias = tuple[Variable, ...]
 _Terms: TypeAlias = dict[frozenset[str], None]  # an ordered set of sets of variables' keys
-
-
-@dataclass(frozen=True)
-class Formula:
-    text: str
-    dot: tuple[str, ...]  # the columns that "." stands for
-    responses: tuple[Variable, ...]
-    terms: tuple[Term, ...]
-    intercept: bool  # or absorbed effects, which span one
-    offsets: tuple[Variable, ...]
-    bare_powers: tuple[tuple[Variable, Node], ...]  # x^2, which is a mistake unless x is a factor
-    absorbed: tuple[Term, ...] = ()  # factors, or combinations of them, that make no columns
-    # These two are also the last of `terms`:
-    endogenous: tuple[Term, ...] = ()
-    instruments: tuple[Term, ...] = ()
-    constants: tuple[str, ...] = ()  # the names, such as pi, that the table has no column for
-
-    @cached_property
-    def predictors(self) -> list[Variable]:
-        return list({variable.key: variable for term in self.terms for variable in term}.values())
-
-    @cached_property
-    def inputs(self) -> list[Variable]:
-        """What a prediction needs."""
-        return [*self.predictors, *self.offsets]
-
-    @cached_property
-    def variables(self) -> list[Variable]:
-        return [*self.inputs, *self.responses]
-
-    @cached_property
-    def is_plain(self) -> bool:
-        """Whether every term and response is a column as it stands."""
-        are_names = all(variable.node.kind == "name" for variable in self.variables)
-        return are_names and all(len(term) == 1 for term in self.terms)
-
-    @cached_property
-    def transforms(self) -> dict[str, Transform]:
-        return {key: t for variable in self.variables for key, t in variable.transforms.items()}
-
-    @cached_property
-    def counted_columns(self) -> set[str]:
-        """Those whose size matters somewhere, and not only their order or their calendar."""
-        nodes = [node for variable in self.variables for node in variable.parts]
-        steps = (n for n in nodes if n.kind != "name" and n.value in (*COMPARISONS, *PARTS))
-        placed = {child for step in steps for child in step.children}
-        return {node.value for node in nodes if node.kind == "name" and node not in placed}
-
-    @property
-    def spelled_out(self) -> str:
-        """As typed, but with the columns in place of any "."."""
-        text, names = self.text, [as_name(name) for name in self.dot]
-        for dot in reversed(dots_in(text)):
-            alone = not text[dot.end :].strip() and text[: dot.start].rstrip().endswith(("~", "+"))
-            spelled = " + ".join(names) if alone else f"({' + '.join(names)})"
-            text = text[: dot.start] + (spelled if names else "1") + text[dot.end :]
-        return text.strip()
-
-    @property
-    def response(self) -> Variable:
-        return self.responses[0]
-
-    @property
-    def absorbed_columns(self) -> list[str]:
-        return [name for term in self.absorbed for variable in term for name in variable.columns]
-
-    def without_instruments(self) -> Formula:
-        """The equation that is estimated, whose text still names them."""
-        kept = len(self.terms) - len(self.instruments)
-        return replace(self, terms=self.terms[:kept], instruments=())
-
-    def for_response(self, number: int) -> Formula:
-        left, response = parse(self.text)[0], self.responses[number]
-        return replace(self, text=response.label + self.text[left.end :], responses=(response,))
 
 
 @lru_cache(maxsize=64)

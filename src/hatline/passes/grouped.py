@@ -84,7 +84,7 @@ def _in_block(design: Design, by: Sequence[str], missing: Missing, block: Block)
     moments = group_moments(rows, codes, len(read))
     if usable.counts is not None:
         repeats = np.bincount(codes, usable.counts - 1, len(read)).astype(int)
-        read, moments.count = read + repeats, moments.count + repeats
+        read, moments.counts = read + repeats, moments.counts + repeats
     return Groups(keys, read, moments, tally, block.dates, is_rounded)
 
 

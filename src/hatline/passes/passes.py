@@ -125,8 +125,8 @@ class Passes:
         return self.known
 
     def ranges(self) -> Ranges:
-        """Of the numeric inputs. If the first pass took only a sample, this takes another pass."""
-        if self.design.ranges.is_sampled:
+        """Of the numeric inputs. This takes a pass if the first did not look at every row."""
+        if self.design.ranges.is_partial:
             on_batch, found = partial(_ranges, self.design.numeric_inputs), Ranges()
             with suppress(HatlineError):  # the rows are gone, or have changed
                 found = self.weighted_by_counts().sum(on_batch)
@@ -170,7 +170,9 @@ def check_any_used(tally: Tally, title: str) -> None:
 
 def notes_on(design: Design, tally: Tally) -> tuple[list[str], list[str]]:
     """What was done to the rows and columns, and what deserves a warning."""
-    notes, selection = _left_out(tally), design.selection
+    selection = design.selection
+    zero = "weight or frequency" if design.weights else "frequency"
+    notes = _left_out(tally, zero if selection.frequencies else "weight")
     if selection.subset is not None and not tally.excluded:
         notes.append(f"The subset {quoted(selection.subset)} leaves out no row.")
     if tally.repeats:
@@ -181,7 +183,7 @@ def notes_on(design: Design, tally: Tally) -> tuple[list[str], list[str]]:
     return notes + design.notes(), design.doubts()
 
 
-def _left_out(tally: Tally) -> list[str]:
+def _left_out(tally: Tally, zero: str = "weight") -> list[str]:
     notes, rows = [], counted(tally.read, "row")
     if tally.excluded:
         notes.append(f"Left out {tally.excluded:,} of {rows} that are not in the subset.")
@@ -191,7 +193,7 @@ def _left_out(tally: Tally) -> list[str]:
             f"Left out {tally.incomplete:,} of {rows} for missing values: {listed(gaps, most=20)}."
         )
     if tally.weightless:
-        notes.append(f"Left out {counted(tally.weightless, 'row')} of weight 0.")
+        notes.append(f"Left out {counted(tally.weightless, 'row')} of {zero} 0.")
     return notes
 
 
@@ -204,7 +206,7 @@ def _one_response(number: int, count: int, batch: Batch) -> Batch:
 
 
 def _ranges(keys: Sequence[str], batch: Batch) -> Ranges:
-    return Ranges.of(batch.usable.columns, keys if batch.usable.size else (), sampled=False)
+    return Ranges.of(batch.usable.columns, keys if batch.usable.size else ())
 
 
 def _on_batch(

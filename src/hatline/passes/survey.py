@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from hatline.design.design import Design
 from hatline.design.holdings import holdings
 from hatline.design.levels import Levels, levels_in, united
-from hatline.design.ranges import Ranges
+from hatline.design.ranges import UNSEEN, Ranges, sample_of
 from hatline.design.screening import Missing, Usable
 from hatline.design.widths import ALL_FORMED, Room, check_formed
 from hatline.errors import HatlineError, quoted
@@ -67,7 +67,7 @@ class Survey:
     tally: Tally
     levels: Levels
     roles: dict[str, str]
-    ranges: Ranges = field(default_factory=Ranges)
+    ranges: Ranges = UNSEEN
     room: Room = ALL_FORMED
 
     def __add__(self, other: Survey) -> Survey:
@@ -75,7 +75,7 @@ class Survey:
         if not (self.tally.used and other.tally.used):
             return replace(self if self.tally.used else other, tally=tally)
         for name, role in self.roles.items():
-            if other.roles[name] != role:
+            if other.roles.get(name, role) != role:
                 raise HatlineError(
                     f"Column {quoted(name)} holds {role} values in some rows and "
                     f"{other.roles[name]} values in others. Convert it to one type."
@@ -103,9 +103,10 @@ class Survey:
 def surveyed(
     source: Source, design: Design, missing: Missing, exact: bool = False, room: Room = ALL_FORMED
 ) -> Survey:
-    # Beside reading a file, or double-double, the ranges of all the rows cost little.
-    may_sample = not exact and source.witness is not None
-    on_block = partial(survey_of, design, missing, exact, may_sample=may_sample, room=room)
+    # Beside reading a file, or double-double, the ranges cost little. Beside a fit to rows in
+    # memory they would cost as much again, and so they wait until a prediction needs them.
+    hurried = source.in_memory and not exact
+    on_block = partial(survey_of, design, missing, exact, hurried=hurried, room=room)
     return source.reduce(on_block, Survey.__add__, design.request())
 
 
@@ -114,20 +115,19 @@ def survey_of(
     missing: Missing,
     exact: bool,
     block: Block,
-    may_sample: bool = False,
+    hurried: bool = False,
     room: Room = ALL_FORMED,
 ) -> Survey:
-    sampled = may_sample and block.large
     with np.errstate(all="ignore"):
         if design.is_plain and not exact and room.forms(design.width - len(design.responses)):
-            survey = _survey(design, design.usable(block, "trust"), exact, sampled, room)
+            survey = _survey(design, design.usable(block, "trust"), exact, hurried, room)
             complete = not (survey.tally.gaps or survey.tally.weightless) and survey.moments
             if complete and math.isfinite(complete.rounding_scale.sum()):
                 return survey
-        return _survey(design, design.usable(block, missing), exact, sampled, room)
+        return _survey(design, design.usable(block, missing), exact, hurried, room)
 
 
-def _survey(design: Design, usable: Usable, exact: bool, sampled: bool, room: Room) -> Survey:
+def _survey(design: Design, usable: Usable, exact: bool, hurried: bool, room: Room) -> Survey:
     if not usable.size:
         return Survey(design, None, Tally.of(usable), {}, {})
     design.check(usable)
@@ -135,10 +135,10 @@ def _survey(design: Design, usable: Usable, exact: bool, sampled: bool, room: Ro
     levels = {key: levels_in(labels) for key, labels in factors.items()}
     design, affordable = _with_every_level(design, levels, room)
     moments = design.assembled(usable, factors, exact).moments(exact) if affordable else None
-    if room.forms(design.width - len(design.responses)):
-        ranges = Ranges.of(usable.columns, design.numeric_inputs, sampled)
-    else:
-        ranges = Ranges(is_sampled=True)  # they are found on request
+    ranges = UNSEEN
+    if (usable.block.large or not hurried) and room.forms(design.width - len(design.responses)):
+        rows = sample_of(usable.size) if hurried else None
+        ranges = Ranges.of(usable.columns, design.numeric_inputs, rows)
     roles = holdings(usable.columns, usable.block)
     return Survey(design, moments, Tally.of(usable), levels, roles, ranges, room)
 

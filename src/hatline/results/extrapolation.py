@@ -5,19 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.ranges import Ranges
+from hatline.design.ranges import Ranges, sample_of
+from hatline.design.screening import Usable
 from hatline.errors import listed, quoted
 from hatline.passes.passes import Passes
 from hatline.sources.columns import as_times
 
-MOST_NAMED = 3
+MOST_NAMED, MOST_INSPECTED = 3, 1000
+
+
+def first_ranges(passes: Passes) -> Ranges:
+    """To judge new rows by. Those of a sample do, until a row seems far outside them."""
+    return passes.design.ranges if passes.design.ranges.bounds else passes.ranges()
+
+
+def suspects(fitted: Ranges, usable: Usable, extremes: list[Any]) -> Ranges | None:
+    """The ranges of a block of new rows, if it seems to go far outside.
+
+    Of many rows, only a sample and those with the extreme predictions are looked at.
+    """
+    rows: Any = slice(None)
+    if usable.size > MOST_INSPECTED:
+        rows = np.hstack([*extremes, np.arange(*sample_of(usable.size).indices(usable.size))])
+    if fitted.are_near(usable.columns, rows):
+        return None
+    return Ranges.of(usable.columns, fitted.bounds, rows)
 
 
 def extrapolation_warning(reached: Ranges, passes: Passes) -> str | None:
-    """`reached` are the ranges of the new rows."""
-    # A sample's ranges are narrower than the true ones, which are only sought if they may matter.
-    if not any(_far_outside(reached, passes.design.ranges)):
-        return None
     design, phrases = passes.design, []
     for key, place, (value, low, high) in _far_outside(reached, passes.ranges()):
         if low < high:  # a constant column has no coefficient, which is warned of already
@@ -33,15 +48,13 @@ def extrapolation_warning(reached: Ranges, passes: Passes) -> str | None:
 
 
 def _far_outside(reached: Ranges, fitted: Ranges) -> Iterator[tuple[str, int, list[float]]]:
-    """Each column that goes beyond the fitted range by more than that range's width."""
+    """Each such column's key and place, its farthest value, and its fitted range."""
     for key in (key for key in reached.bounds if key in fitted.bounds):
         least, greatest = reached.bounds[key].reshape(2, -1)
         low, high = fitted.bounds[key].reshape(2, -1)
-        with np.errstate(all="ignore"):
-            below, above = low - least, greatest - high
-            places = np.flatnonzero(np.maximum(below, above) > high - low)
-        for j in places.tolist():
-            yield key, j, [least[j] if below[j] > above[j] else greatest[j], low[j], high[j]]
+        below, above = least < fitted.near[key][0], greatest > fitted.near[key][1]
+        for j in np.flatnonzero(below | above).tolist():
+            yield key, j, [greatest[j] if above[j] else least[j], low[j], high[j]]
 
 
 def _shown(values: list[float], are_dates: bool) -> list[str]:

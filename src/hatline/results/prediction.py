@@ -13,14 +13,14 @@ import numpy as np
 from hatline.design.design import Batch, Design
 from hatline.design.option_columns import selection_for
 from hatline.design.ranges import Ranges
-from hatline.design.screening import Missing, Usable
+from hatline.design.screening import Missing
 from hatline.design.selection import Selection
 from hatline.errors import BadRow, HatlineError, counted, listed, quoted, warn
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import t_multiplier
 from hatline.linalg.double import Floats, Mask
 from hatline.options import FRACTION, Options, one_of, require
-from hatline.results.extrapolation import extrapolation_warning
+from hatline.results.extrapolation import extrapolation_warning, first_ranges, suspects
 from hatline.results.model import Model
 from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane
@@ -69,18 +69,19 @@ def predictions(
     basis = model.basis if interval else fit and fit.basis
     outside = model.undetermined if aliased else None
     plane = plane or model.estimate.plane
-    predictor = _Predictor(design, basis, plane, aliased, outside, inputs, interval)
-    rows, lost, reasons, reached = 0, 0, Counter[str](), Ranges()
+    near = first_ranges(model.passes)
+    predictor = _Predictor(design, basis, plane, aliased, outside, inputs, interval, near)
+    rows, lost, reasons, reached = 0, 0, Counter[str](), None
     for result, count, faults, ranges in source.run(predictor, request):
         rows, lost = rows + len(result), lost + count
-        reached += ranges
+        reached = reached + ranges if reached and ranges else reached or ranges
         reasons.update(faults)
         yield result
     if interval and np.ndim(interval.weights) and len(interval.weights) != rows:
         raise _unequal_weights(interval.weights)
     if lost:
         warn(f"Could not predict {counted(lost, 'row')}, and gave NaN: {listed(list(reasons))}.")
-    if doubt := extrapolation_warning(reached, model.passes):
+    if reached and (doubt := extrapolation_warning(reached, model.passes)):
         warn(doubt)
 
 
@@ -98,18 +99,21 @@ class _Predictor:
     undetermined: Callable[[Batch], Mask] | None
     inputs: tuple[str, ...]
     interval: Interval | None
+    ranges: Ranges
 
     def __call__(
         self, block: Block, missing: Missing = "trust"
-    ) -> tuple[Floats, int, list[str], Ranges]:
-        """The block's values, how many are NaN and why, and how far its inputs reach."""
+    ) -> tuple[Floats, int, list[str], Ranges | None]:
+        """The block's values, how many are NaN and why, and the ranges of any far outside."""
         design, exact = self.design, self.plane.exact or bool(self.basis and self.basis.exact)
         own = replace(block, columns={key: block.columns[key] for key in self.inputs})
         missing = missing if design.is_plain and not self.aliased else "drop"
         with np.errstate(all="ignore"):
             batch = design.batch(design.usable(own, missing, new=True), exact, new=True)
             result = self.plane.fitted(batch)
-            if missing == "trust" and not np.isfinite(result.sum()):
+            # The least and the greatest are NaN if any is.
+            extremes = [result.argmin(axis=0), result.argmax(axis=0)] if len(result) else []
+            if missing == "trust" and not np.isfinite(result[extremes]).all():
                 return self(block, "drop")
             faults = [f"{quoted(name)} is missing" for name in batch.usable.gaps] + [*batch.faults]
             lost = block.size - batch.usable.size
@@ -118,7 +122,7 @@ class _Predictor:
                 faults.append(
                     f"the value depends on {listed(self.aliased)}, which could not be estimated"
                 )
-            reached = _reach(design, batch.usable, result)
+            reached = suspects(self.ranges, batch.usable, extremes)
             if self.interval:
                 weights = _weights_in(block, self.interval)[batch.usable.positions]
                 if unknown := int((np.isnan(weights) & ~np.isnan(result)).sum()):
@@ -132,16 +136,6 @@ class _Predictor:
         errors = interval.covariance.errors_of_fit(self.basis.view(batch.rows))
         margin: Floats = interval.multiplier * np.hypot(errors, interval.noise / np.sqrt(weights))
         return margin
-
-
-def _reach(design: Design, usable: Usable, fitted: Floats) -> Ranges:
-    """In a large block, of a sample and of the rows with the extreme predictions."""
-    keys = list(design.ranges.bounds) if usable.size else []
-    reached = Ranges.of(usable.columns, keys, sampled=usable.block.large)
-    if keys and usable.block.large:
-        rows = np.hstack([fitted.argmin(axis=0), fitted.argmax(axis=0)])
-        reached += Ranges.of({key: usable.columns[key][rows] for key in keys}, keys, sampled=False)
-    return reached
 
 
 def _selection(source: Source, weights: str | None) -> Selection:

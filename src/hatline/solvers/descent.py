@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Design, coefficient_vector
+from hatline.design.coefficients import coefficient_vector
+from hatline.design.design import Design
 from hatline.errors import HatlineError, counted
 from hatline.linalg.double import Double, Floats, Numbers, rounded, scaled, widened, zeros
 from hatline.options import Options

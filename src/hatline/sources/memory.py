@@ -28,6 +28,7 @@ class MemorySource(Source):
 
     size: int
     block_rows: int | None  # if given, the job counts as large and has blocks of this size
+    in_memory = True
     matrix: str | None = None  # the one column that may have two dimensions
 
     def __init__(self, table: Any, names: Mapping[str, Any], size: int, index: Any = None) -> None:

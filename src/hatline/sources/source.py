@@ -60,6 +60,7 @@ class Source(ABC):
     matrix_width = 0  # the columns of X, if this is an array
     index: Any = None  # the row labels, if the table is a pandas frame
     size: int | None = None  # its rows, or an estimate of them for the progress bar
+    in_memory = False  # whether a pass costs no more than looking at the numbers
     witness: Witness | None = None  # None if a pass fails by itself when the data have changed
 
     @abstractmethod

@@ -19,6 +19,7 @@ class Wrapper(Source):
     def __init__(self, table: Source) -> None:
         self.table, self.names, self.title = table, table.names, table.title
         self.index, self.size, self.matrix_width = table.index, table.size, table.matrix_width
+        self.in_memory = table.in_memory
 
     def resolve(self, name: str) -> str:
         return self.table.resolve(name)
