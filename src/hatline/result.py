@@ -224,11 +224,14 @@ class Fit:
 
         return explanation(self._model)
 
-    def explore(self, path: Path | None = None) -> Page:
-        """The interactive page: shown in the notebook or a browser, or only written to `path`."""
+    def explore(self, path: Path | None = None, lesson: Path | None = None) -> Page:
+        """The interactive page: shown in the notebook or a browser, or only written to `path`.
+
+        `lesson` is a Markdown file of steps and questions. `hatline lesson` writes one to edit.
+        """
         from hatline.present.explorer.page import explorer
 
-        return explorer(self._model, path)
+        return explorer(self._model, path, lesson)
 
     def __repr__(self) -> str:
         from hatline.present.summary import summary_of

@@ -18,6 +18,7 @@ SUFFIXES = {
     "model": (".json",),
     "report": (".html", ".htm", ".xlsx"),
     "page": (".html", ".htm"),
+    "lesson": (".md", ".markdown", ".txt"),
     "plot": (".png", ".svg", ".pdf", ".jpg", ".jpeg"),
 }
 _OWN_DESCRIPTORS = "/proc/self/fd"

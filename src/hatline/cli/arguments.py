@@ -40,6 +40,11 @@ EXPLORE_EXAMPLES = """
   hatline explore                              a guided lesson on eight houses
   hatline explore houses.csv "price ~ size"
   hatline explore houses.csv "price ~ size + age" -o plane.html
+  hatline explore houses.csv "price ~ size" --lesson lesson.md
+"""
+LESSON_EXAMPLES = """
+  hatline lesson -o lesson.md
+  hatline explore houses.csv "price ~ size" --lesson lesson.md -o class.html
 """
 DATA_HELP = "a file, a folder, a glob, or - for standard input"
 SEVERAL_FILES = 'For several files, give their folder or a glob in quotes, as "sales/*.parquet"'
@@ -118,6 +123,10 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     explore = command(commands.explore, EXPLORE_EXAMPLES)
     _add_problem(explore, data_count="?")
     explore.add_argument("-o", "--output", metavar="PAGE", help="only write the page, to this file")
+    explore.add_argument("--lesson", metavar="FILE", help="steps and questions, in Markdown")
+
+    lesson = command(commands.lesson, LESSON_EXAMPLES)
+    lesson.add_argument("-o", "--output", metavar="FILE", help="a new file (default: print it)")
 
     result, extra = top.parse_known_args(arguments)
     # argparse settles an optional positional before it meets one that follows a flag.

@@ -21,7 +21,7 @@ from hatline.results.family import Family
 from hatline.results.prediction import interval_of, predictions
 from hatline.sources.source import Source, plain_name
 from hatline.sources.tables import open_table
-from hatline.writing import check_outputs, checked_suffix, protect
+from hatline.writing import check_outputs, checked_suffix, protect, write_text
 
 _OUTPUTS = {"save": "model", "report": "report", "plot": "plot", "output": "page"}  # by flag
 
@@ -115,9 +115,25 @@ def explore(command: Namespace) -> None:
         given := [k for k, v in _options(command).items() if v is not None]
     ):
         raise HatlineError(f"--{given[0]} needs data to apply to. Name a file, or leave it out.")
-    page = explorer(None if command.data is None else _fitted(command)._model, command.output)
+    model = None if command.data is None else _fitted(command)._model
+    page = explorer(model, command.output, command.lesson)
     if command.output is None:
         print(page)
+
+
+def lesson(command: Namespace) -> None:
+    """Write out the built-in lesson as Markdown, to edit and give to explore --lesson."""
+    from hatline.present.explorer.page import built_in_lesson
+
+    if command.output is None:
+        print(built_in_lesson(), end="")
+    elif os.path.isfile(os.path.expanduser(command.output)):
+        raise HatlineError(
+            f"{printable(command.output)} exists, and may hold your edits. Give another name."
+        )
+    else:
+        checked_suffix(command.output, "lesson")
+        write_text(command.output, built_in_lesson())
 
 
 def _check_outputs(command: Namespace) -> None:

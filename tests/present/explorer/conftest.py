@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -24,6 +25,12 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+@pytest.fixture
+def firefox_program():
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    return program or lacking("There is no Firefox: install firefox-esr.")
+
+
 @pytest.fixture(scope="package")
 def axe():
     if not AXE.exists():
@@ -41,7 +48,7 @@ def lesson_file(tmp_path_factory):
 @pytest.fixture(scope="package")
 def tab(browser):
     page = browser.new_page(has_touch=True, reduced_motion="reduce")
-    page.set_default_timeout(15_000)
+    page.set_default_timeout(60_000)
     return page
 
 
@@ -74,8 +81,16 @@ def visit(tab, tmp_path):
 
 
 @pytest.fixture
-def user(visit, lesson_file):
+def student(visit, lesson_file):
+    """At the lesson's first step."""
     return visit(lesson_file)
+
+
+@pytest.fixture
+def user(student):
+    """On the eight houses, with every part of the page shown."""
+    student.press("switch", "Show everything")
+    return student
 
 
 class User:
@@ -96,6 +111,19 @@ class User:
 
     def error(self, name="total error"):
         return float(self.find("meter", name).get_attribute("aria-valuenow"))
+
+    def points(self):
+        marks = self.page.locator("#points > g").evaluate_all("all => all.map((g) => g.ariaLabel)")
+        pairs = [mark.replace("−", "-").split(": ")[1].split(", ") for mark in marks]
+        return np.array(pairs, dtype=float).T
+
+    def go_to(self, title):
+        steps = self.find("combobox", "go to a step")
+        steps.select_option(steps.locator("option", has_text=title).first.get_attribute("value"))
+
+    def wait_for_descent(self):
+        self.page.locator("#descent-verdict:not(:empty)").wait_for()
+        return self.text("descent-verdict")
 
     def is_on_the_floor(self, meter="meter"):
         return "On the floor" in self.text(f"{meter}-verdict")

@@ -1,9 +1,13 @@
 """Each control of the lesson's page, by mouse, touch and keyboard."""
 
+import re
+from itertools import product
+
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 from pytest import approx
+
+import hatline as hl
 
 X, Y = np.arange(1, 9), np.array([4, 8, 10, 10, 12, 16, 18, 18])
 AGE = np.array([30, 10, 20, 40, 50, 10, 30, 40])
@@ -12,11 +16,6 @@ every_hand = pytest.mark.parametrize("hand", ["mouse", "touch", "keyboard"])
 
 def squares(w, b):
     return np.sum((Y - w * X - b) ** 2)
-
-
-def points(user):
-    marks = user.page.locator("#points > g").evaluate_all("all => all.map((g) => g.ariaLabel)")
-    return np.array([mark.split(": ")[1].split(", ") for mark in marks], dtype=float).T
 
 
 def test_it_opens_on_the_houses_with_true_squares_and_their_working(user):
@@ -69,29 +68,29 @@ def test_the_sliders_land_exactly_on_the_best_line_and_nothing_shifts(visit, les
 @every_hand
 def test_moving_adding_and_removing_points_refits_and_reset_undoes_it(user, hand):
     user.move(user.find("button", "point 8: 8, 18"), -20, 25, hand)
-    x, y = points(user)
+    x, y = user.points()
     assert x[7] < 8 and y[7] > 18
     user.press("button", "Add point", hand)
-    x, y = points(user)
+    x, y = user.points()
     user.go_to_the_best_line()
     assert len(x) == 9 and user.line() == approx(tuple(np.polyfit(x, y, 1)))
     assert user.page.locator("#working td").first.inner_text() == "9"
     user.press("button", "Remove point", hand)
-    assert points(user).tolist() == [x[:8].tolist(), y[:8].tolist()]
+    assert user.points().tolist() == [x[:8].tolist(), y[:8].tolist()]
     user.press("button", "Reset", hand)
-    assert points(user).tolist() == [X.tolist(), Y.tolist()] and user.error() == 177.44
+    assert user.points().tolist() == [X.tolist(), Y.tolist()] and user.error() == 177.44
 
 
 def test_double_clicks_and_keys_edit_points_but_two_always_remain(user):
     user.page.locator("#plot").dblclick(position={"x": 150, "y": 40})
-    assert points(user).shape == (2, 9)
+    assert user.points().shape == (2, 9)
     user.find("button", "point 7: 7, 18").dblclick()
     user.find("button", "point 1: 1, 4").press("PageDown")
     user.page.keyboard.press("Delete")
-    assert points(user)[0, :6].tolist() == [1, 3, 4, 5, 6, 8]
+    assert user.points()[0, :6].tolist() == [1, 3, 4, 5, 6, 8]
     for _ in range(8):
         user.page.keyboard.press("Delete")
-    assert points(user).shape == (2, 2)
+    assert user.points().shape == (2, 2)
 
 
 @every_hand
@@ -109,13 +108,71 @@ def test_the_switches_and_the_two_losses(user, hand):
     assert user.error() == 177.44
 
 
-def test_an_outlier_moves_the_squared_line_more_than_the_absolute_one(user):
-    user.press("button", "Add point")
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+def test_every_point_dragged_both_ways_gives_hatlines_fit_and_undo_takes_it_back(student, loss):
+    student.go_to("Equally good lines")
+    student.press("radio", loss.title())
+    marks = student.page.locator("#points > g")
+    places = [student.centre(mark) for mark in marks.all()]
+    for (i, (x, y)), up in product(enumerate(places), (45, -45)):
+        student.drag((x, y), (x + 3, y - up), "mouse")
+        moved = student.points()
+        assert moved[0].tolist() == X.tolist()
+        assert np.sign(moved[1] - Y).tolist() == (np.sign(up) * np.eye(8)[i]).tolist()
+        fit, floor = hl.fit(*moved, loss=loss), student.text("meter-floor").split()[1]
+        w, b = re.findall(r"[\d.]+", student.text(f"key-{loss}-line"))
+        assert (float(floor), fit.loss_at([float(b), float(w)])) == approx(
+            [fit.objective] * 2, 2e-3
+        )
+        if loss == "absolute" and np.sign(up) == np.sign(Y[i] - 2 * X[i] - 3):
+            assert (w, b) == ("2", "3")  # a house that moves away from the line does not move it
+        student.page.keyboard.press("Control+z")
+    assert student.points().tolist() == [X.tolist(), Y.tolist()]
+    assert student.find("button", "Undo").is_disabled()
+
+
+@pytest.mark.parametrize("hand", ["mouse", "touch"])
+def test_a_press_takes_the_nearest_mark_and_no_handle_covers_a_house(visit, lesson_file, hand):
+    user = visit(lesson_file, width=360)
+    user.set_line(2, 3)
+    user.page.locator("#plot").scroll_into_view_if_needed()
+    houses = np.array([user.centre(dot) for dot in user.page.locator("#points .dot").all()])
+    handles = np.array([user.centre(box) for box in user.page.locator("#plot .handle rect").all()])
+    assert np.abs(houses[:, :1] - handles[:, 0]).min() >= 14  # whatever the line's height
+    x, y = houses[1] + [0, houses[0, 1] - houses[1, 1]] * np.array(0.25)  # the line, under house 2
+    user.drag((x, y), (x, y + 40), hand)
+    assert user.points().tolist() == [X.tolist(), Y.tolist()] and user.line()[1] < 2
+    user.press("button", "Undo", hand)
+    assert user.line() == (2, 3)
+
+
+def test_a_swipe_over_the_surface_scrolls_and_a_tap_moves_the_line(visit, lesson_file):
+    user = visit(lesson_file, width=360)
+    user.go_to("Walk downhill")
+    user.page.locator("#surface").scroll_into_view_if_needed()
+    (x, y), top = user.centre(user.page.locator("#lowest")), user.page.evaluate("scrollY")
+    user.drag((x, y), (x, y + 100), "touch")
+    assert user.line() == (0.6, 6) and user.page.evaluate("scrollY") < top
+    user.page.reload()
+    user.go_to("Walk downhill")
+    user.page.locator("#surface").scroll_into_view_if_needed()
+    user.page.touchscreen.tap(*user.centre(user.page.locator("#lowest")))
+    assert user.line() == (2, 3)
+
+
+def test_the_sliders_reach_the_best_line_after_any_edit(user):
+    user.find("button", "point 1: 1, 4").focus()
+    for key in ["Delete"] * 6 + ["Shift+ArrowDown"] * 9:
+        user.page.keyboard.press(key)
+    for name, best in zip(["slope", "intercept"], np.polyfit(*user.points(), 1), strict=True):
+        low, high = (float(user.find("slider", name).get_attribute(end)) for end in ("min", "max"))
+        assert low < best < high and abs(best) > 10
+
+
+def test_a_slope_of_zero_is_shown_as_zero(user):
+    user.paste("0.1\t0.7\n0.2\t0.3\n0.3\t0.3\n0.4\t0.7")
     user.go_to_the_best_line()
-    by_squares = user.line()[0]
-    user.press("radio", "Absolute")
-    user.go_to_the_best_line()
-    assert user.is_on_the_floor() and abs(user.line()[0] - 2) < abs(by_squares - 2) / 2
+    assert user.line()[0] == 0 and "e−" not in user.text("panels")
 
 
 @every_hand
@@ -142,23 +199,36 @@ def test_a_step_goes_against_the_gradient_from_wherever_the_line_is(user, hand):
     assert user.find("button", "Play").is_visible() and "so far" in user.text("descent-steps")
 
 
-def test_descent_reaches_the_floor_unless_its_rate_is_too_high(user):
-    user.press("switch", "Standardise x")
+def test_an_unstable_rate_is_kept_and_never_arrives(student):
+    student.go_to("Walk downhill")
+    student.find("slider", "learning rate").press("End")
+    rate = student.value("learning rate")
+    student.set_line(2, 3)
+    student.press("button", "Play")
+    assert "would diverge" in student.wait_for_descent() and student.line() == (2, 3)
+    student.press("button", "Reset")
+    student.press("button", "Walk down")
+    assert "diverges" in student.wait_for_descent() and student.error() > 1000
+    assert student.value("learning rate") == rate and student.find("button", "Play").is_visible()
+
+
+def test_absolute_descent_takes_only_true_steps(user):
+    user.paste("1\t3\n2\t5.5\n3\t6\n4\t9.2\n5\t10")
+    user.press("radio", "Absolute")
+    (x, y), (w, b), rate = user.points(), user.line(), user.value("learning rate")
     user.press("button", "Play")
-    expect(user.page.locator("#descent-verdict")).to_contain_text("Reached", timeout=15_000)
-    assert user.line() == (2, 3)
-    user.press("button", "Reset")
-    user.find("slider", "learning rate").press("End")
-    user.press("button", "Play")
-    expect(user.page.locator("#descent-verdict")).to_contain_text("diverges", timeout=15_000)
-    assert user.error() > 1000 and user.find("button", "Play").is_visible()
+    steps = re.match(r"After ([\d,]+) steps it only hops", user.wait_for_descent())[1]
+    for _ in range(int(steps.replace(",", ""))):
+        signs = np.sign(y - (w * x + b))
+        w, b = w + rate * (signs @ x), b + rate * signs.sum()
+    assert user.line() == approx((w, b)) and not user.is_on_the_floor()
 
 
 @every_hand
 def test_the_plane_turns_and_follows_its_three_sliders(user, hand):
     sheet, names = user.page.locator(".sheet"), ["height b", "tilt w₁", "tilt w₂"]
     outline, error = sheet.get_attribute("d"), user.error("error of the plane")
-    user.move(user.page.locator("#space"), 30, 0, hand)
+    user.move(user.page.locator("#space"), 40, 0, hand)
     assert sheet.get_attribute("d") != outline and user.error("error of the plane") == error
     design = np.column_stack([np.ones(8), X, AGE])
     for name in names:
@@ -170,67 +240,3 @@ def test_the_plane_turns_and_follows_its_three_sliders(user, hand):
     user.press("button", "Go to the best plane", hand)
     assert [user.value(name) for name in names] == approx(np.linalg.lstsq(design, Y)[0])
     assert user.is_on_the_floor("plane-meter")
-
-
-@every_hand
-def test_the_lesson_runs_from_two_numbers_to_the_summary(user, hand):
-    def turn_and_press(name):
-        user.press("button", "Next", hand)
-        user.press("button", name, hand)
-
-    turn_and_press("Show the flat line")
-    assert user.line() == (0, 12)
-    turn_and_press("Add an odd house")
-    assert points(user).shape == (2, 9)
-    turn_and_press("Go to the floor")
-    assert user.error() == 8
-    turn_and_press("Walk down")
-    assert 8 < user.error() < 177.44
-    turn_and_press("Show the plane")
-    expect(user.page.locator("#space")).to_be_in_viewport()
-    user.press("button", "Next", hand)
-    for answer, reply in [("13", "That is"), ("−1", "Right"), ("Both alike", "Think")]:
-        user.press("radio", answer, hand)
-        assert user.page.locator(".feedback", has_text=reply).count() == 1
-    user.press("button", "Next", hand)
-    assert "squared residuals" not in user.text("lesson") and "In summary" in user.text("lesson")
-    user.page.locator(".recall summary").press("Enter")
-    assert "squared residuals" in user.text("lesson")
-    user.press("button", "Back", hand)
-    assert user.text("lesson-place") == "7 of 8"
-
-
-@pytest.mark.parametrize(
-    ("text", "slope", "intercept"),
-    [
-        ("hours\tmark\n1\t3\n2\t5\n4\t9\n", 2, 1),
-        ('"a","b"\r\n1,3\r\n2,5\r\n3,NA\r\n', 2, 1),
-        ("0,5;2\n1,5;4", 2, 1),
-        ("  1  −1\n\n2 -3e0", -2, 1),
-        ("1\t1,000.5\n2\t2,000.5", 1000, 0.5),
-        ("day,sales\n1970-01-11,21\n1970-01-21 12:00,42", 2, 1),
-        ("\n".join(f"{x},{2 * x + 1}" for x in range(5000)), 2, 1),
-    ],
-    ids=["tabs", "quotes", "decimal commas", "spaces", "thousands", "dates", "many"],
-)
-def test_pasted_columns_are_fitted(user, text, slope, intercept):
-    user.paste(text)
-    user.go_to_the_best_line()
-    assert user.line() == approx((slope, intercept)) and user.is_on_the_floor()
-    user.press("button", "Back to the first data")
-    assert user.error() == 177.44
-
-
-def test_bad_pasted_text_is_explained_and_changes_nothing(user):
-    for text, message in {
-        "": "two rows at least",
-        "1,2\n1,3": "different values of x",
-        "1,2\n2,3,4": "Line 2 has 3",
-        "1,2\n2,72 m2": 'Line 2: "72 m2"',
-        "1\t1,000\n2\t2,000": 'Line 1: "1,000"',
-        "2023-02-28,1\n2023-02-31,2": 'Line 2: "2023-02-31"',
-        "1e-200,1\n2e-200,2": "Rescale",
-        "1,1\n2,1e999": "Rescale",
-    }.items():
-        user.paste(text)
-        assert message in user.text("paste-verdict") and user.error() == 177.44

@@ -1,8 +1,10 @@
 """Pages made from the user's own data. All the tables here are generated."""
 
 import datetime
+import re
 import sys
 import webbrowser
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from pytest import approx
 
 import hatline as hl
 from hatline.cli.main import main
+from hatline.present.explorer.scenes import dataset_of
 
 STEPS = np.arange(20.0)
 WAVY = 3 * STEPS + 5 * np.sin(STEPS)
@@ -104,6 +107,92 @@ def test_a_million_rows_make_a_small_page_that_is_exact(visit, tmp_path, columns
     assert_best_lines_are_those_of(user, x, y)
 
 
+def test_the_areas_drawn_are_in_proportion_to_the_weighted_squares(visit):
+    x, y, weights = STEPS[:6], WAVY[:6], np.array([1, 9, 1, 4, 0.5, 2])
+    user = visit(hl.fit(x, y, weights=weights))
+    slope, intercept = user.line()
+    areas = "all => all.map((shape) => shape.getBBox().width * shape.getBBox().height)"
+    squares, dots = (
+        np.array(user.page.locator(shapes).evaluate_all(areas))
+        for shapes in ("#squares path", "#points .dot")
+    )
+    errors = weights * (y - slope * x - intercept) ** 2
+    assert squares / squares.sum() == approx(errors / user.error(), abs=1e-3)
+    assert dots / dots.sum() == approx(weights / weights.sum(), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [("y ~ x + I(x^2)", {}), ("y ~ log(x)", {"loss": "absolute"}), ("y ~ poly(x, 4)", {})],
+)
+def test_one_predictor_in_any_form_has_its_curve_among_its_points(visit, formula, options):
+    fit = hl.fit(formula, {"x": STEPS + 1, "y": WAVY}, **options)
+    user = visit(fit)
+    places = "all => all.map((dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value])"
+    across, up = np.array(user.page.locator("#fit-points circle").evaluate_all(places)).T
+    path = re.findall(r"[-\d.]+", user.page.locator("#fit-curve").get_attribute("d"))
+    curve = np.array(path, dtype=float).reshape(-1, 2).T
+    x = np.polyval(np.polyfit(across, STEPS + 1, 1), curve[0])
+    y = np.polyval(np.polyfit(up, WAVY, 1), curve[1])
+    assert (x[0], x[-1]) == approx((1, 20), abs=0.01)
+    assert y == approx(fit.predict({"x": x}), abs=0.1)
+
+
+@pytest.mark.parametrize("rows", [40, 5000])
+def test_an_absolute_fit_of_two_predictors_is_the_best_plane_and_each_terms_best_line(visit, rows):
+    X, y = generated(rows, 2)
+    fit = hl.fit(X, y, loss="absolute")
+    user = visit(fit)
+    user.press("button", "Go to the best plane")
+    assert [user.value(name) for name in ["height b", "tilt w₁", "tilt w₂"]] == approx(
+        list(fit.coef)
+    )
+    assert user.error("error of the plane") == approx(fit.objective)
+    user.go_to_the_best_line()
+    assert (user.line()[0], user.error()) == approx((fit.coef[1], fit.objective))
+    x, _ = beyond_the_others(X, y, 0)
+    assert_best_lines_are_those_of(user, x, fit.coef[1] * x + fit.residuals)
+
+
+def test_the_sample_holds_the_outlier_and_the_rare_level():
+    X, y = generated(50_000, 1)
+    level = np.where(np.arange(len(y)) == 31_000, "rare", "common")
+    y[777] = 1e4
+    dataset = dataset_of(hl.fit("y ~ x + g", {"x": X[:, 0], "g": level, "y": y})._model)
+    assert dataset["residuals"].max() > 9000 and dataset["terms"][1]["x"].max() > 0.99
+    assert len(dataset["stands"]) < 1200 and dataset["stands"].sum() == approx(len(y))
+
+
+def test_the_page_starts_from_the_fits_own_start_and_rate(visit):
+    options = {"solver": "descent", "start": [5, -1], "learning_rate": 1e-4}
+    with pytest.warns(hl.HatlineWarning, match="stopped short"):
+        fit = hl.fit(STEPS, WAVY, steps=2, **options)
+    user = visit(fit)
+    assert (user.line(), user.value("learning rate")) == ((-1, 5), 1e-4)
+    for _ in range(2):
+        user.press("button", "Step")
+    assert user.line()[::-1] == approx(list(fit.coef))
+
+
+def test_no_label_is_clipped_or_overprinted_on_a_phone(visit):
+    days = [datetime.date(2024, 1, 1) + datetime.timedelta(3 * k) for k in range(20)]
+    long, longer = "total_floor_area_in_square_metres_of_the_building", "sale price in euros " * 3
+    table = {"day": days, long: 1.7e12 + 1e3 * np.cos(STEPS), longer.strip(): 1e9 + WAVY}
+    boxes = """chart => [chart, ...chart.querySelectorAll("text")].map((element) => {
+        const {left, top, right, bottom} = element.getBoundingClientRect();
+        return [left, top, right, bottom];
+    })"""
+    for formula in ["day", long, f"day + {long}"]:
+        user = visit(hl.fit(f"`{longer.strip()}` ~ {formula}", table), width=340)
+        assert formula.split()[0] in user.page.locator("#plot").text_content()
+        for chart in user.page.locator("svg:visible").all():
+            frame, *labels = np.array(chart.evaluate(boxes))
+            for label in labels:
+                assert (label[:2] >= frame[:2] - 1).all() and (label[2:] <= frame[2:] + 1).all()
+            for a, b in combinations(labels, 2):
+                assert (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).min() <= 1
+
+
 def test_names_are_shown_as_text(visit, tmp_path):
     table, page = tmp_path / "odd.csv", tmp_path / "odd.html"
     table.write_text("</script><b>,<!--$data,<img src=x>\n1,2,3\n2,1,5\n3,5,4\n4,3,9\n")
@@ -156,6 +245,9 @@ def test_what_cannot_be_drawn_is_refused(tmp_path, formula, options, message):
 @pytest.mark.parametrize("is_lesson", [True, False])
 def test_axe_finds_nothing_serious(visit, lesson_file, axe, width, scheme, is_lesson):
     user = visit(lesson_file if is_lesson else hl.fit(*generated(40, 2)), width, scheme)
+    if is_lesson:
+        user.press("switch", "Show everything")
+        user.paste("1\t2\n2\t5\n3\t4\n4\t7\n5\t7")
     user.press("switch", "Reveal the best line")
     user.go_to_the_best_line()
     user.page.locator("article").evaluate_all("all => all.forEach((a) => { a.hidden = false; })")

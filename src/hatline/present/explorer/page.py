@@ -1,7 +1,9 @@
-"""One self-contained HTML file, from the template, the modules and a fit's data."""
+"""One self-contained HTML file, from the template, the modules, a fit's data and a lesson."""
 
 import html
 import json
+import os
+import posixpath
 import re
 import sys
 from dataclasses import dataclass
@@ -12,20 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.binding import formula_problem
-from hatline.fitting.models import fitted_models
-from hatline.options import Options
-from hatline.present.explorer.scenes import scenes_of
+from hatline.errors import HatlineError, printable
+from hatline.present.explorer.lessons import Lesson, lesson_from
+from hatline.present.explorer.scenes import dataset_of
+from hatline.present.explorer.staging import staged
 from hatline.results.model import Model
-from hatline.sources.tables import frame_source
-from hatline.writing import Path, checked_suffix, write_text
+from hatline.writing import Path, checked_suffix, protect, write_text
 
-HOUSES = {
-    "size": [1, 2, 3, 4, 5, 6, 7, 8],
-    "age": [30, 10, 20, 40, 50, 10, 30, 40],
-    "price": [4, 8, 10, 10, 12, 16, 18, 18],
-}
-_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./(\w+)\.js";$', re.MULTILINE)
+TITLE = "Find the best line"
+MOST_LESSON_BYTES = 5_000_000
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "(\.[\w./]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:const|function|class) (\w+))", re.MULTILINE)
 
 
@@ -46,10 +44,18 @@ class Page:
         )
 
 
-def explorer(model: Model | None, path: Path | None) -> Page:
-    """Without a model, the lesson. Without a path, it is opened: in the notebook, or a browser."""
+def explorer(model: Model | None, path: Path | None, lesson_file: Path | None = None) -> Page:
+    """With neither a model nor a lesson, the built-in lesson.
+
+    Without a path, the page is opened: in the notebook, or a browser.
+    """
+    lesson = None if lesson_file is None else _read_lesson(lesson_file)
+    if not (model or lesson):
+        lesson = lesson_from(built_in_lesson(), "The built-in lesson")
     with np.errstate(all="ignore"):
-        text = _filled(scenes_of(model) if model else _lesson())
+        own = dataset_of(model) if model else None
+        data = staged(lesson, own) if lesson else {"datasets": {"own": own}, "steps": []}
+    text = _filled(data, lesson)
     if path is not None:
         checked_suffix(path, "page")
         write_text(path, text)
@@ -65,33 +71,59 @@ def explorer(model: Model | None, path: Path | None) -> Page:
     return Page(text, str(page))
 
 
-def _lesson() -> dict[str, Any]:
-    line, plane = (
-        scenes_of(fitted_models(formula_problem(formula, frame_source(HOUSES), Options()))[0])
-        for formula in ("price ~ size", "price ~ size + age")
+def built_in_lesson() -> str:
+    return _read("lesson.md")
+
+
+def _read_lesson(path: Path) -> Lesson:
+    if not isinstance(path, str | os.PathLike):
+        raise HatlineError(
+            f"Give the lesson as a Markdown file's path, not a {type(path).__name__}."
+        )
+    name, place = printable(os.fspath(path)), os.path.expanduser(path)
+    try:
+        with open(place, "rb") as file:
+            content = file.read(MOST_LESSON_BYTES + 1)
+        if len(content) > MOST_LESSON_BYTES:
+            raise HatlineError(f"{name} is over 5 MB, which is too long for a lesson. Shorten it.")
+        lesson = lesson_from(content.decode("utf-8-sig"), name)
+    except UnicodeDecodeError:
+        raise HatlineError(f"The lesson {name} is not UTF-8 text. Save it as that.") from None
+    except OSError as error:
+        raise HatlineError(
+            f"Cannot read the lesson {name}: {error.strerror}. "
+            "For one to start from, run: hatline lesson -o lesson.md"
+        ) from None
+    protect(lesson, name, place)
+    return lesson
+
+
+def _filled(data: dict[str, Any], lesson: Lesson | None) -> str:
+    text = json.dumps(data, allow_nan=False, separators=(",", ":"), default=lambda v: v.tolist())
+    steps = lesson.steps if lesson else []
+    return Template(_read("web/page.html")).substitute(
+        title=html.escape((lesson and lesson.title) or TITLE),
+        style=_read("web/page.css"),
+        lesson="\n".join(f'<article tabindex="0" hidden>{step.html}</article>' for step in steps),
+        data=text.replace("<", r"\u003c"),  # so that no name can end the script element
+        script="const modules = {};\n" + "".join(inlined("web/main.js", {}).values()),
     )
-    return line | {"space": plane["space"], "start": {"w": 0.6, "b": 6}}
 
 
-def _filled(scenes: dict[str, Any]) -> str:
-    data = json.dumps(scenes, allow_nan=False, separators=(",", ":"))
-    return Template(_read("page.html")).substitute(
-        style=_read("page.css"),
-        lesson=_read("lesson.html") if scenes["start"] else "",
-        data=data.replace("<", r"\u003c"),  # so that no name can end the script element
-        script="".join(_inlined("main", {}).values()),
-    )
+def inlined(path: str, done: dict[str, str]) -> dict[str, str]:
+    """Each module, after those it imports, as a function that puts its exports in `modules`."""
 
-
-def _inlined(name: str, done: dict[str, str]) -> dict[str, str]:
-    """Each module, after those it imports, as a function that returns its exports."""
-    source = _read(f"{name}.js")
-    for _, needed in _IMPORT.findall(source):
+    def imported(match: re.Match[str]) -> str:
+        needed = posixpath.normpath(posixpath.join(posixpath.dirname(path), match[2]))
         if needed not in done:
-            _inlined(needed, done)
-    body = _EXPORT.sub("", _IMPORT.sub(r"const \1 = \2Module;", source))
-    exports = ", ".join(_EXPORT.findall(source))
-    done[name] = f"const {name}Module = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
+            inlined(needed, done)
+        return f'const {match[1]} = modules["{needed}"];'
+
+    source = _read(path)
+    body, exports = _EXPORT.sub("", _IMPORT.sub(imported, source)), _EXPORT.findall(source)
+    done[path] = (
+        f'modules["{path}"] = (() => {{\n{body}return {{ {", ".join(exports)} }};\n}})();\n'
+    )
     return done
 
 

@@ -1,12 +1,14 @@
 // Drawing the points, and dragging, adding and removing them.
 
-import { between } from "./axes.js";
-import { byId, clamp, input, onArrows, onDrag, place, set, svg } from "./dom.js";
-import { date, onGrid, precise } from "./format.js";
-import { plotAxes } from "./plot.js";
-import { canFit, change, edit, isSample, show, state, watch } from "./state.js";
+import { between, dotRadii } from "../kit/axes.js";
+import { byId, clamp, input, onArrows, onDrag, place, set, svg } from "../kit/dom.js";
+import { date, onGrid, precise } from "../kit/format.js";
+import { canFit, change, edit, isSample, reset, state, watch } from "../state.js";
+import { LAYOUT } from "./parts.js";
+import { grabbed, plotAxes } from "./plot.js";
 
-const FEW = 30; // up to this many points are large, and each is a stop for the Tab key
+const FEW = 40; // up to this many points each have a stop for the Tab key
+const SLACK = 10; // pixels that a drag may stray sideways without changing x
 const [chart, group] = [byId("plot"), byId("points")];
 
 /** @type {(target: EventTarget | null) => number} */
@@ -16,17 +18,23 @@ const focusSelected = () =>
   /** @type {SVGElement | undefined} */ (group.children[state.selected])?.focus({ preventScroll: true });
 
 export function startPoints() {
-  onDrag(chart, (target) => {
-    const index = indexOf(target);
-    if (index < 0 || isSample()) return null;
+  onDrag(chart, (target, from) => {
+    const index = target.closest(".grip") && grabbed(from);
+    if (typeof index !== "number") return null;
     change({ selected: index });
-    return (at) => move(index, plotAxes().values(at));
+    const [point, start] = [state.problem.points[index], plotAxes().values(from)];
+    let isUpright = true;
+    return (at) => {
+      isUpright &&= Math.abs(at[0] - from[0]) <= SLACK;
+      const [x, y] = plotAxes().values(at);
+      const to = inView([point.x + x - start[0], point.y + y - start[1]]);
+      move(index, isUpright ? { y: to.y } : to);
+    };
   });
   chart.addEventListener("dblclick", (event) => {
-    const index = indexOf(event.target);
-    if (isSample() || /** @type {Element} */ (event.target).closest(".handle")) return;
-    if (index < 0) add(plotAxes().values(place(event, chart)));
-    else remove(index);
+    const held = grabbed(place(event, chart));
+    if (typeof held === "number") remove(held);
+    else if (held === null && !isSample()) add(plotAxes().values(place(event, chart)));
   });
   // An SVG element that listens for focus becomes a Tab stop itself, so the document listens.
   document.addEventListener(
@@ -35,7 +43,8 @@ export function startPoints() {
   );
   onArrows(group, (across, up) => {
     const { x, y } = state.problem.points[state.selected];
-    move(state.selected, [x + across * state.view.xStep, y + up * 2 * state.view.yStep]);
+    const to = inView([x + across * state.view.xStep, y + up * 2 * state.view.yStep]);
+    move(state.selected, across ? { x: to.x } : { y: to.y });
   });
   group.addEventListener("keydown", (event) => {
     const count = state.problem.points.length;
@@ -51,8 +60,8 @@ export function startPoints() {
     focusSelected();
   });
   byId("remove-point").addEventListener("click", () => remove(state.selected));
-  byId("reset").addEventListener("click", () => show(state.scene));
-  watch((changed) => (changed.problem || changed.view || "selected" in changed) && draw());
+  byId("reset").addEventListener("click", reset);
+  watch(["problem", "view", "selected", ...LAYOUT], draw);
 }
 
 /** Adds a point in the corner that the trend leaves empty, at a free place. */
@@ -75,15 +84,15 @@ function add(at) {
   edit([...points, { ...inView(at), weight: sums.weight / points.length }], points.length);
 }
 
-/** @type {(index: number, at: number[]) => void} */
-function move(index, at) {
+/** @type {(index: number, to: {x?: number, y?: number}) => void} */
+function move(index, to) {
   edit(
-    state.problem.points.map((point, i) => (i === index ? { ...point, ...inView(at) } : point)),
+    state.problem.points.map((point, i) => (i === index ? { ...point, ...to } : point)),
     index,
   );
 }
 
-/** @type {(index: number) => import("./arithmetic.js").Point[]} */
+/** @type {(index: number) => import("../arithmetic/squares.js").Point[]} */
 const without = (index) => state.problem.points.filter((_, i) => i !== index);
 
 /** @type {(index: number) => void} */
@@ -92,7 +101,7 @@ const remove = (index) => edit(without(index), Math.max(index - 1, 0));
 function draw() {
   const { problem, selected, scene, view } = state;
   const [axes, { points }] = [plotAxes(), problem];
-  const isFew = points.length <= FEW;
+  const [isFew, radii] = [points.length <= FEW, dotRadii(points)];
   while (group.children.length > points.length) group.lastChild?.remove();
   while (group.children.length < points.length) {
     group.append(svg("g", { role: "button" }, svg("circle", { class: "reach" }), svg("circle", { class: "dot" })));
@@ -106,7 +115,7 @@ function draw() {
       "aria-label": `point ${i + 1}: ${scene.isDate ? date(x) : precise(x, view.xStep)}, ${precise(y, view.yStep)}`,
     });
     set(mark.children[0], { r: isFew ? 16 : isSample() ? 0 : 7 });
-    set(mark.children[1], { r: isFew ? 6 : points.length > 300 ? 2.2 : 3.5 });
+    set(mark.children[1], { r: radii[i] });
   });
   input("add-point").disabled = isSample();
   input("remove-point").disabled = selected < 0 || isSample() || !canFit(without(selected));

@@ -36,6 +36,18 @@ export function say(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
+/** @type {(rows: string[][], kind: string, header?: string[]) => HTMLElement} */
+export function table(rows, kind, header) {
+  /** @type {(cells: string[], tag: string) => HTMLElement} */
+  const row = (cells, tag) => html("tr", {}, ...cells.map((cell) => html(tag, {}, cell)));
+  return html(
+    "table",
+    { class: kind },
+    ...(header ? [row(header, "th")] : []),
+    ...rows.map((cells) => row(cells, "td")),
+  );
+}
+
 /** @type {(corners: number[][]) => string} */
 export const path = (corners) => corners.map(([x, y], i) => `${i ? "L" : "M"}${pixels(x)},${pixels(y)}`).join("");
 
@@ -44,6 +56,12 @@ export const segment = (from, to) => path([from, to]);
 
 /** @type {(...corners: number[][]) => string} */
 export const polygon = (...corners) => `${path(corners)}Z`;
+
+/**
+ * A dot at each place, for a stroke with round caps.
+ * @type {(places: number[][]) => string}
+ */
+export const dots = (places) => places.map((at) => `${path([at])}h0`).join("");
 
 /** @type {(value: number) => string} */
 const pixels = (value) => clamp(value, [-1e5, 1e5]).toFixed(1);
@@ -60,11 +78,13 @@ export function place(event, frame) {
 /**
  * Dragging by mouse, pen or finger. `begin` returns what to do with each later place, if anything.
  * @typedef {(at: number[]) => void} Mover
- * @type {(frame: HTMLElement, begin: (target: Element, at: number[]) => Mover | null) => void}
+ * @type {(frame: HTMLElement, begin: (target: Element, at: number[], isFinger: boolean) => Mover | null) => void}
  */
 export function onDrag(frame, begin) {
   frame.addEventListener("pointerdown", (down) => {
-    const move = down.button ? null : begin(/** @type {Element} */ (down.target), place(down, frame));
+    const move = down.button
+      ? null
+      : begin(/** @type {Element} */ (down.target), place(down, frame), down.pointerType === "touch");
     if (!move) return;
     const drag = new AbortController();
     const options = { signal: drag.signal };

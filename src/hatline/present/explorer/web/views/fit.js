@@ -1,0 +1,31 @@
+// The fit that was asked for: its coefficients and, where it has one predictor, its curve.
+
+import { byId, path, say, set, table } from "../kit/dom.js";
+import { figure } from "../kit/format.js";
+import { axesAround, marks } from "../kit/scatter.js";
+import { pointsOf } from "../scene.js";
+import { state, watch } from "../state.js";
+import { isShown, LAYOUT } from "./parts.js";
+
+export function startFit() {
+  watch(LAYOUT, () => {
+    if (!isShown("fit")) return;
+    const { dataset } = state.scene;
+    const { along, coefficients, loss, response } = dataset;
+    say("fit-loss", loss);
+    const rows = coefficients.map(([name, value]) => [name, value === null ? "not estimated" : figure(value, 6)]);
+    byId("fit-coefficients").replaceChildren(table(rows, "named", ["term", "coefficient"]));
+    byId("fit-figure").hidden = !along;
+    if (!along) return;
+    const points = pointsOf(dataset, along.x, along.y);
+    const names = { xName: along.name, yName: response, isDate: along.isDate };
+    const axes = axesAround(
+      byId("fit-chart"),
+      points,
+      names,
+      along.path.map(([, y]) => y),
+    );
+    byId("fit-points").replaceChildren(...marks(axes, points));
+    set(byId("fit-curve"), { d: path(along.path.map(([x, y]) => axes.place({ x, y }))) });
+  });
+}
