@@ -71,5 +71,5 @@ def least_absolute(passes: Passes, fit: LeastSquares, k: int) -> tuple[float, fl
     basis = Basis(fit.basis.shift, fit.basis.whitener @ axes, fit.basis.kept, np.eye(2))
     best = minimum(passes, replace(fit, basis=basis, effects=np.zeros(2)), basis, 0.5)
     direction = rounded(best.plane.direction)
-    mean_residual = direction @ (fit.moments.means() - best.plane.shift)
+    mean_residual = float(direction @ (fit.moments.means() - best.plane.shift))
     return -direction[np.flatnonzero(fit.basis.kept)[k]], -mean_residual, 2 * best.objective

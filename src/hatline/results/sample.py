@@ -48,7 +48,8 @@ def sample_of(
     share = size / passes.tally.used
     on_batch = partial(_sampled, plane, shift, combinations, keys, share, extremes)
     is_exact = plane.exact or not isinstance(combinations, np.ndarray)
-    return passes.reduce(on_batch, partial(_merged, extremes), is_exact)
+    sample: Sample = passes.reduce(on_batch, partial(_merged, extremes), is_exact)
+    return sample
 
 
 def _sampled(

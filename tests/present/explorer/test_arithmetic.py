@@ -110,7 +110,8 @@ def test_a_curve_and_its_errors_are_those_of_hatlines_ridge_on_the_powers(cases,
     training, held_out, values, error = run(f"""(() => {{
         const {{training, heldOut}} = A.split(p.points, 25);
         const {{curve}} = A.polynomial(training, {degree}, {ridge});
-        return [training, heldOut, heldOut.map((p) => curve(p.x)), A.meanSquaredError(heldOut, curve)];
+        const values = heldOut.map((p) => curve(p.x));
+        return [training, heldOut, values, A.meanSquaredError(heldOut, curve)];
     }})()""")
     (x, y, weights), (new_x, new_y, new_weights) = (
         np.array([[p["x"], p["y"], p["weight"]] for p in part]).T for part in (training, held_out)

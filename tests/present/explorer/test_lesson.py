@@ -19,7 +19,8 @@ OWN["mark"] = OWN["mark"].round(1)
 SEEN = """() => ({
     figures: [...document.querySelectorAll("article:not([hidden]) [data-figure]")]
         .map((figure) => [figure.dataset.figure, figure.textContent]),
-    texts: Object.fromEntries([...document.querySelectorAll("[id]")].map((e) => [e.id, e.textContent])),
+    texts: Object.fromEntries(
+        [...document.querySelectorAll("[id]")].map((element) => [element.id, element.textContent])),
     line: ["slope", "intercept"].map((id) => document.getElementById(id).valueAsNumber),
     loss: document.querySelector("[name=loss]:checked").id.slice(5),
 })"""

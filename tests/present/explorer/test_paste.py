@@ -39,7 +39,7 @@ def test_pasted_columns_are_fitted_and_their_reading_is_told(user):
     for text, (x, y, account) in READINGS.items():
         user.paste(text)
         assert account in user.text("paste-how"), text
-        assert fitted(user) == approx(tuple(np.polyfit(x, y, 1)), abs=1e-9), text
+        assert fitted(user) == approx(tuple(np.polyfit(x, y, 1)), rel=1e-9), text
     user.press("button", "Back to the first data")
     assert user.error() == 177.44
 
