@@ -40,7 +40,13 @@ class Accumulator:
         for role, column in self._options.columns.items():
             if not isinstance(column, str):
                 raise HatlineError(f"Each batch has its own {role}, so give a column's name.")
-        for transform in formula_of(formula, ("…",) * names_in(formula)[2]).transforms.values():
+        parsed = formula_of(formula, ("…",) * names_in(formula)[2])
+        if parsed.absorbed or parsed.endogenous:
+            raise HatlineError(
+                'A formula with a "|" needs the rows more than once, and an Accumulator keeps '
+                "none. Give fit() the files, which it reads a block at a time."
+            )
+        for transform in parsed.transforms.values():
             if not transform.is_learnt:
                 raise transform.call.error(
                     f"{transform.call.value}() must see all the rows first, which an Accumulator "

@@ -30,7 +30,9 @@ class Fits(Mapping[str, Fit]):
     def __init__(self, models: Sequence[Model], pandas: bool) -> None:
         self._family, self._pandas = Family(models), pandas
         names = self._family.names
-        self._fits = {name: Fit(model, pandas) for name, model in zip(names, models, strict=True)}
+        self._fits = {
+            name: _fit_of(model, pandas) for name, model in zip(names, models, strict=True)
+        }
 
     def __getitem__(self, name: str | float) -> Fit:
         key = repr(float(name)) if is_number(name) else str(name)
@@ -116,8 +118,21 @@ class Fits(Mapping[str, Fit]):
         return self
 
 
+class TwoStageFit(Fit):
+    """A fitted model with instruments. Print it for a summary."""
+
+    @property
+    def first_stage(self) -> Fits:
+        """The fits of each endogenous column on the instruments and the other predictors."""
+        return Fits(self._model.first_stages, self._pandas)
+
+
+def _fit_of(model: Model, pandas: bool) -> Fit:
+    return (TwoStageFit if model.first_stages else Fit)(model, pandas)
+
+
 def result_of(models: Sequence[Model], pandas: bool, is_many: bool = False) -> Fit | Fits:
-    return Fits(models, pandas) if is_many or len(models) > 1 else Fit(models[0], pandas)
+    return Fits(models, pandas) if is_many or len(models) > 1 else _fit_of(models[0], pandas)
 
 
 def unpickled(document: Any) -> Fit | Fits:

@@ -58,6 +58,7 @@ class Fit:
     sigma = _Figure[float]("The residual standard deviation.")
     r2 = _Figure[float]("The share of the response's variation that the fit explains.")
     adj_r2 = _Figure[float]("R², adjusted for the number of coefficients.")
+    within_r2 = _Figure[float]("R² of what the absorbed effects leave of the response.")
     f = _Figure[float]("The Wald F that every slope is 0.")
     f_p = _Figure[float]("The p-value of F.")
     loglik = _Figure[float]("The log-likelihood under normal errors.")
@@ -127,6 +128,18 @@ class Fit:
             raise HatlineError('Only a fit with a list of penalties, or "cv", has a penalty_path.')
         return self._table(self._model.estimate.table)
 
+    @property
+    def fixed_effects(self) -> Any:
+        """A table `factor level effect`. The first factor carries the constant."""
+        from hatline.results.fixed_effects import fixed_effects
+
+        return self._table(fixed_effects(self._model))
+
+    @property
+    def first_stage(self) -> Any:
+        """With instruments: Fits of each endogenous column on them and the other predictors."""
+        raise HatlineError('Only a fit with instruments, "y ~ x | d ~ z", has a first_stage.')
+
     def loss_at(self, coef: Any) -> float:
         """The objective at any coefficients, given in the order of `terms` or by name."""
         model = self._model
@@ -193,9 +206,7 @@ class Fit:
 
     def checks(self) -> Any:
         """A table of tests for uneven spread, serial correlation, non-normality and curvature."""
-        from hatline.inference.checks import checks
-
-        return self._table(checks(self._model.at_minimum("Each check"), self._model.rows()))
+        return self._table(self._model.checks())
 
     def plot(self, what: str | None = None, by: str | None = None) -> Figure:
         """A Matplotlib figure: the diagnostics; "coefficients"; the "path" of descent or penalties;

@@ -21,9 +21,9 @@ from hatline.design.option_columns import (
 )
 from hatline.design.selection import Selection
 from hatline.design.widths import MOST_COLUMNS
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, setting
 from hatline.formula.syntax import as_name
-from hatline.formula.terms import formula_of, names_in
+from hatline.formula.terms import Formula, formula_of, names_in
 from hatline.options import FileOptions, Options
 from hatline.sources.conversion import library_of, one_column, sliceable
 from hatline.sources.source import Source
@@ -60,10 +60,25 @@ def formula_problem(text: str, source: Source, options: Options, by: Sequence[st
     dot = [spelling.get(name, name) for name in source.names if name not in taken and has_dot]
     formula = formula_of(text, tuple(dot), constants)
     if formula.absorbed or formula.endogenous:
-        raise HatlineError('The "|" is reserved in formulas. For fixed effects, add C(column).')
+        _refuse_other_methods(formula, options)
     labels = (*options.labels, *by, *formula.absorbed_columns)
     design = FormulaDesign(formula, options.weights, labels, selection=selection)
     return Problem(source, design, options)
+
+
+def _refuse_other_methods(formula: Formula, options: Options) -> None:
+    for name in ("loss", "quantile", "ridge", "lasso", "nonnegative", "solver"):
+        if (value := getattr(options, name)) != getattr(Options(), name):
+            reason = (
+                "Instruments are used by two-stage least squares, which is solved exactly and has "
+                "no other loss or penalty. Leave out the option or the instruments."
+                if formula.endogenous
+                else "Effects can be absorbed only by plain least squares, solved exactly. Leave "
+                "out the option, or make the factors predictors: y ~ x + C(firm)."
+            )
+            raise HatlineError(
+                f'{setting(name, value)} does not go with a "|" in the formula. {reason}'
+            )
 
 
 def array_problem(X: Any, y: Any, options: Options) -> Problem:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hatline.linalg.double import Integers, Mask
+from hatline.linalg.double import Floats, Integers, Mask
 
 # For one response, as in every fitted model:
 ONES = 0
@@ -24,6 +24,8 @@ class Columns:
     response_count: int = 1
     computed: Mask | None = None  # the columns that arithmetic may have rounded
     products: Mask | None = None  # those that are powers or products
+    # If effects were absorbed: the columns' lengths before that, about their means and about zero.
+    lengths_before: tuple[Floats, Floats] | None = None
 
     @property
     def input_count(self) -> int:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -31,6 +31,19 @@ from hatline.sources.source import Block, Request, Role, Source
 INTERCEPT = "Intercept"
 
 
+class RowEffects(Protocol):
+    """The absorbed effects of a batch's rows."""
+
+    def fitted(self) -> Floats:
+        """What they took from the response."""
+
+    def leverages(self) -> Floats:
+        """Their share of each row's leverage, for a weight of 1."""
+
+    def with_columns(self, places: Integers) -> RowEffects:
+        """For a batch that has only these of the columns."""
+
+
 @dataclass(slots=True)
 class Batch:
     """The usable rows of a block as numbers. The last columns are the responses less any offset."""
@@ -39,6 +52,7 @@ class Batch:
     usable: Usable
     offset: Floats | float = 0.0
     faults: Sequence[str] = ()  # why new rows, other than those with gaps, cannot be predicted
+    absorbed: RowEffects | None = None  # if they have been removed from the rows
 
     def one_copy(self) -> Batch:
         """Each row as one observation, whatever its frequency."""
@@ -129,6 +143,19 @@ class Design(ABC):
     def absorbed_columns(self, usable: Usable) -> list[list[Column]]:
         """For each absorbed factor, the columns whose combinations are its levels."""
         return []
+
+    @property
+    def absorbed_dates(self) -> list[list[bool]]:
+        """Which of those columns hold dates."""
+        return []
+
+    def first_stage(self) -> Design:
+        """With instruments: the endogenous columns as the responses to all the others."""
+        raise NotImplementedError
+
+    def second_stage(self) -> Design:
+        """Without the columns of any instruments."""
+        return self
 
     def computed(self) -> tuple[Mask, Mask] | None:
         """The columns of Z that arithmetic may round, and those that are powers or products."""
@@ -307,3 +334,9 @@ class Design(ABC):
 
 def zero_column(size: int) -> Any:
     return np.broadcast_to(0.0, size)
+
+
+def places_by_name(narrow: Design, wide: Design) -> Integers:
+    """Where the columns of one design's Z stand in another's."""
+    place = {name: j for j, name in enumerate([*wide.column_names, *wide.responses], 1)}
+    return np.array([0, *(place[name] for name in [*narrow.column_names, *narrow.responses])])

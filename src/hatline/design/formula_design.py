@@ -24,6 +24,8 @@ from hatline.errors import HatlineError, listed, quoted
 from hatline.formula.dual import Dual, in_precision, lifted
 from hatline.formula.formula import Formula
 from hatline.formula.kinds import check_kinds
+from hatline.formula.syntax import as_name
+from hatline.formula.terms import first_stage_of
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import Variable
 from hatline.linalg.double import Mask, rounded
@@ -213,6 +215,34 @@ class FormulaDesign(Design):
             for term in self.formula.absorbed
         ]
 
+    @property
+    def absorbed_dates(self) -> list[list[bool]]:
+        return [
+            [self.roles.get(variable.argument.spelling) == "date" for variable in term]
+            for term in self.formula.absorbed
+        ]
+
+    def first_stage(self) -> FormulaDesign:
+        spans = [span for span in self.spans if span.label in self.endogenous]
+        responses = [
+            span.label
+            if span.names == [span.label]
+            and len(span.parts) == 1
+            and span.parts[0].variable.function
+            else as_name(name)
+            for span in spans
+            for name in span.names
+        ]
+        return self._stage(first_stage_of(self.formula, responses))
+
+    def second_stage(self) -> FormulaDesign:
+        return self._stage(self.formula.without_instruments())
+
+    def _stage(self, formula: Formula) -> FormulaDesign:
+        keys = {variable.key for variable in formula.predictors}
+        levels = {key: names for key, names in self.levels.items() if key in keys}
+        return replace(self, formula=formula, levels=levels)
+
     def from_matrix(self, matrix: Any) -> Source:
         names = list(self.request(new=True))
         if len(names) > 1 and self.formula.dot != tuple(names):
@@ -269,6 +299,9 @@ class FormulaDesign(Design):
         return super().as_data() | {
             "formula": formula.text,
             "dot": list(formula.dot),
+            "terms": [[v.key for v in term] for term in formula.terms]
+            if formula.is_stage
+            else None,
             "constants": list(formula.constants),
             "levels": {key: list(levels) for key, levels in self.levels.items()},
             "bases": {key: list(levels) for key, levels in self.bases.items()},

@@ -26,7 +26,7 @@ class Ranges:
         """Of these rows, or of all. There must be some, with no gaps. Sparse X is passed over."""
         bounds = {}
         for key in keys:
-            if isinstance(column := columns[key], np.ndarray | Double):
+            if isinstance(column := columns.get(key), np.ndarray | Double):
                 bounds[key] = _ends(rounded(column) if rows is None else rounded(column)[rows])
         return cls(bounds, is_partial=rows is not None)
 
@@ -45,7 +45,7 @@ class Ranges:
 
     def are_near(self, columns: Mapping[str, Any], rows: Any) -> bool:
         for key, (low, high) in self.near.items():
-            if isinstance(column := columns[key], np.ndarray | Double):
+            if isinstance(column := columns.get(key), np.ndarray | Double):
                 values = rounded(column)[rows]
                 if np.count_nonzero(values < low) or np.count_nonzero(values > high):
                     return False

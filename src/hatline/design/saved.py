@@ -24,6 +24,7 @@ def design_from(data: Mapping[str, Any], ranges: Ranges) -> Design:
         responses = tuple(data["responses"])
         return MatrixDesign(data["width"], data["intercept"], responses=responses, **shared)
     formula = formula_of(data["formula"], tuple(data["dot"]), tuple(data["constants"]))
+    formula = formula.with_terms(data["terms"]) if data.get("terms") else formula
     learnt = {
         key: transform.with_data(data["learnt"][key])
         for key, transform in formula.transforms.items()

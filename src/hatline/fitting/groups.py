@@ -18,7 +18,7 @@ from hatline.design.binding import Problem
 from hatline.design.columns import ONES, Columns
 from hatline.design.design import Design
 from hatline.design.levels import lookalikes
-from hatline.errors import HatlineError, counted, listed, quoted, warn
+from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
 from hatline.inference.distributions import t_multipliers, t_p_value
 from hatline.linalg.double import Floats, Mask
 from hatline.linalg.grouping import GroupMoments
@@ -70,6 +70,11 @@ def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
 def require_one_response(design: Design) -> None:
     if len(design.responses) > 1:
         raise HatlineError("Groups and windows take one response. Fit each of them on its own.")
+    if design.absorbed or design.endogenous:
+        raise HatlineError(
+            'Groups and windows are fitted by plain least squares, with no "|" in the formula. '
+            f"Make the factors predictors, or call fit() for each group with {setting('subset')}."
+        )
 
 
 def _solved(

@@ -20,6 +20,8 @@ def fitted_models(problem: Problem) -> list[Model]:
         options.method not in ("squared", "penalised")
         or options.cov != "classical"
         or options.cluster
+        or problem.design.absorbed
+        or problem.design.endogenous
     ):
         source.expect_passes()
     passes = prepared(source, problem.design, options.missing, room_for(options, source.size))
@@ -34,6 +36,10 @@ def models_from(
     expects_dependence: bool = False,
 ) -> list[Model]:
     """Where dependent columns are expected, they get a note and no warning."""
+    if passes.design.absorbed:
+        from hatline.solvers.absorbing import absorb
+
+        passes = absorb(passes, options.cluster or ())
     quantiles = options.quantile if isinstance(options.quantile, tuple) else ()
     variants = [replace(options, quantile=quantile) for quantile in quantiles] or [options]
     models = [
@@ -55,10 +61,11 @@ def with_remarks(
     issued: dict[str, None] = {}
     for model in models:
         notes, doubts = notes_on(model.design, model.tally)
+        notes += model.passes.effects.notes if model.passes.effects else ()
         if fit := model.base_fit:
             if not fit.basis.kept.all() and np.isnan(model.coef).any():
                 (notes if expects_dependence else doubts).extend(
-                    aliasing_warnings(fit, model.design)
+                    aliasing_warnings(fit, model.design, model.absorbed)
                 )
             doubts += lost_digits(model)
         warnings = [*read_warnings, *doubts, *model.estimate.warnings]
@@ -69,6 +76,7 @@ def with_remarks(
     if options.cov != "classical" or options.cluster:
         for model in models:
             _ = model.covariance  # asked for by name, so any refusal belongs here
+            _ = [first.covariance for first in model.first_stages]
     return models
 
 

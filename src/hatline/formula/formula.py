@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -30,6 +31,7 @@ class Formula:
     endogenous: tuple[Term, ...] = ()
     instruments: tuple[Term, ...] = ()
     constants: tuple[str, ...] = ()  # the names, such as pi, that the table has no column for
+    is_stage: bool = False  # of two-stage least squares, so that the text does not settle the terms
 
     @cached_property
     def predictors(self) -> list[Variable]:
@@ -94,8 +96,15 @@ class Formula:
     def without_instruments(self) -> Formula:
         """The equation that is estimated, whose text still names them."""
         kept = len(self.terms) - len(self.instruments)
-        return replace(self, terms=self.terms[:kept], instruments=())
+        return replace(self, terms=self.terms[:kept], instruments=(), is_stage=True)
+
+    def with_terms(self, keys: Sequence[Sequence[str]]) -> Formula:
+        """A stage, whose terms are some of these or in another order, from its variables' keys."""
+        variables = {variable.key: variable for variable in self.predictors}
+        terms = tuple(tuple(variables[key] for key in term) for term in keys)
+        return replace(self, terms=terms, instruments=(), is_stage=True)
 
     def for_response(self, number: int) -> Formula:
         left, response = parse(self.text)[0], self.responses[number]
-        return replace(self, text=response.label + self.text[left.end :], responses=(response,))
+        own = response.label if response.node.kind != "name" else as_name(response.label)
+        return replace(self, text=own + self.text[left.end :], responses=(response,))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -10,7 +11,7 @@ from hatline.errors import HatlineError, quoted
 from hatline.formula.absorbed import absorbed_factors
 from hatline.formula.calls import TERMS, whole_number
 from hatline.formula.formula import Formula, Term
-from hatline.formula.syntax import COMPARISONS, CONSTANTS, LOGIC, Node, dots_in, parse
+from hatline.formula.syntax import COMPARISONS, CONSTANTS, LOGIC, Node, as_name, dots_in, parse
 from hatline.formula.variables import Variable, variable_of
 
 MOST_TERMS = 10_000  # besides those of "."
@@ -59,6 +60,25 @@ def formula_of(text: str, dot: tuple[str, ...] = (), constants: tuple[str, ...] 
         tuple(endogenous),
         tuple(instruments),
         constants,
+    )
+
+
+def first_stage_of(formula: Formula, responses: Sequence[str]) -> Formula:
+    """These responses on the exogenous terms and then the instruments, with no offset."""
+    if not responses:
+        raise formula.endogenous[0][0].node.error("This has one level, so it makes no column.")
+    exogenous = formula.terms[: -len(formula.endogenous) - len(formula.instruments)]
+    terms = (*exogenous, *formula.instruments)
+    left = responses[0] if len(responses) == 1 else f"cbind({', '.join(responses)})"
+    text = f"{left} ~ {'' if formula.intercept else '0 + '}{_spelled(terms)}"
+    text += f" | {_spelled(formula.absorbed)}" if formula.absorbed else ""
+    first = replace(formula, text=text, dot=(), responses=(*_responses(parse(text).response),))
+    return replace(first, terms=terms, offsets=(), endogenous=(), instruments=(), is_stage=True)
+
+
+def _spelled(terms: Iterable[Term]) -> str:
+    return " + ".join(
+        ":".join(v.label if v.function else as_name(v.label) for v in term) for term in terms
     )
 
 

@@ -1,7 +1,10 @@
 """What aliased columns depend on, and which new rows break that dependence."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +15,9 @@ from hatline.linalg.double import ROUNDING, Floats, Mask, rounded
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
 from hatline.solvers.plane import unshifted
+
+if TYPE_CHECKING:
+    from hatline.passes.absorbed.effects import Effects
 
 MOST_WARNINGS = 10
 CELLS_AT_ONCE = 2**20
@@ -49,7 +55,9 @@ def entangled(fit: LeastSquares, design: Design) -> Mask:
     return result
 
 
-def aliasing_warnings(fit: LeastSquares, design: Design) -> Iterator[str]:
+def aliasing_warnings(
+    fit: LeastSquares, design: Design, effects: Effects | None = None
+) -> Iterator[str]:
     names, terms, aliased = design.names, term_of_each(design), np.flatnonzero(~fit.basis.kept)
     for j, multiples in islice(dependences(fit, design), MOST_WARNINGS):
         involved = np.flatnonzero(multiples)
@@ -57,6 +65,12 @@ def aliasing_warnings(fit: LeastSquares, design: Design) -> Iterator[str]:
         reason = f"it is a linear combination of {listed(causes)}"
         if causes in ([], [quoted(INTERCEPT)]):
             reason = f"it is constant, like {causes[0]}" if causes else "it is 0 in every row used"
+        if effects and (vanished := effects.vanished.get(j + 1)):
+            reason = (
+                f"the effects of {vanished.factors} absorb it" if effects.sizes[j + 1] else reason
+            )
+        elif effects:
+            reason = f"it is a linear combination of {listed([*causes, 'the absorbed effects'])}"
         rivals = dict.fromkeys(quoted(terms[k]) for k in (*involved, j) if terms[k] != INTERCEPT)
         if len(rivals) > 1:
             reason += f". So the data cannot tell apart the effects of {listed(list(rivals))}"

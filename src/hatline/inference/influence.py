@@ -18,8 +18,8 @@ COLUMNS = ("fitted", "residual", "leverage", "cooks_distance", "studentized")
 
 def influence(fit: LeastSquares, batch: Batch) -> Floats:
     """A row of COLUMNS for each row."""
-    residuals, leverages = fit.plane.residuals(batch), leverage(fit.basis, batch.rows)
-    rank = fit.basis.rank
+    residuals, leverages = fit.plane.residuals(batch), leverage(fit.basis, batch)
+    rank = fit.freedom.parameters
     free = np.where(leverages < 1, 1 - leverages, np.nan)
     scaled = standardized(residuals, batch.rows, residual_deviation(fit)) / np.sqrt(free)
     columns = [fit.plane.fitted(batch), residuals, leverages]
@@ -30,9 +30,12 @@ def influence(fit: LeastSquares, batch: Batch) -> Floats:
     return np.array(columns).T
 
 
-def leverage(basis: Basis, rows: Rows) -> Floats:
+def leverage(basis: Basis, batch: Batch) -> Floats:
     """The share of its own fitted value that a row's response decides: w ‖q‖²."""
-    shares: Floats = basis.view(rows).quadratic(basis.length_form) * weights_of(rows)
+    shares: Floats = basis.view(batch.rows).quadratic(basis.length_form)
+    if batch.absorbed:
+        shares += batch.absorbed.leverages()
+    shares *= weights_of(batch.rows)
     shares[shares > 1 - 1e-10] = 1.0
     return shares
 

@@ -133,7 +133,7 @@ def _single_rows(fit: LeastSquares, power: int, exact: bool, batch: Batch) -> Nu
     if counts is not None:
         squares *= counts
     if power:
-        free = 1 - leverage(fit.basis, batch.rows)
+        free = 1 - leverage(fit.basis, batch)
         squares /= np.where(free > 0, free, np.nan) ** power
     return view.rows.gram(view.shift, squares, exact)
 
@@ -203,7 +203,7 @@ def _meat_of_clusters(fit: LeastSquares, ways: list[Floats], exact: bool) -> Num
     for sign, sums in zip([1, 1, -1], ways, strict=False):
         products = summed_products(sums @ fit.basis.viewed_whitener, exact)
         meat = meat + products * (sign * len(sums) / (len(sums) - 1))
-    return meat * float((fit.freedom.observations - 1) / fit.freedom.residual)
+    return meat * float((fit.freedom.observations - 1) / fit.freedom.between_clusters)
 
 
 def _cells(fit: LeastSquares, names: tuple[str, ...], batch: Batch) -> _Clusters:

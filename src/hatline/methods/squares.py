@@ -2,9 +2,10 @@
 
 import math
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
-from hatline.errors import HatlineError
+from hatline.design.columns import RESPONSE
+from hatline.errors import HatlineError, setting
 from hatline.inference.covariance import Covariance, classical, residual_deviation
 from hatline.linalg.double import Floats, lengths
 from hatline.options import Options
@@ -37,11 +38,16 @@ class SquaresModel(Model):
 
     @cached_property
     def covariance(self) -> Covariance:
-        if self.options.cov == "classical" and not self.options.cluster:
-            return classical(self.least_squares)
-        from hatline.inference.robust import sandwich
+        return covariance_of(self.least_squares, self.passes, self.options)
 
-        return sandwich(self.least_squares, self.passes, self.options)
+    def checks(self) -> dict[str, Any]:
+        if self.design.absorbed:
+            raise HatlineError(
+                "The checks assume that the residuals are free but for the predictors, which "
+                "absorbed effects do not leave them. Look at the residuals, and use "
+                f"{setting('cluster')} for errors that allow uneven spread and serial correlation."
+            )
+        return super().checks()
 
     def at_minimum(self, what: str) -> LeastSquares:
         if not self.is_at_minimum:
@@ -61,6 +67,17 @@ class SquaresModel(Model):
 
     @property
     def r2(self) -> float:
+        if not self.absorbed:
+            return self.explained_share
+        total = float(self.absorbed.spreads[RESPONSE])
+        return 1 - (self.least_squares.residual_length / total) ** 2 if total else math.nan
+
+    @property
+    def within_r2(self) -> float:
+        return self.explained_share if self.design.absorbed else math.nan
+
+    @property
+    def explained_share(self) -> float:
         """Explained over total squares: about the mean, or about zero without an intercept."""
         fit = self.least_squares
         explained = float(lengths(fit.effects[int(self.design.intercept) :]))
@@ -74,7 +91,8 @@ class SquaresModel(Model):
     def adj_r2(self) -> float:
         if not self.df_resid:
             return math.nan
-        return 1 - (1 - self.r2) * (self.nobs - self.design.intercept) / self.df_resid
+        has_mean = self.design.intercept or bool(self.design.absorbed)
+        return 1 - (1 - self.r2) * (self.nobs - has_mean) / self.df_resid
 
     @property
     def loglik(self) -> float:
@@ -89,9 +107,21 @@ class SquaresModel(Model):
         return super().undefined() + short * (not self.is_at_minimum)
 
 
+def covariance_of(fit: LeastSquares, passes: Passes, options: Options) -> Covariance:
+    if options.cov == "classical" and not options.cluster:
+        return classical(fit)
+    from hatline.inference.robust import sandwich
+
+    return sandwich(fit, passes, options)
+
+
 def _estimate(fit: LeastSquares, passes: Passes, options: Options) -> Estimate:
     if options.solver == "descent":
         from hatline.solvers.descent import descent
 
         return descent(fit, passes, options)
+    return estimate_of(fit)
+
+
+def estimate_of(fit: LeastSquares) -> Estimate:
     return Estimate(fit.plane, fit.basis.everywhere(fit.coefficients), fit.squares)

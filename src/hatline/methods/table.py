@@ -26,6 +26,7 @@ METHODS = (
     Method("quantile", "quantile.QuantileModel", lambda options, _: options.is_quantile),
     Method("huber", "huber.HuberModel", lambda options, _: options.loss == "huber"),
     Method("penalised", "penalised.PenalisedModel", lambda options, _: options.is_restrained),
+    Method("instruments", "instruments.InstrumentsModel", lambda _, p: bool(p.design.endogenous)),
     Method("squares", "squares.SquaresModel", lambda *_: True),
 )
 

@@ -11,6 +11,7 @@ class Freedom:
     observations: Any
     rank: Any  # the coefficients that were estimated
     absorbed: int = 0  # the rank of any effects that were removed from the rows beforehand
+    nested: int = 0  # how much of that comes from factors that are nested in the clusters
 
     @property
     def parameters(self) -> Any:
@@ -19,3 +20,8 @@ class Freedom:
     @property
     def residual(self) -> Any:
         return self.observations - self.parameters
+
+    @property
+    def between_clusters(self) -> Any:
+        """Effects within a cluster do not shrink its total score, so they are not counted."""
+        return self.residual + self.nested

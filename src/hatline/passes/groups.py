@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from hatline.linalg.double import Double, Integers
+from hatline.linalg.double import Double, Integers, Numbers
 from hatline.linalg.moments import Moments
 from hatline.sources.columns import Column, Labels, distinct_with_codes
 
@@ -15,7 +15,7 @@ K = TypeVar("K")
 Keys: TypeAlias = list[np.ndarray[Any, Any]]  # for each column of labels, its value in each group
 
 
-def groups_of(columns: Sequence[Column]) -> tuple[Keys, Integers]:
+def groups_of(columns: Sequence[Column | Integers]) -> tuple[Keys, Integers]:
     """The groups that have rows, in sorted order, and each row's group."""
     values: Keys = []
     texts = {}
@@ -24,9 +24,14 @@ def groups_of(columns: Sequence[Column]) -> tuple[Keys, Integers]:
             texts[place], ranks = np.unique(np.array(column.levels, "T"), return_inverse=True)
             values.append(ranks[column.codes])
         else:
-            values.append(column.high + 1j * column.low if isinstance(column, Double) else column)
+            values.append(sortable(column))
     keys, codes = distinct(values)
     return [texts[place][key] if place in texts else key for place, key in enumerate(keys)], codes
+
+
+def sortable(column: Numbers | Integers) -> np.ndarray[Any, Any]:
+    """Complex numbers sort by one part and then the other, as double-doubles do."""
+    return column.high + 1j * column.low if isinstance(column, Double) else column
 
 
 def united(first: Keys, second: Keys) -> tuple[Keys, Integers, Integers]:

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.columns import Columns
+from hatline.design.design import Batch, Design, places_by_name
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing
 from hatline.design.widths import ALL_FORMED, Room, check_formed
@@ -23,6 +24,10 @@ from hatline.passes.learning import learn_transforms
 from hatline.passes.repeated import Repeated
 from hatline.passes.survey import Tally, surveyed
 from hatline.sources.source import Block, Request, Source
+
+if TYPE_CHECKING:
+    from hatline.passes.absorbed.effects import Effects
+    from hatline.passes.absorbed.sums import LevelSums
 
 T = TypeVar("T")
 Change: TypeAlias = Callable[[Batch], Batch]  # it must pickle
@@ -43,6 +48,9 @@ class Passes:
     # How a row with a frequency comes: that many times, or once with its weight multiplied.
     view: Literal["repeated", "renumbered", "weighted"] = "repeated"
     ordered: bool = False
+    effects: Effects | None = None  # those that the changes remove
+    nested: int = 0  # see Freedom
+    level_sums: LevelSums | None = None  # from an earlier pass, until they are solved
 
     def through(self, change: Change, design: Design | None = None, alike: bool = False) -> Passes:
         """The same rows, with each batch changed, so that it fits `design` if that is given.
@@ -50,7 +58,7 @@ class Passes:
         `alike` says that the change would do the same to every copy of a row.
         """
         reader, changes = self.reader or self.design, (*self.changes, change)
-        changed = replace(self, known=None, reader=reader, changes=changes)
+        changed = replace(self, known=None, level_sums=None, reader=reader, changes=changes)
         changed.design, changed.copies_differ = (
             design or self.design,
             self.copies_differ or not alike,
@@ -83,8 +91,16 @@ class Passes:
             return self
         return replace(self, view="renumbered")
 
+    @property
+    def columns(self) -> Columns:
+        columns = self.design.columns
+        if effects := self.effects:
+            places = places_by_name(self.design, effects.design)
+            columns.lengths_before = effects.spreads[places], effects.sizes[places]
+        return columns
+
     def freedom(self, rank: int) -> Freedom:
-        return Freedom(self.tally.used, rank, self.absorbed)
+        return Freedom(self.tally.used, rank, self.absorbed, self.nested)
 
     @property
     def rows(self) -> Source:
@@ -147,6 +163,7 @@ class Passes:
             source = Repeated(source, reader.selection, self.tally.used)
             reader = reader.without_frequencies()
         missing: Missing = "drop" if self.tally.gaps else "trust"
+        exact = exact or bool(self.effects and self.effects.is_exact)
         return source, partial(_on_batch, (*self.changes, function), reader, missing, exact)
 
 
@@ -156,7 +173,7 @@ def prepared(source: Source, design: Design, missing: Missing, room: Room = ALL_
     survey = surveyed(source, design, missing, room=room)
     check_any_used(survey.tally, source.title)
     design, moments = survey.settled()
-    return Passes(source, design, survey.tally, moments)
+    return Passes(source, design, survey.tally, moments, level_sums=survey.sums_for(design))
 
 
 def check_any_used(tally: Tally, title: str) -> None:
@@ -202,7 +219,11 @@ def _one_response(number: int, count: int, batch: Batch) -> Batch:
     rows, width = batch.rows, batch.rows.width - count + 1
     dense = [*rows.dense[:-count], rows.dense[number - count]]
     places = None if rows.places is None else np.append(rows.places[:-count], width - 1)
-    return replace(batch, rows=replace(rows, width=width, dense=dense, places=places))
+    absorbed = batch.absorbed and batch.absorbed.with_columns(
+        np.r_[: width - 1, width - 1 + number]
+    )
+    rows = replace(rows, width=width, dense=dense, places=places)
+    return replace(batch, rows=rows, absorbed=absorbed)
 
 
 def _ranges(keys: Sequence[str], batch: Batch) -> Ranges:

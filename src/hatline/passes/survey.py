@@ -10,6 +10,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from hatline.linalg.double import Integers
 from hatline.linalg.moments import Moments
 from hatline.sources.source import Block, Source
 
+if TYPE_CHECKING:
+    from hatline.passes.absorbed.sums import LevelSums
+
 
 @dataclass(slots=True)
 class Tally:
@@ -36,6 +40,7 @@ class Tally:
     log_weights: float  # their sum, for the likelihood
     excluded: int = 0  # by the subset
     repeats: int = 0  # how many of those used are further copies of a row
+    singletons: int = 0  # alone in a level of an absorbed factor, which only the whole can tell
 
     @classmethod
     def of(cls, usable: Usable) -> Tally:
@@ -46,7 +51,8 @@ class Tally:
 
     @property
     def incomplete(self) -> int:
-        return self.read - self.excluded - self.weightless - (self.used - self.repeats)
+        left_out = self.excluded + self.weightless + self.singletons
+        return self.read - left_out - (self.used - self.repeats)
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(
@@ -69,6 +75,7 @@ class Survey:
     roles: dict[str, str]
     ranges: Ranges = UNSEEN
     room: Room = ALL_FORMED
+    sums: LevelSums | None = None  # with absorbed factors, and the same columns as the moments
 
     def __add__(self, other: Survey) -> Survey:
         tally = self.tally + other.tally
@@ -81,16 +88,25 @@ class Survey:
                     f"{other.roles[name]} values in others. Convert it to one type."
                 )
         design, levels, left, right = self.design, self.levels, self.moments, other.moments
+        mine, theirs = self.sums, other.sums
         if levels != other.levels:
             levels = united(levels, other.levels)
             design, affordable = _with_every_level(design, levels, self.room)
             if left and right and affordable:
-                left = left.spread(_places(self.design, design), design.width)
-                right = right.spread(_places(other.design, design), design.width)
+                first, second = _places(self.design, design), _places(other.design, design)
+                left, right = left.spread(first, design.width), right.spread(second, design.width)
+                mine = mine and mine.spread(first, design.width)
+                theirs = theirs and theirs.spread(second, design.width)
             else:
                 left = None
         moments, ranges = left and right and left + right, self.ranges + other.ranges
-        return Survey(design, moments, tally, levels, self.roles, ranges, self.room)
+        sums = mine + theirs if moments and mine and theirs else None
+        return Survey(design, moments, tally, levels, self.roles, ranges, self.room, sums)
+
+    def sums_for(self, settled: Design) -> LevelSums | None:
+        if self.sums and self.levels:
+            return self.sums.select(_places(settled, self.design))
+        return self.sums
 
     def settled(self) -> tuple[Design, Moments | None]:
         """The design with its base levels left out, and the moments of its columns."""
@@ -134,13 +150,19 @@ def _survey(design: Design, usable: Usable, exact: bool, hurried: bool, room: Ro
     factors = design.factors(usable)
     levels = {key: levels_in(labels) for key, labels in factors.items()}
     design, affordable = _with_every_level(design, levels, room)
-    moments = design.assembled(usable, factors, exact).moments(exact) if affordable else None
+    batch = design.assembled(usable, factors, exact) if affordable else None
+    moments = batch.moments(exact) if batch else None
     ranges = UNSEEN
     if (usable.block.large or not hurried) and room.forms(design.width - len(design.responses)):
         rows = sample_of(usable.size) if hurried else None
         ranges = Ranges.of(usable.columns, design.numeric_inputs, rows)
     roles = holdings(usable.columns, usable.block)
-    return Survey(design, moments, Tally.of(usable), levels, roles, ranges, room)
+    survey = Survey(design, moments, Tally.of(usable), levels, roles, ranges, room)
+    if batch and design.absorbed:
+        from hatline.passes.absorbed.sums import level_sums_of
+
+        survey.sums = level_sums_of(design, batch)
+    return survey
 
 
 def _with_every_level(design: Design, levels: Levels, room: Room) -> tuple[Design, bool]:

@@ -90,6 +90,9 @@ def equation(model: Model) -> list[str]:
     if more := np.count_nonzero(is_term) - len(places):
         pieces.append(f"+ {counted(more, 'more term')}")
     pieces += [f"+ {label}" for label in design.offset_labels]
+    pieces += [f"+ effect of {name}" for name in design.absorbed]
+    if not terms and len(pieces) > 1:
+        pieces[:2] = [pieces[1].removeprefix("+ ")]
     return [f"{design.response} =", *pieces]
 
 
@@ -120,9 +123,13 @@ def _facts(model: Model) -> list[tuple[str, str]]:
     freedom = counted(int(covariance.df), "degree") + " of freedom"
     errors = f"; {covariance.name} standard errors on {freedom}" if model.has_errors else ""
     bases = [f"{name} = {quoted(level)}" for name, level in design.base_levels.items()]
+    effects = [f"{name} ({counted(n, 'level')})" for name, n in model.level_counts.items()]
+    strengths = [f"F = {figure(f)} for {name}" for name, (f, _) in model.strengths.items()]
     facts = [
         ("Formula", formula_of(model)),
         ("Base level", listed(bases, 20)),
+        ("Absorbed", f"fixed effects of {listed(effects, 20)}" if effects else ""),
+        ("Stage one", f"the instruments have {listed(strengths)}" if strengths else ""),
         ("Method", f"{model.method} on {counted(model.nobs, 'row')}{weighted}{errors}"),
         ("Quality", _quality(model)),
         ("Objective", f"{model.objective_name} {figure(model.objective, 6)}"),
@@ -140,6 +147,8 @@ def _quality(model: Model) -> str:
     if model.r2_name:
         adjusted = "" if math.isnan(model.adj_r2) else f" (adjusted {share(model.adj_r2)})"
         figures.append(f"{model.r2_name} {share(model.r2)}{adjusted}")
+    if not math.isnan(model.within_r2):
+        figures.append(f"within R² {share(model.within_r2)}")
     if not math.isnan(model.sigma):
         figures.append(f"{model.sigma_name} {figure(model.sigma)}")
     return ", ".join(figures)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hatline.linalg.double import Floats
 from hatline.results.model import Model
-from hatline.results.prediction import predictions
+from hatline.results.prediction import joined, predictions
 from hatline.solvers.plane import side_by_side
 from hatline.sources.source import Source
 
@@ -54,6 +54,9 @@ class Family:
 
     def predictions(self, source: Source) -> Iterator[Floats]:
         """A column for each model, from one pass."""
+        if self.models[0].design.absorbed:  # each has effects of its own
+            columns = [predictions(model, source) for model in self.models]
+            return iter([np.column_stack(list(map(joined, columns)))])
         plane = side_by_side([model.estimate.plane for model in self.models])
         return predictions(self.models[0], source, plane=plane)
 

@@ -87,7 +87,7 @@ def _on_batch(
     size, usable = batch.rows.size, batch.usable
     places, residuals = np.arange(size), plane.residuals(batch)
     roots = np.sqrt(weights_of(batch.rows)) * np.ones(size)
-    leverages = leverage(basis, batch.rows) if basis else np.full(size, np.nan)
+    leverages = leverage(basis, batch) if basis else np.full(size, np.nan)
     is_random = abs(hashed(usable.row_numbers(places))) <= share
     shares_cluster = np.zeros(size, dtype=bool)
     for column in (usable.columns[name] for name in clusters):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from hatline.solvers.basis import Basis
 from hatline.solvers.estimate import Estimate
 from hatline.solvers.least_squares import LeastSquares
 
+if TYPE_CHECKING:
+    from hatline.passes.absorbed.effects import Effects
+
 FIGURES = (
     *("nobs", "df_resid", "objective", "sigma", "r2", "adj_r2", "f", "f_p"),
     *("loglik", "aic", "bic", "condition", "precision"),
@@ -41,6 +44,7 @@ class Model(ABC):
     estimate: Estimate
     base_fit: LeastSquares | None = None  # if the method asked for one: it supplies the basis
     remarks: tuple[str, ...] = ()  # on what was done to the data
+    first_stages: Sequence[Model] = ()  # with instruments, for each endogenous column
 
     # What may need the rows, and so is worked out on request, or before they are let go.
     deferred: ClassVar[tuple[str, ...]] = ("covariance",)
@@ -80,6 +84,10 @@ class Model(ABC):
 
     @property
     def r2(self) -> float:
+        return math.nan
+
+    @property
+    def within_r2(self) -> float:
         return math.nan
 
     @property
@@ -125,6 +133,11 @@ class Model(ABC):
         """Without what is too large to be worth saving."""
         return self
 
+    def checks(self) -> dict[str, Any]:
+        from hatline.inference.checks import checks
+
+        return checks(self.at_minimum("Each check"), self.rows())
+
     def own_parts(self) -> dict[str, Any]:
         """What else this method saves: numbers, text, arrays, lists, and dicts of fixed keys."""
         return {}
@@ -136,6 +149,21 @@ class Model(ABC):
     @property
     def design(self) -> Design:
         return self.passes.design
+
+    @cached_property
+    def absorbed(self) -> Effects | None:
+        """The effects of any absorbed factors, on this model's own columns."""
+        return self.passes.effects and self.passes.effects.for_design(self.design)
+
+    @property
+    def level_counts(self) -> dict[str, int]:
+        sizes = self.passes.effects.links.sizes if self.passes.effects else ()
+        return dict(zip(self.design.absorbed, sizes, strict=True))
+
+    @cached_property
+    def strengths(self) -> dict[str, tuple[float, float]]:
+        """For each endogenous column, the F of the instruments in its first stage, and p."""
+        return {}
 
     @property
     def tally(self) -> Tally:
@@ -204,7 +232,8 @@ class Model(ABC):
         return columns | {"ci_low": coef - margin, "ci_high": coef + margin}
 
     def glance(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FIGURES} | dict(self.estimate.figures)
+        names = (*FIGURES, "within_r2") if self.design.absorbed else FIGURES
+        return {name: getattr(self, name) for name in names} | dict(self.estimate.figures)
 
     @property
     def nobs(self) -> int:
@@ -255,6 +284,8 @@ class Model(ABC):
                 "and standard errors and tests are undefined."
             ]
         if not (fit.residual_length or fit.effects[int(self.design.intercept) :].any()):
+            if self.design.absorbed:
+                return ["The effects fit the response exactly, so F and p-values are undefined."]
             return ["The response is constant, so R², F and p-values are undefined."]
         if not fit.residual_length:
             return [

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane
 from hatline.sources.source import Block, Source
 
+if TYPE_CHECKING:
+    from hatline.passes.absorbed.effects import Effects
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -42,6 +45,11 @@ def interval_of(model: Model, source: Source, kind: str, level: float, weights: 
     require("kind", kind, one_of("prediction", "confidence"))
     require("level", level, FRACTION)
     covariance = model.required_covariance("An interval")
+    if model.design.absorbed:
+        raise HatlineError(
+            "An interval needs the uncertainty of the effects, which absorbing them leaves out. "
+            "Make the factors predictors, as in y ~ x + C(firm), or use predict()."
+        )
     if kind == "prediction":
         model.at_minimum("A prediction interval")
         weights = _new_weights(model.design, source, weights)
@@ -70,7 +78,9 @@ def predictions(
     outside = model.undetermined if aliased else None
     plane = plane or model.estimate.plane
     near = first_ranges(model.passes)
-    predictor = _Predictor(design, basis, plane, aliased, outside, inputs, interval, near)
+    predictor = _Predictor(
+        design, basis, plane, aliased, outside, inputs, interval, near, model.absorbed
+    )
     rows, lost, reasons, reached = 0, 0, Counter[str](), None
     for result, count, faults, ranges in source.run(predictor, request):
         rows, lost = rows + len(result), lost + count
@@ -100,6 +110,7 @@ class _Predictor:
     inputs: tuple[str, ...]
     interval: Interval | None
     ranges: Ranges
+    effects: Effects | None
 
     def __call__(
         self, block: Block, missing: Missing = "trust"
@@ -107,9 +118,10 @@ class _Predictor:
         """The block's values, how many are NaN and why, and the ranges of any far outside."""
         design, exact = self.design, self.plane.exact or bool(self.basis and self.basis.exact)
         own = replace(block, columns={key: block.columns[key] for key in self.inputs})
-        missing = missing if design.is_plain and not self.aliased else "drop"
+        missing = missing if design.is_plain and not (self.aliased or self.effects) else "drop"
         with np.errstate(all="ignore"):
             batch = design.batch(design.usable(own, missing, new=True), exact, new=True)
+            batch = self.effects.for_new_rows(batch) if self.effects else batch
             result = self.plane.fitted(batch)
             # The least and the greatest are NaN if any is.
             extremes = [result.argmin(axis=0), result.argmax(axis=0)] if len(result) else []

@@ -64,7 +64,7 @@ class LeastSquares:
 
 def least_squares(passes: Passes) -> list[tuple[Passes, LeastSquares]]:
     """For each response, its own rows and its fit. Without rows, the moments must be exact."""
-    columns = passes.design.columns
+    columns = passes.columns
     with np.errstate(all="ignore"):
         solution, refined = _from_plain_moments(passes, columns) or _from_exact_moments(
             passes, columns

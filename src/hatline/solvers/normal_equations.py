@@ -134,6 +134,9 @@ def _aliasing_rule(given: Moments, moments: Moments, columns: Columns) -> Rule:
     products = np.zeros(columns.width, bool) if columns.products is None else columns.products
     spreads = np.sqrt(given.centred_squares())
     roundings = FEW_ROUNDINGS * np.sqrt(given.raw_squares())
+    if columns.lengths_before:
+        spreads, sizes = np.ldexp(columns.lengths_before, -np.maximum(given.units, -100))
+        roundings = FEW_ROUNDINGS * sizes
     roundings[ONES] = 0.0  # they are exact
     noise = EXACT_ERROR * moments.rounding_scale
 

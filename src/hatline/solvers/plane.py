@@ -44,6 +44,8 @@ class Plane:
         direction[RESPONSE] = 0.0
         direction[ONES] += self.shift[RESPONSE]
         fitted = batch.rows.times(self.shift, direction)
+        if batch.absorbed:
+            fitted += batch.absorbed.fitted()
         return fitted if isinstance(batch.offset, float) else (fitted.T + batch.offset).T
 
 

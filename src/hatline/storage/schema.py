@@ -37,6 +37,7 @@ ROWS = {
     "log_weights": "log_weights",
     "outside_subset": "excluded",
     "repeats": "repeats",
+    "singletons": "singletons",
 }
 MOMENTS = {
     "count": "count",
@@ -64,23 +65,42 @@ def record_of(models: Sequence[Model], is_strict: bool) -> Record:
     If the rows have changed, what still needs them is refused: now if `is_strict`, else on request.
     """
     models = [model.as_saved() for model in models]
-    fits = [model.base_fit for model in models if model.base_fit]
+    first_stages, effects = models[0].first_stages, models[0].passes.effects
+    fits = [model.base_fit for model in (*models, *first_stages) if model.base_fit]
     joints = {id(fit.joint): fit.joint for fit in fits}
     bases = {id(fit.basis.whitener): fit for fit in fits}
     places = {key: place for pool in (joints, bases) for place, key in enumerate(pool)}
-    return {
+    record = {
         "moments": [_moments_record(joint) for joint in joints.values()],
         "bases": [_basis_record(fit) for fit in bases.values()],
         "ranges": list(models[0].passes.ranges().rounded_outward().items()),
         "fits": [_fit_record(model, places, is_strict) for model in models],
+        "first_stages": [_fit_record(model, places, is_strict) for model in first_stages],
     }
+    if effects:
+        from hatline.storage.effects import effects_record
+
+        return record | {"fixed_effects": effects_record(effects)}
+    return record
 
 
 def models_in(record: Record) -> list[Model]:
     joints = [Moments(**_fields(each, MOMENTS), grain=each["grain"]) for each in record["moments"]]
     bases = [(_basis(each), each["relations"]) for each in record["bases"]]
     ranges = Ranges(dict(record["ranges"]), is_rounded=True)
-    return [_model(each, joints, bases, ranges) for each in record["fits"]]
+    models, first_stages = (
+        [_model(each, joints, bases, ranges) for each in record.get(key, ())]
+        for key in ("fits", "first_stages")
+    )
+    for model in models:
+        model.first_stages = first_stages
+    if "fixed_effects" in record:
+        from hatline.storage.effects import effects_from
+
+        effects = effects_from(record["fixed_effects"])
+        for model in (*models, *first_stages):
+            model.passes.effects = effects
+    return models
 
 
 def _fit_record(model: Model, places: dict[int, int], is_strict: bool) -> Record:

@@ -51,7 +51,7 @@ def migrated(body: Any) -> dict[str, Any]:
                 "options": {name: value for name, value in options.items() if value is not None},
                 "rows": _renamed(tally, read="read", used="used", weight_zero="weightless")
                 | {"log_weights": tally["log_weights"], "missing": tally["gaps"].items()}
-                | {"outside_subset": 0, "repeats": 0},
+                | {"outside_subset": 0, "repeats": 0, "singletons": 0},
                 "absorbed": 0,
                 "notes": old["remarks"],
                 "method_notes": solution["notes"],

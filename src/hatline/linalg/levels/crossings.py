@@ -12,8 +12,11 @@ from scipy.sparse import coo_array, csr_array
 from hatline.linalg.double import Floats, Integers
 
 Table: TypeAlias = Any  # an ndarray, or a SciPy sparse array where most pairs do not occur
+Tables: TypeAlias = dict[tuple[int, int], Table]  # for factors a < b
 Entries: TypeAlias = tuple[Integers, Integers, Floats | None]  # rows, columns, values (or ones)
-ByLevel: TypeAlias = list[Floats]  # for each factor, a matrix with a row for each level
+ByLevel: TypeAlias = list[
+    np.ndarray[Any, Any]
+]  # for each factor, a matrix with a row for each level
 
 DENSE_CELLS_AN_ENTRY = 3  # up to here a dense table takes about the memory of a sparse one
 
@@ -21,7 +24,7 @@ DENSE_CELLS_AN_ENTRY = 3  # up to here a dense table takes about the memory of a
 @dataclass
 class Crossings:
     totals: list[Floats]
-    tables: dict[tuple[int, int], Table]  # for factors a < b
+    tables: Tables
 
     @property
     def sizes(self) -> list[int]:
@@ -39,9 +42,10 @@ class Crossings:
         return products
 
 
-def with_entries(table: Table, shape: tuple[int, int], entries: Entries) -> Table:
+def with_entries(table: Table | None, shape: tuple[int, int], entries: Entries) -> Table:
     """A new table of this shape: the one given, padded with zeros, plus the entries."""
     rows, columns, values = entries
+    table = np.zeros((0, 0)) if table is None else table
     if shape[0] < shape[1]:  # the factor with more levels runs down the rows in memory
         return with_entries(table.T, shape[::-1], (columns, rows, values)).T
     held = np.count_nonzero(table) if isinstance(table, np.ndarray) else table.nnz

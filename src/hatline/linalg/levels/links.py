@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from hatline.linalg.double import Integers
+from hatline.linalg.double import Integers, Mask
 from hatline.linalg.levels.crossings import ByLevel, Crossings, Table, by_rows
 
 FIRST_LOOK = 4  # rows of a table for each of its columns: in most panels they connect them all
@@ -23,17 +24,21 @@ FIRST_LOOK = 4  # rows of a table for each of its columns: in most panels they c
 class Links:
     """The connected parts for every two factors. Levels without rows are put in part 0."""
 
-    sizes: list[int]
+    used: list[Mask]  # by factor: which levels have rows
     counts: dict[tuple[int, int], int]
     parts: dict[tuple[int, int], Integers]  # [a, b] has the part of each level of a
 
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [int(np.count_nonzero(used)) for used in self.used]
+
     @classmethod
     def of(cls, crossings: Crossings) -> Links:
-        links = cls(crossings.sizes, {}, {})
+        links = cls([totals > 0 for totals in crossings.totals], {}, {})
         for pair in crossings.tables:
             a, b = sorted(pair, key=lambda factor: -len(crossings.totals[factor]))
             count, links.parts[a, b], links.parts[b, a] = _connected(
-                by_rows(crossings.table(a, b)), *(crossings.totals[f] > 0 for f in (a, b))
+                by_rows(crossings.table(a, b)), links.used[a], links.used[b]
             )
             links.counts[a, b] = links.counts[b, a] = count
         return links
@@ -74,9 +79,7 @@ class Links:
         return values
 
 
-def _connected(
-    table: Table, rows_used: np.ndarray, columns_used: np.ndarray
-) -> tuple[int, Integers, Integers]:
+def _connected(table: Table, rows_used: Mask, columns_used: Mask) -> tuple[int, Integers, Integers]:
     """The number of parts, and the part of each row and of each column."""
     height, width = table.shape
     for rows in (table[: FIRST_LOOK * width + 100], table):

@@ -59,7 +59,7 @@ class Network:
     def solve(
         self, right: Floats, border: Floats, squares: Floats, tolerance: float
     ) -> tuple[Floats, Floats]:
-        """x for (the matrix - border borderᵀ) x = right, and its error as a share of DA.
+        """x for (the matrix - border borderᵀ) x = right, and the length of its error in DA.
 
         `squares` is what the factors already eliminated explain.
         """
@@ -83,7 +83,7 @@ class Network:
             for step, left in islice(steps, MOST_STEPS):  # noqa: B007
                 pass
             solution = solution + step
-        return solution, np.sqrt(abs(left) * reciprocal(squares))
+        return solution, np.sqrt(abs(left))
 
     def _times(self, border: Floats, x: Floats) -> Floats:
         means = (self.table @ x) * self.shares[:, None]

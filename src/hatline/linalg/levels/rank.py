@@ -12,12 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.linalg.double import Floats
+from hatline.linalg.double import Floats, Integers, Mask
 from hatline.linalg.levels.crossings import ByLevel
 from hatline.linalg.levels.links import Links
 from hatline.linalg.levels.system import DENSE_LEVELS, LevelSystem
 
 NULL = 1e-5  # beside random effects of about 1, less than this is the solver's error
+SOLVED = 1e-11  # and an error above this in each row means that it did not converge
 TRIAL_CELLS = 2**22  # levels × trials: where more are needed, the rank is left as a bound
 FEWEST_TRIALS = 8
 
@@ -37,7 +38,8 @@ def rank_of(system: LevelSystem, links: Links) -> Rank:
     levels = sum(map(len, system.crossings.totals))
     trials, limit = 1, min(max(TRIAL_CELLS // levels, FEWEST_TRIALS), 2 * DENSE_LEVELS)
     while True:
-        null = _null_vectors(system, links, factors, trials)
+        if (null := _null_vectors(system, links, factors, trials)) is None:
+            return Rank(most, False, None)
         stacked = np.vstack([null[b] for b in system.others])
         found = int((np.linalg.svd(stacked, compute_uv=False) > NULL * len(stacked) ** 0.5).sum())
         # Random vectors that only just span a space may be nearly dependent, so some are spare.
@@ -47,14 +49,28 @@ def rank_of(system: LevelSystem, links: Links) -> Rank:
         trials = min(FEWEST_TRIALS * trials, limit)
 
 
-def _null_vectors(system: LevelSystem, links: Links, factors: Sequence[int], count: int) -> ByLevel:
+def are_determined(links: Links, null: ByLevel | None, codes: Sequence[Integers]) -> Mask:
+    """Whether each new row's effects add up to the same in every solution."""
+    result = np.ones(len(codes[0]), bool)
+    for a, b in links.counts:
+        result &= links.parts[a, b][codes[a]] == links.parts[b, a][codes[b]]
+    if null:
+        result &= abs(sum(n[own, 0] for n, own in zip(null, codes, strict=True))) <= NULL
+    return result
+
+
+def _null_vectors(
+    system: LevelSystem, links: Links, factors: Sequence[int], count: int
+) -> ByLevel | None:
     """Random ones, less the part that the connected parts of two factors account for."""
     random, totals = np.random.default_rng(0), system.crossings.totals
     used = [(each > 0)[:, None] for each in totals]
     effects: list[Floats] = [np.zeros((len(each), count)) for each in totals]
     for b in system.others:
         effects[b] = random.standard_normal(effects[b].shape)
-    solved = system.solve(system.crossings.times(effects))[0]
+    solved, errors = system.solve(system.crossings.times(effects))
+    if errors.max() > SOLVED * totals[0].sum() ** 0.5:
+        return None
     null = [given - found for given, found in zip(effects, solved, strict=True)]
     null = links.grounded(null, factors, [np.flatnonzero(each) for each in used])
     return [values * mask for values, mask in zip(null, used, strict=True)]

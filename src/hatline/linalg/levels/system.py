@@ -48,7 +48,7 @@ class LevelSystem:
         self.network = Network(crossings, links, self.first, self.large) if self.large else None
 
     def solve(self, sums: ByLevel) -> tuple[ByLevel, Floats]:
-        """The effects, and for each column about how far DA is from exact, as a share of it."""
+        """The effects, and for each column about how far DA is from exact, but for rounding."""
         # Each column is scaled to about 1 by a power of two, so that its squares stay in range.
         peaks = np.max([abs(sums[f]).max(axis=0) for f in (self.first, *self.others)], axis=0)
         units = np.ldexp(1.0, exponent_above(peaks).clip(-1000, 1000))
@@ -56,7 +56,8 @@ class LevelSystem:
         means = own * self.shares[:, None]
         rights = {b: sums[b] / units - self._table(b).T @ means for b in self.others}
         small = self.root.T @ _stacked([rights[b] for b in self.small], width)
-        large, errors = _stacked([rights[b] for b in self.large], width), np.zeros(width)
+        large = _stacked([rights[b] for b in self.large], width)
+        errors: Floats = np.zeros(width)
         if self.network:
             squares = np.einsum("ij,ij->j", own, means) + np.einsum("ij,ij->j", small, small)
             right = large - self.border @ small
@@ -68,7 +69,7 @@ class LevelSystem:
             own -= self._table(b) @ values
             effects[b] = values * units
         effects[self.first] = own * self.shares[:, None] * units
-        return effects, np.maximum(errors, TOLERANCE)
+        return effects, errors * units
 
     @property
     def other_levels(self) -> int:
@@ -121,7 +122,8 @@ class LevelSystem:
             return block + dense(self.crossings.table(b, c))
         # Each row of this block sums to 0, which gives its diagonal without cancellation.
         np.fill_diagonal(block, 0.0)
-        return block - np.diag(block.sum(axis=1))
+        np.fill_diagonal(block, -block.sum(axis=1))
+        return block
 
 
 def _inverse_root(matrix: Floats) -> Floats:

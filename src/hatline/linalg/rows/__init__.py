@@ -7,6 +7,7 @@ waits for Numba.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from hatline.linalg import kernels
@@ -45,6 +46,13 @@ class Rows(Cells):
         """(Z - shift)ᵀ vector within each group, as a row for each."""
         sums: Floats = self._products().grouped(self, shift, vector, groups, count)
         return sums
+
+    def less_effects(
+        self, shift: Floats, effects: Sequence[Numbers], codes: Sequence[Integers]
+    ) -> Numbers:
+        """Z - shift without its ones, less a row of each of `effects`, in their precision."""
+        within: Numbers = blas.less_effects(self, shift, effects, codes)
+        return within
 
     def quadratic(self, shift: Floats, form: Floats) -> Floats:
         """zᵀ form z for each row z of Z - shift. The form is symmetric."""

@@ -1,6 +1,6 @@
 """The products of rows by NumPy and BLAS, from the matrix formed a chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -40,6 +40,15 @@ def grouped(rows: Cells, shift: Floats, vector: Floats, groups: Integers, count:
     for span, matrix in _formed(rows, shift):
         np.add.at(sums, groups[span], rounded(matrix) * vector[span, None])
     return sums
+
+
+def less_effects(
+    rows: Cells, shift: Floats, effects: Sequence[Numbers], codes: Sequence[Integers]
+) -> Numbers:
+    within = rows.matrix(shift, isinstance(effects[0], Double))[:, 1:]
+    for values, own in zip(effects, codes, strict=True):
+        within -= values[own]
+    return within
 
 
 def quadratic(rows: Cells, shift: Floats, form: Floats) -> Floats:

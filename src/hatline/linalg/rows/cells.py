@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
@@ -48,6 +48,21 @@ class Cells:
         weights = None if self.weights is None else self.weights[rows]
         sparse = self.sparse and self.sparse[rows]
         return replace(self, size=len(dense[0]), dense=dense, weights=weights, sparse=sparse)
+
+    def with_columns(self, places: Integers, others: Mapping[int, Numbers]) -> Self:
+        """These columns, the ones first, with `others` in place of some. Pieces must be vectors."""
+        own = range(1, self.width) if self.places is None else self.places[1:].tolist()
+        pieces = dict(zip(own, self.dense, strict=True))
+        dense = {j: pieces[place] for j, place in enumerate(places.tolist()) if place in pieces}
+        dense = dict(sorted((dense | dict(others)).items()))
+        rows = replace(self, width=len(places), dense=[*dense.values()], sparse=None, places=None)
+        if (sparse := self.sparse) and len(dense) < len(places) - 1:
+            moved = np.full(self.width + 1, -1, np.int32)
+            kept = np.setdiff1d(np.arange(len(places)), list(dense))
+            moved[places[kept]] = kept
+            rows.sparse = replace(sparse, indices=moved[np.maximum(sparse.indices, -1)])
+            rows.places = np.array([0, *dense])
+        return rows
 
     def chunks(self, size: int) -> Iterator[Self]:
         size = -(-self.size // -(-self.size // size)) if self.size else 1  # of equal size

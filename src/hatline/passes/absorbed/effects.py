@@ -1,0 +1,155 @@
+"""The effects of absorbed factors on every column of Z, and batches with those removed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hatline.design.columns import RESPONSE
+from hatline.design.design import Batch, Design, places_by_name
+from hatline.errors import HatlineError, listed, quoted, setting
+from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded
+from hatline.linalg.levels.crossings import ByLevel
+from hatline.linalg.levels.links import Links
+from hatline.linalg.levels.rank import are_determined
+from hatline.linalg.levels.system import LevelSystem
+from hatline.linalg.rows import Rows
+from hatline.passes.absorbed.numbering import Numbering
+
+MOST_INVERTED = 3000  # levels, besides the largest factor's, whose matrix is inverted for leverage
+
+
+class Vanished(NamedTuple):
+    """A column of which the effects leave nothing."""
+
+    factors: str  # those that absorb it, as a phrase
+    leeway: float  # how far a new row may be from the value that they imply
+
+
+@dataclass
+class Effects:
+    """As a change of batches, it drops the singletons and leaves Z - DA of the other rows."""
+
+    design: Design  # of the batches that it is given
+    levels: list[Numbering]  # by factor
+    links: Links
+    shift: Floats
+    null: ByLevel | None  # see `Rank`
+    spreads: Floats  # the columns' lengths about their means, with the effects still in them
+    sizes: Floats  # and about zero
+    system: LevelSystem | None = None  # a saved model has none
+    # A: by factor, a row for each level and a column for each of Z - shift but the ones.
+    values: list[Numbers] = field(default_factory=list)
+    vanished: dict[int, Vanished] = field(default_factory=dict)  # by column of Z
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self.values[0], Double)
+
+    def __call__(self, batch: Batch) -> Batch:
+        return self.removed(*self.coded(batch))
+
+    def coded(self, batch: Batch) -> tuple[Batch, list[Integers]]:
+        """The rows that are not singletons, and the numbers of their levels."""
+        codes = self._codes(batch)
+        if self.links.sizes == [len(levels) for levels in self.levels]:
+            return batch, codes
+        return _only(batch, codes, np.all(self._are_fitted(codes), axis=0))
+
+    def removed(self, batch: Batch, codes: Sequence[Integers]) -> Batch:
+        return self._batch(batch, codes, batch.rows.less_effects(self.shift, self.values, codes))
+
+    def for_new_rows(self, batch: Batch) -> Batch:
+        """Without the rows that the fit cannot predict, whose faults say why."""
+        names, codes = [quoted(name) for name in self.design.absorbed], self._codes(batch)
+        known = self._are_fitted(codes)
+        faults = [
+            f"the fit has no effect for that level of {name}"
+            for name, found in zip(names, known, strict=True)
+            if not found.all()
+        ]
+        batch, codes = _only(batch, codes, np.all(known, axis=0))
+        if not (keep := are_determined(self.links, self.null, codes)).all():
+            faults.append(f"no rows of the fit connect those levels of {listed(names)}")
+        # A predictor that the effects absorb must have the value that they imply.
+        within = batch.rows.less_effects(self.shift, self.values, codes)
+        for j in (j for j in self.vanished if j < self.design.columns.input_count):
+            if not (agrees := abs(rounded(within)[:, j - 1]) <= self.vanished[j].leeway).all():
+                name = quoted(self.design.column_names[j - 1])
+                faults.append(f"the value depends on {name}, which could not be estimated")
+            keep &= agrees
+        batch, codes = _only(batch, codes, keep)
+        return replace(self._batch(batch, codes, within[keep]), faults=[*batch.faults, *faults])
+
+    def for_design(self, design: Design) -> Effects:
+        """The effects on the columns of a design that has only some of these."""
+        columns = places_by_name(design, self.design)
+        return replace(
+            self,
+            design=design,
+            shift=self.shift[columns],
+            spreads=self.spreads[columns],
+            sizes=self.sizes[columns],
+            values=[own[:, columns[1:] - 1] for own in self.values],
+            vanished={j: self.vanished[k] for j, k in enumerate(columns) if k in self.vanished},
+        )
+
+    def invertible_system(self) -> LevelSystem:
+        assert self.system is not None
+        if self.system.other_levels > MOST_INVERTED:
+            raise HatlineError(
+                "This needs each row's leverage, which with absorbed effects is worked out only "
+                f"up to {MOST_INVERTED:,} levels besides those of the largest factor. This fit has "
+                f"{self.system.other_levels:,}. Use the residuals, {setting('cov', 'HC1')} or "
+                f"{setting('cluster')}."
+            )
+        return self.system
+
+    def _codes(self, batch: Batch) -> list[Integers]:
+        return list(map(Numbering.find, self.levels, self.design.absorbed_columns(batch.usable)))
+
+    def _are_fitted(self, codes: Sequence[Integers]) -> list[Mask]:
+        return [
+            np.append(u, False).take(own) for u, own in zip(self.links.used, codes, strict=True)
+        ]
+
+    def _batch(self, batch: Batch, codes: Sequence[Integers], within: Any) -> Batch:
+        rows = batch.rows
+        for j in self.vanished:
+            within[:, j - 1] = 0.0
+        dense = [within[:, j] for j in range(rows.width - 1)]
+        rows = Rows(rows.size, rows.width, dense, rows.weights, rows.is_large)
+        return replace(batch, rows=rows, absorbed=EffectsOfRows(self, codes, np.arange(rows.width)))
+
+
+@dataclass(slots=True)
+class EffectsOfRows:
+    effects: Effects
+    codes: Sequence[Integers]
+    columns: Integers  # where the batch's columns stand among those that have effects
+
+    def fitted(self) -> Floats:
+        column = self.columns[RESPONSE]
+        parts = [
+            own[:, column - 1][c] for own, c in zip(self.effects.values, self.codes, strict=True)
+        ]
+        return rounded(sum(parts[1:], parts[0]) + self.effects.shift[column])
+
+    def leverages(self) -> Floats:
+        return self.effects.invertible_system().leverages(self.codes)
+
+    def with_columns(self, places: Integers) -> EffectsOfRows:
+        return replace(self, columns=self.columns[places])
+
+
+def _only(batch: Batch, codes: Sequence[Integers], keep: Mask) -> tuple[Batch, list[Integers]]:
+    if keep.all():
+        return batch, list(codes)
+    rows = np.flatnonzero(keep)
+    offset = batch.offset if isinstance(batch.offset, float) else batch.offset[rows]
+    kept = replace(batch, rows=batch.rows.take(rows), usable=batch.usable.only(keep), offset=offset)
+    return kept, [each.take(rows) for each in codes]

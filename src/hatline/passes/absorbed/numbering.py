@@ -1,0 +1,189 @@
+"""Numbers for the levels of an absorbed factor. A level keeps its number as more are found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hatline.linalg.double import Double, Integers
+from hatline.passes.groups import sortable
+from hatline.sources.columns import Column, Labels, as_labels, date_labels, distinct_with_codes
+
+Values: TypeAlias = np.ndarray[Any, Any]
+UNSEEN = np.int32(-1)
+PAIR = 2**32  # two numbers make one, as first × PAIR + second
+
+
+@dataclass
+class ValueNumbers:
+    """For numbers and dates. A double-double is held as a complex number."""
+
+    ordered: Values
+    numbers: Integers
+
+    @classmethod
+    def of(cls, values: Values) -> tuple[ValueNumbers, Integers]:
+        ordered, codes = distinct_with_codes(values)
+        return cls(ordered, np.arange(len(ordered), dtype=np.int32)), codes
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def values(self) -> Values:
+        """In the order of their numbers."""
+        values = np.empty_like(self.ordered)
+        values[self.numbers] = self.ordered
+        return values
+
+    def find(self, values: Values) -> Integers:
+        distinct, codes = distinct_with_codes(values)
+        numbers: Integers = self._search(distinct)[1].take(codes)
+        return numbers
+
+    def including(self, values: Values) -> tuple[ValueNumbers, Integers]:
+        """With these distinct values too, and their numbers."""
+        order = np.argsort(values, kind="stable")
+        places, found = self._search(values := values[order])
+        new = found < 0
+        found[new] = np.arange(len(self), len(self) + np.count_nonzero(new))
+        ordered = self.ordered.astype(np.result_type(self.ordered, values), copy=False)
+        grown = ValueNumbers(
+            np.insert(ordered, places[new], values[new]),
+            np.insert(self.numbers, places[new], found[new]),
+        )
+        numbers = np.empty_like(found)
+        numbers[order] = found
+        return grown, numbers
+
+    def _search(self, values: Values) -> tuple[Integers, Integers]:
+        places = np.searchsorted(self.ordered, values)
+        is_known = self.ordered.take(places, mode="clip") == values
+        return places, np.where(is_known, self.numbers.take(places, mode="clip"), UNSEEN)
+
+
+@dataclass
+class TextNumbers:
+    numbers: dict[str, int]
+    ranks: dict[str, float]  # what to sort the texts by, where they have an order of their own
+
+    @classmethod
+    def of(cls, labels: Labels) -> tuple[TextNumbers, Integers]:
+        numbers = dict(zip(labels.levels, range(len(labels.levels)), strict=True))
+        return cls(
+            numbers, dict(zip(labels.levels, labels.ranks or (), strict=False))
+        ), labels.codes
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def find(self, labels: Labels) -> Integers:
+        found: Integers = np.append(self._search(labels.levels), UNSEEN).take(labels.codes)
+        return found
+
+    def including(self, other: TextNumbers) -> tuple[TextNumbers, Integers]:
+        texts = list(other.numbers)
+        new = np.flatnonzero((found := self._search(texts)) < 0)
+        found[new] = np.arange(len(self), len(self) + len(new))
+        added = dict(zip(map(texts.__getitem__, new.tolist()), found[new].tolist(), strict=True))
+        return TextNumbers(self.numbers | added, other.ranks | self.ranks), found
+
+    def _search(self, texts: Sequence[str]) -> Integers:
+        return np.fromiter(map(self.numbers.get, texts, repeat(-1)), np.int32, len(texts))
+
+
+@dataclass
+class Numbering:
+    """Of a factor of one column, or of the combinations of several that occur."""
+
+    columns: list[ValueNumbers | TextNumbers]
+    joins: list[ValueNumbers]  # each pairs the combinations so far with one more column
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> tuple[Numbering, Integers]:
+        """The levels of these rows, and the number of each row's."""
+        parts = [
+            TextNumbers.of(c) if isinstance(c, Labels) else ValueNumbers.of(sortable(c))
+            for c in columns
+        ]
+        joins, codes = [], parts[0][1]
+        for _, inner in parts[1:]:
+            join, codes = ValueNumbers.of(_paired(codes, inner))
+            joins.append(join)
+        return cls([part for part, _ in parts], joins), codes.astype(np.int32, copy=False)
+
+    def __len__(self) -> int:
+        return len(self.joins[-1] if self.joins else self.columns[0])
+
+    def find(self, columns: Sequence[Column]) -> Integers:
+        """The number of each row's level, or UNSEEN."""
+        codes, *others = map(_found, self.columns, columns)
+        for join, inner in zip(self.joins, others, strict=True):
+            codes = join.find(np.where(inner < 0, -1, _paired(codes, inner)))
+        return codes
+
+    def including(self, other: Numbering) -> tuple[Numbering, Integers]:
+        """With the other's levels too, and the new numbers of those."""
+        parts = [
+            mine.including(theirs if isinstance(theirs, TextNumbers) else theirs.values)  # type: ignore[arg-type]
+            for mine, theirs in zip(self.columns, other.columns, strict=True)
+        ]
+        joins, numbers = [], parts[0][1]
+        for mine, theirs, (_, inner) in zip(self.joins, other.joins, parts[1:], strict=True):
+            first, second = np.divmod(theirs.values, PAIR)
+            join, numbers = mine.including(_paired(numbers[first], inner[second]))
+            joins.append(join)
+        return Numbering([part for part, _ in parts], joins), numbers
+
+    def order(self) -> Integers:
+        """The levels' numbers, sorted by the first column, then by the next."""
+        keys = []
+        for column, numbers in zip(self.columns, self._by_column(), strict=True):
+            if isinstance(column, ValueNumbers):
+                order = column.numbers
+            else:
+                texts = sorted(sorted(column.numbers), key=lambda t: column.ranks.get(t, 0))
+                order = np.array([column.numbers[text] for text in texts])
+            keys.append(np.argsort(order, kind="stable")[numbers])
+        return np.lexsort(keys[::-1])
+
+    def names(self, are_dates: Sequence[bool]) -> list[str]:
+        """By number. Those of combinations are joined by colons."""
+        parts = []
+        for column, numbers, is_dates in zip(
+            self.columns, self._by_column(), are_dates, strict=True
+        ):
+            if isinstance(column, TextNumbers):
+                labels = Labels(numbers, list(column.numbers))
+            else:
+                values = column.values
+                exact = Double(values.real, values.imag)
+                labels = (date_labels if is_dates else as_labels)(exact)[numbers]
+            parts.append([labels.levels[code] for code in labels.codes.tolist()])
+        return list(map(":".join, zip(*parts, strict=True)))
+
+    def _by_column(self) -> list[Integers]:
+        """For each level, its number in each column."""
+        numbers, later = np.arange(len(self)), list[Integers]()
+        for join in reversed(self.joins):
+            numbers, inner = np.divmod(join.values[numbers], PAIR)
+            later.insert(0, inner)
+        return [numbers, *later]
+
+
+def _paired(first: Integers, second: Integers) -> Integers:
+    return first.astype(np.int64) * PAIR + second
+
+
+def _found(known: ValueNumbers | TextNumbers, column: Column) -> Integers:
+    """New rows may hold as numbers what the fitted rows held as categories, or the reverse."""
+    if isinstance(known, TextNumbers):
+        return known.find(as_labels(column))
+    if not isinstance(column, Labels):
+        return known.find(sortable(column))
+    names = Numbering([known], []).names([False])
+    return TextNumbers.of(Labels(known.numbers, names))[0].find(column)

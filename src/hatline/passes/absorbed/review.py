@@ -1,0 +1,93 @@
+"""What a pass finds of the rows once the effects are known."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hatline.design.design import Batch
+from hatline.linalg.double import Double, Integers, exponent_above, widened
+from hatline.linalg.moments import Moments
+from hatline.passes.absorbed.effects import Effects
+from hatline.passes.groups import Keys, groups_of, united
+from hatline.passes.survey import Tally
+from hatline.sources.columns import Column
+
+FIRST_ROWS = 4096  # these nearly always show it if a factor is not nested in the clusters
+
+
+@dataclass(slots=True)
+class Review:
+    after: Moments  # of Z - DA
+    # If singletons were dropped, for the other rows: the moments of Z, and Σ log w.
+    before: Moments | None
+    log_weights: float
+    # By factor and column of clusters: the pairs that occur, while no level has two clusters.
+    nests: dict[tuple[int, str], Keys]
+
+    def __add__(self, other: Review) -> Review:
+        if not (self.after.count and other.after.count):
+            return self if self.after.count else other
+        nests = {
+            key: united(pairs, other.nests[key])[0] if pairs else pairs
+            for key, pairs in self.nests.items()
+            if key in other.nests
+        }
+        return Review(
+            self.after + other.after,
+            self.before and other.before and self.before + other.before,
+            self.log_weights + other.log_weights,
+            {key: pairs for key, pairs in nests.items() if not pairs or _is_nest(pairs)},
+        )
+
+    def is_nested(self, factor: int) -> bool:
+        return any(own == factor for own, _ in self.nests)
+
+
+def review_of(
+    effects: Effects, clusters: Sequence[str], drops_rows: bool, exact: bool, batch: Batch
+) -> Review:
+    batch, codes = effects.coded(batch)
+    review = Review(effects.removed(batch, codes).moments(exact), None, 0.0, {})
+    if drops_rows:
+        review.before, review.log_weights = batch.moments(exact), Tally.of(batch.usable).log_weights
+    for name in clusters:
+        for factor, label in enumerate(effects.design.absorbed):
+            if name == label:
+                review.nests[factor, name] = []  # no need to look
+            elif pairs := _nest(codes[factor], batch.usable.columns[name]):
+                review.nests[factor, name] = pairs
+    return review
+
+
+def _nest(codes: Integers, clusters: Column) -> Keys | None:
+    for rows in (slice(FIRST_ROWS), slice(None)):
+        if not _is_nest(pairs := groups_of([codes[rows], clusters[rows]])[0]):
+            return None
+    return pairs
+
+
+def _is_nest(pairs: Keys) -> bool:
+    return bool(np.diff(pairs[0]).all())
+
+
+def exact_sums(effects: Effects, batch: Batch) -> Double:
+    """DᵀW(Z - DA) in double-double, with one factor's levels after another's.
+
+    Adding and taking away a large power of two leaves each term's leading bits, whose sums
+    float64 holds exactly. The rest is so small that its rounding does not matter.
+    """
+    batch, codes = effects.coded(batch)
+    rows, starts = batch.rows, np.cumsum([0, *map(len, effects.values)])
+    within = rows.less_effects(effects.shift, [widened(own) for own in effects.values], codes)
+    sums = Double(np.zeros((starts[-1], rows.width - 1)))
+    places = np.concatenate([own + start for own, start in zip(codes, starts, strict=False)])
+    for j in range(rows.width - 1):
+        terms = widened(within[:, j]) * (1.0 if rows.weights is None else rows.weights)
+        large = np.ldexp(1.5, exponent_above(abs(terms.high).sum()) + 2)
+        leading = (terms.high + large) - large
+        for part in (leading, (terms.high - leading) + terms.low):
+            sums[:, j] += np.bincount(places, np.tile(part, len(codes)), starts[-1])
+    return sums
