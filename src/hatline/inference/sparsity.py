@@ -7,15 +7,19 @@ from statistics import NormalDist
 import numpy as np
 
 from hatline.design.design import Batch
-from hatline.inference.covariance import Covariance
-from hatline.linalg.double import Floats, lengths, rounded, widened
+from hatline.inference.covariance import FAINT, Covariance, spectrum
+from hatline.linalg.double import Numbers, rounded
+from hatline.linalg.elimination import orthogonalise
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
+from hatline.solvers.quantile.position import moved
 from hatline.solvers.quantile.search import minimum
 
 NAME = "local density (nid)"
+MEETING = 100  # ties: two fits that are this close at a row meet there
+SINGULAR = 1e-24  # a share of the largest eigenvalue that the rounding of the basis may account for
 
 
 def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> Covariance:
@@ -24,21 +28,41 @@ def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> C
     df, width = fit.freedom.residual, bandwidth(quantile, count)
     if not fit.residual_length:
         return Covariance(NAME, df, 0.0 if df else math.nan)
-    below, above = (minimum(passes, fit, basis, quantile + h).plane for h in (-width, width))
-    gap = widened(below.direction) - above.direction
-    plane = Plane(basis.shift, gap if basis.exact else rounded(gap))
-    sums = passes.sum(partial(_gap_sums, basis, plane), basis.exact)
-    typical = float(lengths(sums)) / math.sqrt(count)
-    H, J = passes.sum(partial(_grams, basis, plane, typical), basis.exact)
-    if not (typical and np.linalg.eigvalsh(H).min(initial=1.0) > 1e-12 * np.abs(H).max(initial=0)):
+    below, above = (minimum(passes, fit, basis, quantile + h).position for h in (-width, width))
+    shift = min(below.plane.shift, above.plane.shift, key=np.count_nonzero)  # 0 if either needs it
+    gap = moved(below.exact_plane, shift).direction - moved(above.exact_plane, shift).direction
+    exact = below.plane.exact or above.plane.exact
+    unit, meeting = min(below.unit, above.unit), MEETING * min(below.tolerance, above.tolerance)
+    grams = partial(_grams, basis, Plane(shift, gap if exact else rounded(gap)), unit, meeting)
+    H, J = map(rounded, passes.reduce(partial(grams, False), _added, exact))
+    densities = np.linalg.eigvalsh(H)
+    scale = math.sqrt(quantile * (1 - quantile)) * unit / (2 * width)
+    if densities[0] > FAINT**0.5 * densities[-1]:
+        inverse = np.linalg.inv(H)
+        return Covariance(NAME, df, scale, inverse @ J @ inverse)
+    return _uneven(df, scale, *passes.reduce(partial(grams, True), _added, exact))
+
+
+def _uneven(df: int, scale: float, H: Numbers, J: Numbers) -> Covariance:
+    """Where the density differs widely among the rows, in double-double."""
+    least = SINGULAR * float(np.abs(rounded(H)).max())
+    if not spectrum(H, least)[0][0] > least:
         note = (
             "Standard errors are undefined: the fits at the neighbouring quantiles coincide on too "
-            "many rows, as happens with few rows or many ties."
+            "many rows, as happens with few rows, many ties, or a row that decides a coefficient."
         )
         return Covariance(NAME, df, math.nan, notes=(note,))
-    inverse = np.linalg.inv(H)
-    scale = math.sqrt(quantile * (1 - quantile)) * typical / (2 * width)
-    return Covariance(NAME, df, scale, inverse @ J @ inverse)
+    result = orthogonalise(H)
+    factor = result.recipes.T / np.sqrt(result.squares)
+    inverse = factor @ factor.T
+    middle = inverse @ J @ inverse
+    covariance = Covariance(NAME, df, scale, middle, noise=SINGULAR * np.abs(rounded(middle)).max())
+    if not covariance.is_definite:
+        covariance.notes = (
+            "Some rows scatter so much less than others that their variance is lost in rounding. "
+            "Standard errors, tests and intervals that rest on it are NaN. Fit those rows apart.",
+        )
+    return covariance
 
 
 def bandwidth(quantile: float, count: int) -> float:
@@ -52,15 +76,16 @@ def bandwidth(quantile: float, count: int) -> float:
     return width
 
 
-def _gap_sums(basis: Basis, gap: Plane, batch: Batch) -> Floats:
-    """QᵀW gaps, whose length is that of the gaps."""
-    gaps, weights = gap.residuals(batch), batch.rows.weights
-    return basis.view(batch.rows).transposed_times(gaps if weights is None else gaps * weights)
-
-
-def _grams(basis: Basis, gap: Plane, typical: float, batch: Batch) -> Floats:
+def _grams(
+    basis: Basis, gap: Plane, unit: float, meeting: float, exact: bool, batch: Batch
+) -> list[Numbers]:
     """A weight multiplies its whole row. Where the two fits meet or cross, the density is 0."""
-    gaps, view = gap.residuals(batch) / typical, basis.view(batch.rows)
+    gaps, view = gap.residuals(batch), basis.view(batch.rows)
     weights = np.ones(len(gaps)) if batch.rows.weights is None else batch.rows.weights
-    densities = np.where(gaps * np.sqrt(weights) > 1.5e-8, weights / gaps, 0.0)
-    return np.array([view.gram(densities), view.gram(weights**2)])
+    densities = np.where(gaps > meeting, weights * (unit / gaps), 0.0)
+    grams = (view.rows.gram(view.shift, each, exact) for each in (densities, weights**2))
+    return [view.whitener.T @ gram @ view.whitener for gram in grams]
+
+
+def _added(first: list[Numbers], second: list[Numbers]) -> list[Numbers]:
+    return [one + other for one, other in zip(first, second, strict=True)]

@@ -15,6 +15,7 @@ from hatline.results.model import Model
 from hatline.solvers.estimate import Estimate
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import plane_through
+from hatline.solvers.quantile.position import DUST, moved
 from hatline.solvers.quantile.search import loss_of, minimum
 
 
@@ -68,12 +69,12 @@ def _estimate(fit: LeastSquares, passes: Passes, options: Options) -> Estimate:
     best = minimum(passes, fit, fit.basis, options.quantile or 0.5)
     coefficients = np.where(fit.basis.kept, best.plane.coefficients(passes.design), np.nan)
     # What double-double leaves of a coefficient that is exactly 0.
-    dust = fit.basis.everywhere(np.abs(fit.basis.to_coefficients).sum(axis=1))
-    dust *= 1e-24 * (fit.residual_length + fit.cancelled_length)
+    reach = np.abs(fit.basis.to_coefficients @ best.inverse).sum(axis=1)
+    dust = fit.basis.everywhere(DUST * best.position.tolerance * reach)
     coefficients[np.abs(coefficients) <= dust] = 0.0
     note = "The minimiser is not unique: other coefficients reach the same minimum."
     return Estimate(
-        best.plane,
+        moved(best.plane, fit.basis.shift),
         coefficients,
         best.objective * _factor(options),
         notes=() if best.is_unique else (note,),

@@ -113,7 +113,7 @@ def quadratic(
         count = min(CHUNK, len(out) - start)
         pack(table, shift, start, count, z, spare, False)
         for row in range(0, count, 4 * LANES):
-            _dense_quadratic(z, lower, columns, row, sums)
+            dense_quadratic(z, lower, columns, row, sums)
         for row in range(count if len(starts) else 0):
             first, last = starts[start + row], starts[start + row + 1]
             for entry in range(first, last):
@@ -133,7 +133,7 @@ def quadratic(
 
 
 @step
-def _dense_quadratic(z: Floats, lower: Floats, columns: int, row: int, out: Floats) -> None:
+def dense_quadratic(z: Floats, lower: Floats, columns: int, row: int, out: Floats) -> None:
     """Four vectors of rows and two lines of the form at a time, so that sums stay in registers."""
     zero = splat(0.0)
     sums = (zero, zero, zero, zero)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hatline.linalg.double import Floats, Integers
+from hatline.solvers.quantile.position import median
 from hatline.solvers.quantile.program import Program
 
 MOST_ITERATIONS = 80
@@ -24,8 +25,8 @@ def likely_vertex(program: Program) -> Integers | None:
     apart = np.sort(apart) if len(apart) else np.ones(1)
     # Enough noise for the method to see, and too little to carry a row past its neighbours.
     shaken = program.residuals + 1e-3 * apart[min(rank, len(apart) // 2)] * program.noise
-    target = (1 - program.quantile) * A.sum(axis=1) - program.pull
-    barrier = apart[len(apart) // 2] * program.weights.mean() / 2
+    target = (1 - program.quantile) * A.sum(axis=1) - program.tilted_pull
+    barrier = apart[len(apart) // 2] * median(program.weights) / 2
     response = np.clip(shaken * program.weights, -1e12 * barrier, 1e12 * barrier)
     return _independent_rows(A.T, _stiffness(A, response, target, barrier))
 

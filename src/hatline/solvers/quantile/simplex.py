@@ -9,8 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.linalg.double import ROUNDING, Floats, Integers
+from hatline.linalg.double import ROUNDING, Floats, Integers, lengths
 from hatline.solvers.quantile.program import Program, slopes, untied
+
+SLACK = 1 / 300  # an edge that falls by less than this share of a slight pull is level
 
 
 @dataclass(slots=True)
@@ -18,6 +20,8 @@ class Vertex:
     rows: Integers
     inverse: Floats  # of those rows of Q
     residuals: Floats  # of all the program's rows, with ties broken
+    noise: Floats  # what the vertex leaves of theirs
+    blur: float  # the rounding that the move has put in a typical residual
     balance: Floats  # the slopes that its own rows need
     is_minimum: bool
 
@@ -27,7 +31,8 @@ def descended(program: Program, rows: Integers, most_steps: int) -> Vertex | Non
     Q, weights, quantile = program.Q, program.weights, program.quantile
     rows, inverse = rows.copy(), np.linalg.inv(Q[rows])
     given = np.array([program.residuals, program.noise])
-    rounding = 16 * ROUNDING * np.sqrt(np.einsum("ij,ij->i", Q, Q))
+    rounding = 16 * ROUNDING * program.lengths
+    pull, slack = program.tilted_pull, (SLACK * program.slight[:, None])
     for steps in range(most_steps + 1):
         residuals, noise = given - (given[:, rows] @ inverse.T) @ Q.T
         moved = np.linalg.norm(np.abs(inverse) @ np.abs(given[0, rows]))
@@ -35,11 +40,11 @@ def descended(program: Program, rows: Integers, most_steps: int) -> Vertex | Non
         residuals = untied(residuals, noise)
         pulls = weights * slopes(residuals > 0, quantile)
         pulls[rows] = residuals[rows] = 0.0
-        balance = -(program.pull + pulls @ Q) @ inverse / weights[rows]
+        balance = -(pull + pulls @ Q) @ inverse / weights[rows]
         excess = np.maximum(balance - quantile, quantile - 1 - balance) * weights[rows]
-        steepness = excess / np.sqrt(np.einsum("ij,ij->j", inverse, inverse))
-        leaving = int(np.argmax(steepness))
-        is_minimum = bool(steepness[leaving] <= program.slack)
+        is_real = excess > lengths((slack * inverse).T)
+        leaving = int(np.argmax(excess * is_real / lengths(inverse.T)))
+        is_minimum = not is_real.any()
         if is_minimum or steps == most_steps:
             break
         # Along the edge the loss falls, ever more slowly as the plane crosses rows.
@@ -57,4 +62,5 @@ def descended(program: Program, rows: Integers, most_steps: int) -> Vertex | Non
         inverse = inverse - np.outer(edge / pivot, change)
         if steps % len(rows) == len(rows) - 1:  # before the updates' rounding builds up
             inverse = np.linalg.inv(Q[rows])
-    return Vertex(rows, inverse, residuals, balance, is_minimum)
+    blur = float(moved * rounding.mean())
+    return Vertex(rows, inverse, residuals, noise, blur, balance, is_minimum)
