@@ -11,6 +11,8 @@ TABLE |= {"y": 3 * TABLE["x"] + RANDOM.normal(size=60), "same": np.ones(60)}
 MODELS = {
     "huber": ("y ~ x", {"loss": "huber"}),
     "huber without a scale": ("I(x > 0.95) ~ z", {"loss": "huber"}),
+    "mm": ("y ~ x + g", {"loss": "mm"}),
+    "mm without a scale": ("I(x > 0.95) ~ z", {"loss": "mm"}),
     "ridge": ("y ~ x + z", {"ridge": 1}),
     "lasso with dependent columns": ("y ~ x + I(2 * x) + g + same", {"lasso": "cv"}),
     "nonnegative": ("y ~ 0 + x", {"nonnegative": True}),
@@ -41,7 +43,7 @@ def test_what_rests_on_least_squares_is_refused(fit):
 
 def test_tests_and_intervals_need_standard_errors(fit):
     calls = lambda: fit.test(f"{fit.terms[0]} = 0"), lambda: fit.interval(TABLE, "confidence")
-    if "Huber" in str(fit):
+    if "robust scale" in str(fit):
         assert calls[0]().p == pytest.approx(fit.p[0], nan_ok=True)
         np.testing.assert_allclose(calls[1]()["fit"], fit.fitted)
     else:

@@ -85,12 +85,13 @@ def test_an_aliased_column_changes_nothing_else():
 @pytest.mark.parametrize("ties", [False, True])
 @pytest.mark.parametrize("n", [4000, 4001])
 @pytest.mark.parametrize("share", [0, 0.2])
-def test_a_median_in_little_memory_gives_the_same_fit(ties, n, share, monkeypatch):
+def test_a_median_in_little_memory_gives_the_same_fit(ties, n, share, monkeypatch, block_rows):
     X, y, _ = generated(n, share)
     X, y = (X.round(), y.round()) if ties else (X, y)
     expected = hl.fit(X, y, loss="huber")
     for module in (median, huber):
         monkeypatch.setattr(module, "MOST_VALUES", 64)
+    block_rows(700)
     fit = hl.fit(X, y, loss="huber")
     assert_solves(fit, X, y)
     assert_allclose([fit.coef, fit.se], [expected.coef, expected.se], 1e-10)

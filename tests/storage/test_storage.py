@@ -42,6 +42,7 @@ MODELS = {
     "clusters": ("y ~ x + w", {"cluster": ["firm", "day"]}),
     "quantile": ("y ~ x + g", {"quantile": 0.7}),
     "absolute": ("y ~ x + g", {"loss": "absolute", "weights": "w"}),
+    "mm": ("y ~ x + g", {"loss": "mm", "weights": "w"}),
     "huber": ("y ~ x + g", {"loss": "huber", "weights": "w"}),
     "ridge": ("y ~ x + twice + g", {"ridge": 0.5, "standardize": False}),
     "lasso": ("y ~ x + w + g", {"lasso": "cv", "folds": "year"}),

@@ -13,11 +13,14 @@ from hatline.linalg.elimination import orthogonalise
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares
-from hatline.solvers.plane import Plane
-from hatline.solvers.quantile.position import moved
+from hatline.solvers.plane import Plane, moved
 from hatline.solvers.quantile.search import minimum
 
 NAME = "local density (nid)"
+UNDEFINED = (
+    "Standard errors are undefined: the fits at the neighbouring quantiles coincide on too many "
+    "rows, as happens with few rows, many ties, or a row that decides a coefficient."
+)
 MEETING = 100  # ties: two fits that are this close at a row meet there
 SINGULAR = 1e-24  # a share of the largest eigenvalue that the rounding of the basis may account for
 
@@ -30,11 +33,14 @@ def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> C
         return Covariance(NAME, df, 0.0 if df else math.nan)
     below, above = (minimum(passes, fit, basis, quantile + h).position for h in (-width, width))
     shift = min(below.plane.shift, above.plane.shift, key=np.count_nonzero)  # 0 if either needs it
-    gap = moved(below.exact_plane, shift).direction - moved(above.exact_plane, shift).direction
+    lower, upper = (moved(each.exact_plane, shift).direction for each in (below, above))
+    gap = lower - upper
     exact = below.plane.exact or above.plane.exact
     unit, meeting = min(below.unit, above.unit), MEETING * min(below.tolerance, above.tolerance)
     grams = partial(_grams, basis, Plane(shift, gap if exact else rounded(gap)), unit, meeting)
     H, J = map(rounded, passes.reduce(partial(grams, False), _added, exact))
+    if not np.isfinite([H, J]).all():
+        return Covariance(NAME, df, math.nan, notes=(UNDEFINED,))
     densities = np.linalg.eigvalsh(H)
     scale = math.sqrt(quantile * (1 - quantile)) * unit / (2 * width)
     if densities[0] > FAINT**0.5 * densities[-1]:
@@ -47,11 +53,7 @@ def _uneven(df: int, scale: float, H: Numbers, J: Numbers) -> Covariance:
     """Where the density differs widely among the rows, in double-double."""
     least = SINGULAR * float(np.abs(rounded(H)).max())
     if not spectrum(H, least)[0][0] > least:
-        note = (
-            "Standard errors are undefined: the fits at the neighbouring quantiles coincide on too "
-            "many rows, as happens with few rows, many ties, or a row that decides a coefficient."
-        )
-        return Covariance(NAME, df, math.nan, notes=(note,))
+        return Covariance(NAME, df, math.nan, notes=(UNDEFINED,))
     result = orthogonalise(H)
     factor = result.recipes.T / np.sqrt(result.squares)
     inverse = factor @ factor.T

@@ -17,10 +17,24 @@ from hatline.solvers.huber import CORNER, MOST_PASSES, Sums, huber, loss_of
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import plane_through
 
+NO_SCALE = "Over half the rows lie on the fit, so the scale is 0 and errors are undefined."
 
-class HuberModel(Model):
+
+class ScaledModel(Model):
+    """A loss of the residuals over a robust scale, which is found with the coefficients."""
+
     r2_name, sigma_name = "", "robust scale of the residuals"
 
+    @property
+    def sigma(self) -> float:
+        return self.estimate.figures["scale"]
+
+    def undefined(self) -> list[str]:
+        others = [] if NO_SCALE in self.remarks else super().undefined()
+        return [*others, "R² and the likelihood are not defined for this loss."]
+
+
+class HuberModel(ScaledModel):
     @classmethod
     def fit(cls, passes: Passes, options: Options) -> list[Self]:
         fits = least_squares(passes)
@@ -44,15 +58,8 @@ class HuberModel(Model):
         scale = self.estimate.figures["error_scale"] if self.df_resid else math.nan
         return Covariance("asymptotic", self.df_resid, scale)
 
-    @property
-    def sigma(self) -> float:
-        return self.estimate.figures["scale"]
-
     def row_weights(self, u: Floats) -> Floats:
         return CORNER / np.maximum(abs(u), CORNER)
-
-    def undefined(self) -> list[str]:
-        return [*super().undefined(), "R² and the likelihood are not defined for this loss."]
 
 
 def _error_factor(sums: Sums, freedom: Freedom) -> float:
@@ -65,12 +72,11 @@ def _error_factor(sums: Sums, freedom: Freedom) -> float:
 
 @np.errstate(all="ignore")
 def _estimate(fit: LeastSquares, passes: Passes) -> Estimate:
-    best, count = huber(fit, passes), fit.moments.count
+    best, count = huber(fit, passes), fit.freedom.observations
     coefficients = np.where(fit.basis.kept, best.plane.coefficients(passes.design), np.nan)
     figures = {"scale": best.scale, "error_scale": math.nan if fit.residual_length else 0.0}
     if best.sums is None:
-        note = "Over half the rows lie on the fit, so the scale is 0 and errors are undefined."
-        notes = (note,) if fit.residual_length else ()
+        notes = (NO_SCALE,) if fit.residual_length else ()
         return Estimate(best.plane, coefficients, 0.0, notes, figures=figures)
     figures["error_scale"] = best.scale * _error_factor(best.sums, fit.freedom)
     note = f"Far rows count for less: {count - best.sums.inside:,} of the {count:,}."

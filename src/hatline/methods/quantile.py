@@ -14,8 +14,8 @@ from hatline.passes.passes import Passes
 from hatline.results.model import Model
 from hatline.solvers.estimate import Estimate
 from hatline.solvers.least_squares import LeastSquares, least_squares
-from hatline.solvers.plane import plane_through
-from hatline.solvers.quantile.position import DUST, moved
+from hatline.solvers.plane import moved, plane_through
+from hatline.solvers.quantile.position import DUST
 from hatline.solvers.quantile.search import loss_of, minimum
 
 

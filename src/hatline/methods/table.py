@@ -25,6 +25,7 @@ class Method(NamedTuple):
 METHODS = (
     Method("quantile", "quantile.QuantileModel", lambda options, _: options.is_quantile),
     Method("huber", "huber.HuberModel", lambda options, _: options.loss == "huber"),
+    Method("mm", "mm.MMModel", lambda options, _: options.loss == "mm"),
     Method("penalised", "penalised.PenalisedModel", lambda options, _: options.is_restrained),
     Method("instruments", "instruments.InstrumentsModel", lambda _, p: bool(p.design.endogenous)),
     Method("squares", "squares.SquaresModel", lambda *_: True),

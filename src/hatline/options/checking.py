@@ -86,8 +86,12 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
             'a list of penalties, or ridge="cv" or lasso="cv"',
         ),
         (["quantile"], loss == "absolute", 'loss="absolute"'),
-        (["learning_rate", "steps", "batch_size", "start", "seed"], descends, 'solver="descent"'),
-        (["seed"], "batch_size" in given, "batch_size, as nothing else is random"),
+        (["learning_rate", "steps", "batch_size", "start"], descends, 'solver="descent"'),
+        (
+            ["seed"],
+            "batch_size" in given or loss == "mm",
+            'batch_size or loss="mm", as nothing else is random',
+        ),
         (["solver"] * descends, loss == "squared", "squared error; the others are solved exactly"),
         (
             ["cov", "cluster"],

@@ -65,7 +65,9 @@ class Options:
     missing: Literal["drop", "error"] = option(
         one_of("drop", "error"), "what to do with rows that have missing values", "drop"
     )
-    loss: str = option(one_of("squared", "absolute", "huber"), "the error to minimise", "squared")
+    loss: str = option(
+        one_of("squared", "absolute", "huber", "mm"), "the error to minimise", "squared"
+    )
     quantile: Any = option(QUANTILES, "fit this quantile, not the mean: 0.9; or several: 0.1,0.9")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
@@ -82,7 +84,7 @@ class Options:
     steps: int | None = option(whole_from(0), "the most steps of descent")
     batch_size: int | None = option(whole_from(1), "descend on so many random rows at a time")
     start: Any = option(COEFFICIENTS, "the coefficients that descent starts from, such as 6,0.6")
-    seed: int | None = option(whole_from(0), "the seed that draws the batches")
+    seed: int | None = option(whole_from(0), "the seed of random batches or of the starts of MM")
 
     @property
     def is_quantile(self) -> bool:

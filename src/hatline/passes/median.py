@@ -16,6 +16,7 @@ class Window:
     below: int
     values: Floats  # in order
     counts: Floats  # how many values each stands for
+    is_exact: bool = True  # whether those are all its equals
 
     @classmethod
     def of(cls, values: Floats, low: float, high: float) -> Window:
@@ -26,7 +27,8 @@ class Window:
     def __add__(self, other: Window) -> Window:
         order = np.argsort(values := np.concatenate([self.values, other.values]), kind="stable")
         counts = np.concatenate([self.counts, other.counts])
-        return Window(self.below + other.below, values[order], counts[order])._thinned()
+        below, is_exact = self.below + other.below, self.is_exact and other.is_exact
+        return Window(below, values[order], counts[order], is_exact)._thinned()
 
     def middle(self, count: int) -> tuple[float, float] | None:
         """The two middle values of all `count`, or None if either is outside the window."""
@@ -36,13 +38,12 @@ class Window:
             return None
         return float(self.values[places[0]]), float(self.values[places[1]])
 
-    @property
-    def is_exact(self) -> bool:
-        return bool(self.counts.max() == 1)
-
     def _thinned(self) -> Window:
-        if (step := -(-len(self.values) // MOST_VALUES)) <= 1:
+        """Equal values are merged. If too many are left, one stands for each run of neighbours."""
+        if len(self.values) <= MOST_VALUES:
             return self
-        starts = np.arange(0, len(self.values), step)
-        middles = np.minimum(starts + step // 2, len(self.values) - 1)
-        return Window(self.below, self.values[middles], np.add.reduceat(self.counts, starts))
+        starts = np.flatnonzero(np.append(True, self.values[1:] != self.values[:-1]))
+        step = -(-len(starts) // MOST_VALUES)
+        starts, ends = starts[::step], np.append(starts[step::step], len(self.values))
+        values, counts = self.values[(starts + ends) // 2], np.add.reduceat(self.counts, starts)
+        return Window(self.below, values, counts, self.is_exact and step == 1)

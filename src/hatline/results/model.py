@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from hatline.design.columns import RESPONSE
 from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError
 from hatline.inference.aliasing import undetermined
@@ -206,8 +207,10 @@ class Model(ABC):
         fit = self.least_squares
         if self.estimate.plane is fit.plane:
             return fit.effects
-        step = widened(fit.plane.direction) - self.estimate.plane.direction
-        return fit.effects + fit.moments.about(fit.plane.shift).between(step, fit.basis.whitener)
+        # Not as a step from least squares, which a huge response would swamp.
+        fitted = -widened(self.estimate.plane.direction)
+        fitted[RESPONSE] = 0.0
+        return fit.moments.about(fit.plane.shift).between(fitted, fit.basis.whitener)
 
     @property
     def se(self) -> Floats:

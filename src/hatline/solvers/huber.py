@@ -14,18 +14,19 @@ from functools import partial
 import numpy as np
 
 from hatline.design.design import Batch
-from hatline.linalg.double import Floats, lengths, rounded, scaled, widened
+from hatline.linalg.double import Floats, lengths, rounded, widened
 from hatline.passes.median import MOST_VALUES, Window
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares
-from hatline.solvers.plane import Plane
+from hatline.solvers.plane import Plane, cancels, moved, weighted
 from hatline.threads import one_blas_thread
 
 CORNER, NORMAL_MEDIAN = 1.345, 0.6745
 MOST_PASSES, PATIENCE = 1000, 10
 SETTLED = 1e-11  # in standard errors
-NEGLIGIBLE = 1e-15  # a scale, against the fitted values
+COLLAPSED = 1e-3  # a scale this far below that of least squares shows that to be a poor start
+LEAST_BEND = 1e-15  # added to the curvature, which is 1 for least squares
 NEWTON = 1e-3  # the share of their curvature that outer rows keep, so that a step always exists
 STEADY = 0.1  # the largest change of scale over which the pull is taken as linear
 _EVERYTHING = 0.0, math.inf
@@ -39,6 +40,7 @@ class Sums:
     loss: float
     psi_squares: float
     inside: int
+    ties: int  # the rows on the plane
     pull: Floats  # Σ √w ψ q
     outer_pull: Floats  # the same beyond the corner, which grows with the scale
     curvature: Floats
@@ -53,6 +55,15 @@ class Huber:
     scale: float
     sums: Sums | None  # None if the scale is 0
     is_settled: bool
+
+
+@dataclass(slots=True)
+class _Start:
+    plane: Plane
+    scale: float
+    terms: float  # the size of those that make a typical residual
+    least_scale: float = 0.0
+    tolerance: float = -1.0  # a residual this small is 0. Negative if that is not known
 
 
 @dataclass(slots=True)
@@ -88,43 +99,62 @@ class Pace:
 
 
 def huber(fit: LeastSquares, passes: Passes) -> Huber:
+    if not fit.residual_length:
+        return Huber(fit.plane, 0.0, None, True)
     with one_blas_thread(), np.errstate(all="ignore"):
-        return _iterated(fit, passes)
+        root = math.sqrt(fit.freedom.observations)
+        scale, terms = fit.residual_length / root, fit.cancelled_length / root
+        start = _Start(fit.plane, scale, terms, least_scale=COLLAPSED * scale)
+        if scale > 0 and (found := _iterated(fit, passes, start)):
+            return found
+        return _from_absolute_error(fit, passes)
 
 
-def _iterated(fit: LeastSquares, passes: Passes) -> Huber:
-    basis, count, whitener = fit.basis, fit.moments.count, fit.basis.viewed_whitener
-    moments, direction = fit.moments.about(basis.shift), widened(fit.plane.direction)
-    to_effects = moments.gram[:-1] @ scaled(basis.whitener, moments.units[:, None])
-    scale = first_scale = fit.residual_length / math.sqrt(count)
-    bounds, pace, finest = _EVERYTHING, Pace(), 0.0
+def _from_absolute_error(fit: LeastSquares, passes: Passes) -> Huber:
+    """Where huge values have thrown least squares far off, or the scale is falling to 0."""
+    from hatline.solvers.quantile.position import PLAIN_ROUNDING
+    from hatline.solvers.quantile.search import minimum
+
+    position = minimum(passes, fit, fit.basis, 0.5).position
+    root = math.sqrt(fit.joint.total_weight / fit.freedom.observations)
+    terms = math.inf if position.plane.exact else root * position.tolerance / PLAIN_ROUNDING
+    plane = moved(position.exact_plane, fit.basis.shift)
+    start = _Start(plane, root * position.unit, terms, tolerance=position.tolerance)
+    return _iterated(fit, passes, start) or Huber(plane, 0.0, None, True)
+
+
+def _iterated(fit: LeastSquares, passes: Passes, start: _Start) -> Huber | None:
+    """None if the scale falls below the least, or over half the rows come to lie on the plane."""
+    basis, count, whitener = fit.basis, fit.freedom.observations, fit.basis.viewed_whitener
+    direction, scale = widened(start.plane.direction), start.scale
+    bounds, pace = _EVERYTHING, Pace()
     for number in range(MOST_PASSES):
-        effects = rounded(scaled(direction, moments.units)[:-1] @ to_effects)
-        size = float(lengths(effects)) / math.sqrt(count)
-        exact = basis.exact or fit.plane.exact or size > 1e3 * scale
+        exact = basis.exact or cancels(start.terms, scale)
         plane = Plane(basis.shift, direction if exact else direction.high)
-        if not finest and scale < NEGLIGIBLE * first_scale:  # a flat plane has no size to judge by
-            finest = passes.reduce(partial(_finest_response, basis.shift), min)
-        if scale <= NEGLIGIBLE * max(size, finest):
-            return Huber(plane, 0.0, None, True)
-        sums = passes.sum(partial(_sums, basis, plane, scale, bounds, pace.damping), exact)
+        on_batch = partial(_sums, basis, plane, scale, start.tolerance, bounds, pace.damping)
+        sums = passes.sum(on_batch, exact)
         if (middle := sums.window.middle(count)) is None:
             bounds = _EVERYTHING
             continue
-        change = sum(middle) / 2 / NORMAL_MEDIAN / scale - 1
+        next_scale, is_tied = sum(middle) / 2 / NORMAL_MEDIAN, 2 * sums.ties > count
+        if is_tied and number == 0:  # a larger scale may hold too, and is the one that R finds
+            next_scale = scale
+        elif is_tied or next_scale < start.least_scale:
+            return None
+        change = next_scale / scale - 1
         step: Floats = np.zeros(basis.rank)
-        if number:  # the first only finds the scale of the least-squares residuals
+        if number or is_tied:  # otherwise the first pass only finds the scale
             pull = sums.pull + change * (abs(change) < STEADY) * sums.outer_pull
-            curvature = whitener.T @ sums.curvature @ whitener + NEGLIGIBLE * np.eye(basis.rank)
+            curvature = whitener.T @ sums.curvature @ whitener + LEAST_BEND * np.eye(basis.rank)
             step = np.linalg.solve(curvature, pull)
             is_exact = sums.window.is_exact or bounds[1] - bounds[0] < SETTLED * scale
-            if is_exact and pace.has_settled(max(float(lengths(step)), abs(change))):
+            if number and is_exact and pace.has_settled(max(float(lengths(step)), abs(change))):
                 return Huber(plane, scale, sums, True)
             step = pace.adjusted(step * scale, float(lengths(pull)) * scale, change)
-        direction -= basis.whitener @ step
-        scale = sum(middle) / 2 / NORMAL_MEDIAN
+        direction, scale = direction - basis.whitener @ step, next_scale
         if count > MOST_VALUES:
-            margin = scale * (4 * min(abs(change), 0.01) + 1e-13)
+            # The next median is looked for within a few times this pass's change and step.
+            margin = scale * (4 * min(abs(change), 0.01) + SETTLED / 100)
             margin += 8 * float(lengths(step)) / math.sqrt(count)
             bounds = middle[0] - margin, middle[1] + margin
     return Huber(plane, scale, sums, False)
@@ -135,31 +165,24 @@ def loss_of(passes: Passes, plane: Plane, scale: float) -> float:
 
 
 def _loss(plane: Plane, scale: float, batch: Batch) -> float:
-    u = _weighted(plane.residuals(batch), batch) / scale
+    u = weighted(plane.residuals(batch), batch) / scale
     psi = u.clip(-CORNER, CORNER)
     return float(psi @ (u - psi / 2))
-
-
-def _finest_response(shift: Floats, batch: Batch) -> float:
-    """The least distance of a response from the central one, other than 0."""
-    sizes = abs(_weighted(batch.rows.times(shift, np.eye(1, len(shift), len(shift) - 1)[0]), batch))
-    return float(sizes[sizes > 0].min(initial=math.inf))
-
-
-def _weighted(values: Floats, batch: Batch) -> Floats:
-    return values if batch.rows.weights is None else values * np.sqrt(batch.rows.weights)
 
 
 def _sums(
     basis: Basis,
     plane: Plane,
     scale: float,
+    tolerance: float,
     bounds: tuple[float, float],
     damping: float,
     batch: Batch,
 ) -> Sums:
-    view, weighted = basis.view(batch.rows), _weighted(plane.residuals(batch), batch)
-    sizes, u = np.abs(weighted), weighted / scale
+    view, residuals = basis.view(batch.rows), plane.residuals(batch)
+    ties = int(np.count_nonzero(np.abs(residuals) <= tolerance)) if tolerance >= 0 else 0
+    residuals = weighted(residuals, batch)
+    sizes, u = np.abs(residuals), residuals / scale
     psi, outside = u.clip(-CORNER, CORNER), sizes > CORNER * scale
     bends = np.where(outside, damping * CORNER * scale / sizes, 1.0)
     weights = batch.rows.weights
@@ -168,7 +191,8 @@ def _sums(
         float(psi @ u - psi @ psi / 2),
         float(psi @ psi),
         len(u) - int(np.count_nonzero(outside)),
-        view.transposed_times(_weighted(psi, batch)),
-        view.transposed_times(_weighted(psi * outside, batch)),
+        ties,
+        view.transposed_times(weighted(psi, batch)),
+        view.transposed_times(weighted(psi * outside, batch)),
         rounded(view.rows.gram(view.shift, bends if weights is None else bends * weights)),
     )

@@ -11,7 +11,7 @@ import numpy as np
 from hatline.design.columns import ONES, RESPONSE
 from hatline.design.design import Batch, Design
 from hatline.linalg.batches import combination
-from hatline.linalg.double import Double, Floats, Numbers, rounded, zeros
+from hatline.linalg.double import Double, Floats, Numbers, rounded, widened, zeros
 
 # Terms this many times the size of their sum leave it 13 digits in float64.
 MOST_CANCELLATION = 1e3
@@ -47,6 +47,20 @@ class Plane:
         if batch.absorbed:
             fitted += batch.absorbed.fitted()
         return fitted if isinstance(batch.offset, float) else (fitted.T + batch.offset).T
+
+
+def moved(plane: Plane, shift: Floats) -> Plane:
+    """The same plane about another point."""
+    if (shift == plane.shift).all():
+        return plane
+    direction = widened(plane.direction).copy()
+    direction[ONES] += (widened(shift) - plane.shift) @ direction
+    return Plane(shift, direction)
+
+
+def weighted(values: Floats, batch: Batch) -> Floats:
+    """Each times the root of its row's weight."""
+    return values if batch.rows.weights is None else values * np.sqrt(batch.rows.weights)
 
 
 def side_by_side(planes: Sequence[Plane]) -> Plane:

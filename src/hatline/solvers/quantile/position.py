@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.design.columns import ONES, RESPONSE
+from hatline.design.columns import RESPONSE
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened
 from hatline.linalg.rows import Rows
 from hatline.solvers.basis import Basis
-from hatline.solvers.plane import Plane, cancels
+from hatline.solvers.plane import Plane, cancels, moved
 
 # A residual is a tie below these shares of the terms that make it:
 DATA_ROUNDING = 2e-16  # the data's own rounding, where the plane is in double-double
@@ -127,14 +127,6 @@ class Placer:
             if not np.abs(gaps).max() < worst:
                 break
         return direction
-
-
-def moved(plane: Plane, shift: Floats) -> Plane:
-    """The same plane about another point."""
-    direction = widened(plane.direction).copy()
-    if (shift != plane.shift).any():
-        direction[ONES] += (widened(shift) - plane.shift) @ direction
-    return Plane(shift, direction)
 
 
 def typical(residuals: Floats, counts: Floats, tolerance: float) -> float:

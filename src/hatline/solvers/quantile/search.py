@@ -87,7 +87,7 @@ class _Search:
     def __init__(
         self, passes: Passes, fit: LeastSquares, basis: Basis, quantile: float, start: Plane
     ) -> None:
-        self.passes, self.basis, self.quantile = passes, basis, quantile
+        self.passes, self.basis, self.quantile = passes.in_order(), basis, quantile
         self.count, rank = int(fit.freedom.observations), basis.rank
         self.budget = math.sqrt(6 * self.count * rank) + 30 * rank + 100  # rows to draw
         weight = float(fit.joint.total_weight)
@@ -164,13 +164,6 @@ class _Search:
     def _verified(self, drawn: Drawn, program: Program) -> Minimum | None:
         position, through = self.sampler.position, self.sampler.through
         rows = np.searchsorted(drawn.numbers[:-1], through)
-        if not np.allclose(
-            rounded(drawn.Z)[rows], self.own_rows, 1e-6, 1e-6 * abs(self.basis.shift)
-        ):
-            raise HatlineError(
-                "The rows came in another order when they were read again, and this fit needs "
-                "several passes. Sort the query, or collect or save its result first."
-            )
         vertex = descended(program, rows, 0)
         if not (vertex and vertex.is_minimum):
             return None
@@ -198,7 +191,6 @@ class _Search:
         self._watch_for_rounding(drawn, rows)
         sampler.noise_plane = sampler.noise_plane + vertex.inverse @ program.noise[rows]
         sampler.position, sampler.through = position, drawn.numbers[rows]
-        self.own_rows = rounded(drawn.Z)[rows]
         above = vertex.residuals > 0
         shares = sides != above if self.is_near else self.quantile * (1 - self.quantile)
         self._look_around(residuals, drawn, program, self._imbalance(drawn, shares))

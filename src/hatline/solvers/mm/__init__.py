@@ -1,0 +1,1 @@
+"""The MM-estimate, as R's lmrob defines it: an S-estimate of the scale, then an efficient fit."""
