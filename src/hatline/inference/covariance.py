@@ -77,7 +77,9 @@ class Covariance:
     @property
     def is_definite(self) -> bool:
         """Whether every combination of the coefficients has a variance."""
-        return self.middle is None or bool(spectrum(self.middle, self._least)[0][0] > self._least)
+        return self.middle is None or bool(
+            (spectrum(self.middle, self._least)[0] > self._least).all()
+        )
 
     @property
     def _largest(self) -> float:
@@ -96,7 +98,7 @@ def spectrum(matrix: Numbers, least: float) -> tuple[Floats, Floats]:
     projected onto them and solved again. That stops once any value is known to be under `least`.
     """
     values, axes = np.linalg.eigh(rounded(matrix))
-    count = int(np.sum(values < FAINT * values[-1]))
+    count = int(np.sum(values < FAINT * values.max(initial=0.0)))
     if (
         isinstance(matrix, Double)
         and count

@@ -49,7 +49,7 @@ def sums_at(best: MM, passes: Passes) -> Sums:
 def covariance_of(best: MM, sums: Sums) -> Covariance:
     count, df = best.fit.freedom.observations, best.fit.freedom.residual
     bends = np.linalg.eigvalsh(sums.curvature)
-    if not bends[0] > LOST * bends[-1]:
+    if not (bends > LOST * bends.max(initial=0.0)).all():
         note = "Standard errors are undefined: too few rows are near the fit to hold it in place."
         return Covariance(NAME, df, math.nan, notes=(note,))
     squares, slope = sums.resistant

@@ -43,7 +43,7 @@ def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> C
         return Covariance(NAME, df, math.nan, notes=(UNDEFINED,))
     densities = np.linalg.eigvalsh(H)
     scale = math.sqrt(quantile * (1 - quantile)) * unit / (2 * width)
-    if densities[0] > FAINT**0.5 * densities[-1]:
+    if (densities > FAINT**0.5 * densities.max(initial=0.0)).all():
         inverse = np.linalg.inv(H)
         return Covariance(NAME, df, scale, inverse @ J @ inverse)
     return _uneven(df, scale, *passes.reduce(partial(grams, True), _added, exact))

@@ -56,7 +56,7 @@ class _Sums:
     def step(self, least_bend: float) -> Floats:
         """Newton's, with a floor under the curvature. A floor of 1 gives the reweighted step."""
         sizes, axes = np.linalg.eigh(self.weighted)
-        held = sizes > LEVEL * sizes[-1]
+        held = sizes > LEVEL * sizes.max(initial=0.0)
         root = axes[:, held] / np.sqrt(sizes[held])
         reliefs, turn = np.linalg.eigh(root.T @ self.relief @ root)
         axes = root @ turn
@@ -100,7 +100,7 @@ def _is_swamped(fit: LeastSquares, clean: LeastSquares) -> bool:
         return True
     whitener = fit.basis.whitener
     shares = np.linalg.eigvalsh(clean.moments.about(fit.basis.shift).between(whitener, whitener))
-    return not shares[0] > SWAMPED
+    return not (shares > SWAMPED).all()
 
 
 @dataclass

@@ -59,8 +59,8 @@ class _Problem:
         Q, rank = self.Q, self.Q.shape[1]
         weights = closeness(residuals, RESISTANT * scales[:, None]) ** 2 * self.counts
         if rank < len(weights) / 2:
-            grams = (weights @ (Q[:, :, None] * Q[:, None]).reshape(len(Q), -1)).reshape(
-                -1, rank, rank
+            grams = (weights @ (Q[:, :, None] * Q[:, None]).reshape(len(Q), rank * rank)).reshape(
+                len(weights), rank, rank
             )
         else:
             grams = np.array([(Q.T * each) @ Q for each in weights])
@@ -78,7 +78,7 @@ def start_of(passes: Passes, basis: Basis, mean_loss: float, seed: int) -> Start
     Z = (Z - shift) * roots[:, None]
     whitener = _resistant_whitener(Z[:, inputs])
     problem = _Problem(Z[:, inputs] @ whitener, Z[:, RESPONSE], counts, mean_loss)
-    number = int(np.clip(WORK / problem.Q.size / len(whitener), FEWEST_PLANES, MOST_PLANES))
+    number = int(np.clip(WORK / len(Z) / len(shift) ** 2, FEWEST_PLANES, MOST_PLANES))
     planes = _through_random_rows(problem, number, np.random.default_rng(seed))
     planes, scales = _best(problem, np.vstack([planes, _central_plane(problem)]))
     direction = np.zeros(len(shift))
@@ -120,7 +120,7 @@ def _resistant_whitener(X: Floats) -> Floats:
     directions = X / units
     directions /= lengths(directions)[:, None] + 1e-300
     _, spreads, axes = np.linalg.svd(directions, full_matrices=False)
-    kept = spreads > DEPENDENT * spreads[0]
+    kept = spreads > DEPENDENT * spreads.max(initial=0.0)
     whitener: Floats = axes[kept].T / spreads[kept] / units[:, None]
     return whitener
 
