@@ -34,7 +34,9 @@ def text_labels(series: pl.Series) -> Labels:
     """For text that Polars has just read, and whose threads are running anyway."""
     series = series.cast(pl.Categorical(pl.Categories.random()))  # freed with the series
     levels = series.dtype.categories.to_series().to_list()  # type: ignore[attr-defined]
-    return Labels(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), levels)
+    codes = series.to_physical()
+    codes = codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes
+    return Labels(codes.to_numpy().view("int32"), levels)
 
 
 def claim_polars() -> None:

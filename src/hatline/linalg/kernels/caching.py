@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 _IMPORTED = re.compile(rb"^from hatline\.linalg\.kernels(?:\.(\w+))? import", re.MULTILINE)
 
@@ -22,8 +23,13 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = IndexDataCacheFile(self._cache_path, name, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that compiling needs, which takes a fifth of a second.
+
+        Code that is already compiled needs only its runtime.
+        """
         try:
-            return super().load_overload(signature, context)
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file may raise anything
             with suppress(OSError):
                 self.flush()
