@@ -6,7 +6,7 @@ from exact import gram_of, rational
 
 from hatline.linalg import kernels
 from hatline.linalg.double import Double, widened
-from hatline.linalg.moments import EXACT_ERROR
+from hatline.linalg.moments import EXACT_ERROR, moments_of
 from hatline.linalg.rows import Rows, Sparse, blas
 
 LAYOUTS = {
@@ -71,3 +71,27 @@ def test_products_are_those_of_the_matrix_in_any_layout(layout, size, columns, s
     direction = Double(factor[:, 0]) / 7
     expected = (Z @ value_of(direction)).astype(float)
     np.testing.assert_allclose(rows.times(shift, direction), expected, rtol=2.0**-52)
+
+
+@pytest.mark.parametrize("layout", ["C", "Fortran", "float32", "double-double"])
+@pytest.mark.parametrize(("size", "columns"), [(300, 3), (530, 21), (4400, 158), (261, 215)])
+def test_wide_moments_are_those_of_whole_numbers(layout, size, columns):
+    random = np.random.default_rng(0)
+    X, y = random.integers(-99, 99, (size, columns)), random.integers(-99, 99, size)
+    given = Double(X) if layout == "double-double" else LAYOUTS[layout](X * 1.0)
+    rows, roots = Rows(size, columns + 2, [given, y * 1.0], large=True), random.integers(1, 5, size)
+    shift = np.append(0.0, random.integers(9, size=columns + 1))
+    Z = (np.c_[np.ones(size), X, y] - shift) * roots[:, None]
+    assert (rows.gram(shift, roots**2.0) == Z.T @ Z).all()
+
+
+@pytest.mark.parametrize("columns", [10, 200])
+def test_repeated_values_round_no_worse_than_the_moments_say(columns):
+    random, count = np.random.default_rng(0), 40_000
+    pair = random.uniform(1, 2, (2, columns + 1))
+    X = np.tile(pair, (count // 2, 1))
+    moments = moments_of(Rows(count, columns + 2, [X], large=True), exact=False)
+    Z = Double(np.c_[np.ones(2), pair]) - moments.shift
+    expected = (Z.T @ Z * (count // 2)).high
+    lengths = np.sqrt(expected.diagonal())
+    assert (abs(moments.gram - expected) <= moments.plain_error * np.outer(lengths, lengths)).all()

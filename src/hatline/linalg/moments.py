@@ -22,7 +22,7 @@ from hatline.linalg.double import (
     widened,
     zeros,
 )
-from hatline.linalg.rows import BLAS_COLUMNS, Rows, Sparse
+from hatline.linalg.rows import Rows, Sparse
 
 TINIEST = np.finfo(float).smallest_subnormal
 SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all that follows
@@ -220,13 +220,8 @@ def moments_of(rows: Rows, exact: bool) -> Moments:
 
 
 def _plain_error(rows: Rows) -> float:
-    """Repeated values round the same way each time, so the error grows with a running sum's length.
-
-    The kernel keeps those short. BLAS lets them run to a few hundred rows.
-    """
-    dense_columns = rows.width if rows.places is None else len(rows.places)
-    longest_run = 64 if rows.compiled and dense_columns < BLAS_COLUMNS else 400
-    return max(min(rows.size, longest_run) / 5, 5) * ROUNDING
+    """Repeated values round the same way each time, so the error grows with a sum's length."""
+    return max(min(rows.size, rows.longest_run) / 5, 5) * ROUNDING
 
 
 def in_range(squares: Floats) -> bool:

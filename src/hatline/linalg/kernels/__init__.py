@@ -7,9 +7,11 @@ compiled kernel serve every layout and mix of columns.
 import platform
 from functools import cache
 
-# The places in a line. The address of the low parts is 0 if there are none. The kernel fills in
-# how many rows it has read, and their checksum, which is the sum of the last 8 places.
-ADDRESS, STRIDE, ITEM_SIZE, LOW_ADDRESS, LOW_STRIDE, ROWS_READ, CHECKSUM = range(7)
+# The places in a line:
+ADDRESS, STRIDE, ITEM_SIZE, ROWS = range(4)
+ADJACENT = 4  # how many columns, from this one on, lie side by side in memory
+LOW_ADDRESS, LOW_STRIDE = 5, 6  # of the low parts of double-doubles, or 0
+ROWS_READ, CHECKSUM = 7, 8  # filled in by the kernel. The checksum is the sum of the last 8 places
 TABLE_WIDTH = CHECKSUM + 8
 
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, whose multiples spread evenly

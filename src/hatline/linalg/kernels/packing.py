@@ -10,11 +10,13 @@ import numpy as np
 from hatline.linalg.double import Floats, Integers
 from hatline.linalg.kernels import (
     ADDRESS,
+    ADJACENT,
     CHECKSUM,
     GOLDEN,
     ITEM_SIZE,
     LOW_ADDRESS,
     LOW_STRIDE,
+    ROWS,
     ROWS_READ,
     STRIDE,
 )
@@ -31,19 +33,26 @@ from hatline.linalg.kernels.simd import (
     splat,
     store,
 )
+from hatline.linalg.kernels.tiles import transpose
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 CHUNK = 256  # rows packed at a time
+FEWEST_TURNED = 3  # adjacent columns that are quicker to transpose than to pick out one by one
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: bool) -> F:
     """Compile on first use, and keep the code on disk if there is anywhere to write."""
-    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError, OSError):  # no folder to write in, or no source to read
         compiled._cache = KernelCache(function)
     return compiled  # type: ignore[no-any-return]
+
+
+def called(function: F) -> F:
+    """A part of several kernels that is too long to compile into each. It allocates nothing."""
+    return kernel(function, _nrt=False)
 
 
 def step(function: F) -> F:
@@ -82,27 +91,31 @@ def share_of_chunk(table: Integers, j: int, row: int) -> int:
 
 
 @step
-def _copy(table: Integers, j: int, row: int, count: int, by: float, out: Floats, at: int) -> None:
-    """out[j + 1, at:] = `count` values of column j from `row` on, less `by`.
+def _copy(
+    table: Integers,
+    j: int,
+    source: tuple[int, int, int, int],
+    count: int,
+    by: float,
+    out: Floats,
+    at: int,
+) -> None:
+    """out[j + 1, at:] = `count` values of column j, less `by`.
 
-    On the way they join the column's checksum, under the keys of their rows, in out[0, at:].
+    The source is their address, stride and size, and where to fetch the next ones from. On the
+    way they join the column's checksum, under the keys of their rows, which are in out[0, at:].
     """
-    stride, size = table[j, STRIDE], table[j, ITEM_SIZE]
-    address, whole = table[j, ADDRESS] + row * stride, count - count % LANES
-    upcoming = address + count * (stride + (j * size if stride > size else 0))
-    sums = load(table, j, CHECKSUM)
-    if stride == 8 and size == 8:
-        for i in range(0, whole, LANES):
+    address, stride, size, upcoming = source
+    sums, whole = load(table, j, CHECKSUM), count - count % LANES
+    for i in range(0, whole, LANES):
+        prefetch(upcoming + size * i)
+        if stride == 8 and size == 8:
             values = gather(address + 8 * i, 8, 8)
-            sums = hashed(sums, values, load(out, 0, at + i))
-            store(out, j + 1, at + i, values - splat(by))
-    else:
-        for i in range(0, whole, LANES):
-            prefetch(upcoming + size * i)
+        else:
             first = address + stride * i
             values = gather(first, stride, 4) if size == 4 else gather(first, stride, 8)
-            sums = hashed(sums, values, load(out, 0, at + i))
-            store(out, j + 1, at + i, values - splat(by))
+        sums = hashed(sums, values, load(out, 0, at + i))
+        store(out, j + 1, at + i, values - splat(by))
     store(table, j, CHECKSUM, sums)
     table[j, ROWS_READ] += count
     for i in range(whole, count):
@@ -112,7 +125,33 @@ def _copy(table: Integers, j: int, row: int, count: int, by: float, out: Floats,
         out[j + 1, at + i] = value - by
 
 
-@kernel
+@step
+def _copy_some(
+    table: Integers, j: int, row: int, count: int, shift: Floats, exact: bool, out: Floats, at: int
+) -> int:
+    """Copy column j from `row` on, with as many neighbours as can be read at once. How many?"""
+    stride, size, columns = table[j, STRIDE], table[j, ITEM_SIZE], min(table[j, ADJACENT], LANES)
+    address, by_rows = table[j, ADDRESS] + row * stride, stride > size
+    upcoming = address + count * (stride + (j * size if by_rows else 0))
+    # Whole vectors are read, which may reach into the next few rows.
+    if columns < FEWEST_TURNED or row + count + 2 * LANES > table[j, ROWS]:
+        columns, step = 1, 0
+    else:
+        step = out.strides[0]
+        target = out.ctypes.data + (j + 1) * step + 8 * at
+        for i in range(0, count, LANES):
+            if size == 4:
+                transpose(address + i * stride, stride, 4, target + 8 * i, step, columns)
+            else:
+                transpose(address + i * stride, stride, 8, target + 8 * i, step, columns)
+        address, stride = target, 8
+    for k in range(columns):
+        source = address + k * step, stride, 8 if step else size, upcoming + k * count * size
+        _copy(table, j + k, source, count, 0.0 if exact else shift[j + k + 1], out, at)
+    return columns
+
+
+@called
 def pack(
     table: Integers, shift: Floats, start: int, count: int, high: Floats, low: Floats, exact: bool
 ) -> None:
@@ -122,13 +161,13 @@ def pack(
     """
     columns = len(table)
     # Rows that lie together in memory are read together, a few at a time.
-    run = count if abs(table[0, STRIDE]) <= 64 else 32
+    run = count if abs(table[0, STRIDE]) <= 64 or table[0, ADJACENT] >= FEWEST_TURNED else 32
     for i in range(0, count, LANES):
         store(high, 0, i, keys_from(start + i, GOLDEN))
     for at in range(0, count, run):
-        for j in range(columns):
-            by = 0.0 if exact else shift[j + 1]
-            _copy(table, j, start + at, min(run, count - at), by, high, at)
+        j = 0
+        while j < columns:
+            j += _copy_some(table, j, start + at, min(run, count - at), shift, exact, high, at)
     for i in range(0, count, LANES):
         store(high, 0, i, splat(1.0))
     for j in range(1, columns + 1):
@@ -147,7 +186,7 @@ def pack(
             high[j, i] = low[j, i] = 0.0
 
 
-@kernel
+@called
 def weigh(
     weights: Floats, start: int, count: int, columns: int, high: Floats, low: Floats, exact: bool
 ) -> None:

@@ -18,9 +18,9 @@ from numba.extending import intrinsic, models, overload, register_model
 FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 LANES = 8 if "+avx512f" in FEATURES else 4
 _FLOAT = ir.DoubleType()
-_VECTOR = ir.VectorType(_FLOAT, LANES)
+VECTOR = ir.VectorType(_FLOAT, LANES)
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
-_INT = ir.IntType(32)
+INT = ir.IntType(32)
 
 
 class _Lanes(types.Type):
@@ -34,7 +34,7 @@ _lanes = _Lanes()
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, VECTOR)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -42,7 +42,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, arguments[0])
     item = cgutils.get_item_pointer(context, builder, kind, array, arguments[1:3])
-    return builder.bitcast(item, _VECTOR.as_pointer())
+    return builder.bitcast(item, VECTOR.as_pointer())
 
 
 @intrinsic
@@ -62,15 +62,21 @@ def store(typing: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 def _vector(builder: Any, values: Iterable[Any]) -> Any:
-    vector = ir.Constant(_VECTOR, ir.Undefined)
+    vector = ir.Constant(VECTOR, ir.Undefined)
     for index, value in enumerate(values):
-        vector = builder.insert_element(vector, value, _INT(index))
+        vector = builder.insert_element(vector, value, INT(index))
     return vector
+
+
+def spread(builder: Any, value: Any) -> Any:
+    """A vector with the value in every lane."""
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT, LANES)(None))
 
 
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
-    return _lanes(types.float64), lambda _, builder, __, values: _vector(builder, [*values] * LANES)
+    return _lanes(types.float64), lambda _, builder, __, values: spread(builder, *values)
 
 
 @intrinsic
@@ -78,10 +84,10 @@ def total(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sums = arguments[0]
         while half := sums.type.count // 2:
-            kind = ir.VectorType(_INT, half)
+            kind = ir.VectorType(INT, half)
             picks = (kind(list(range(first, first + half))) for first in (0, half))
             sums = builder.fadd(*(builder.shuffle_vector(sums, sums, pick) for pick in picks))
-        return builder.extract_element(sums, _INT(0))
+        return builder.extract_element(sums, INT(0))
 
     return types.float64(vector), emit
 
@@ -90,15 +96,13 @@ def total(typing: Any, vector: Any) -> Any:
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c with one rounding, on floats or on vectors."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = arguments[0].type
-        name = f"llvm.fma.v{LANES}f64" if a == _lanes else "llvm.fma.f64"
-        function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(kind, [kind] * 3), name
-        )
-        return builder.call(function, arguments)
+    return a(a, a, a), lambda _, builder, __, operands: fused(builder, *operands)
 
-    return a(a, a, a), emit
+
+def fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    name = f"llvm.fma.v{LANES}f64" if a.type == VECTOR else "llvm.fma.f64"
+    kind = ir.FunctionType(a.type, [a.type] * 3)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b, c])
 
 
 def _read(builder: Any, address: Any, size: Any) -> Any:
@@ -134,17 +138,17 @@ def prefetch(typing: Any, address: Any) -> Any:
     """Start fetching an address into the cache. Harmless if nothing is there."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT, INT, INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
-        builder.call(function, [pointer, _INT(0), _INT(2), _INT(1)])
+        builder.call(function, [pointer, INT(0), INT(2), INT(1)])
 
     return types.none(types.intp), emit
 
 
 def _as_words(builder: Any, values: Any) -> Any:
     """The bits of a float, or of a vector of them, as 64-bit integers."""
-    return builder.bitcast(values, _WORDS if values.type == _VECTOR else _WORDS.element)
+    return builder.bitcast(values, _WORDS if values.type == VECTOR else _WORDS.element)
 
 
 def _halves_multiplied(builder: Any, words: Any) -> Any:
@@ -158,13 +162,11 @@ def keys_from(typing: Any, row: Any, multiplier: Any) -> Any:
     """Bits that look random, for each row from this one on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first, step = (builder.insert_element(_WORDS(None), each, _INT(0)) for each in arguments)
-        everywhere = ir.VectorType(_INT, LANES)(None)
-        first, step = (builder.shuffle_vector(each, each, everywhere) for each in (first, step))
+        first, step = (spread(builder, each) for each in arguments)
         words = builder.mul(builder.add(first, _WORDS(list(range(1, LANES + 1)))), step)
         product, half = _halves_multiplied(builder, words), _WORDS(32)
         turned = builder.or_(builder.shl(product, half), builder.lshr(product, half))
-        return builder.bitcast(builder.xor(words, turned), _VECTOR)
+        return builder.bitcast(builder.xor(words, turned), VECTOR)
 
     return _lanes(types.int64, types.int64), emit
 

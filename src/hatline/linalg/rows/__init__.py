@@ -14,9 +14,8 @@ from hatline.linalg import kernels
 from hatline.linalg.double import Floats, Integers, Numbers
 from hatline.linalg.rows import blas, compiled
 from hatline.linalg.rows.cells import Cells, Sparse
-from hatline.linalg.rows.compiled import BLAS_COLUMNS
 
-__all__ = ["BLAS_COLUMNS", "Rows", "Sparse"]
+__all__ = ["Rows", "Sparse"]
 
 
 class Rows(Cells):
@@ -26,6 +25,14 @@ class Rows(Cells):
     def compiled(self) -> bool:
         """Whether kernels should run on these rows."""
         return self.is_large and kernels.usable()
+
+    @property
+    def longest_run(self) -> int:
+        """The most additions in a row that go into an entry of the plain `gram`."""
+        if not self.compiled:
+            return 400  # BLAS sums a few hundred rows at a time
+        dense_columns = self.width if self.places is None else len(self.places)
+        return 64 if dense_columns < compiled.WIDE_COLUMNS else 192
 
     def gram(self, shift: Floats, weights: Floats | None, exact: bool = False) -> Numbers:
         """(Z - shift)ᵀ W (Z - shift), for weights that are not negative."""

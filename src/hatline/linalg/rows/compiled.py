@@ -9,8 +9,9 @@ from hatline.linalg.rows import blas
 from hatline.linalg.rows.cells import Cells, Sparse
 from hatline.linalg.rows.tables import table_of
 
-BLAS_COLUMNS = 200  # from this width of Z, BLAS beats the plain kernels
-BLAS_FACTORS = 33  # and from this width of what Z is multiplied by
+BLAS_COLUMNS = 200  # from this width of Z, BLAS is quicker at quadratic forms
+WIDE_COLUMNS = 160  # from this width of Z, its moments are quicker by panels
+BLAS_FACTORS = 33  # and from this width of what Z is multiplied by, at that product
 _NONE = np.empty(0)
 _NO_ENTRIES = Sparse(np.empty(0, np.int64), np.empty(0, np.int32), None)
 
@@ -18,8 +19,8 @@ _NO_ENTRIES = Sparse(np.empty(0, np.int64), np.empty(0, np.int32), None)
 def gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Numbers:
     if rows.places is not None:
         return _mixed_gram(rows, shift, weights, exact)
-    if rows.width >= BLAS_COLUMNS and not exact:
-        return blas.gram(rows, shift, weights, exact)
+    if rows.width >= WIDE_COLUMNS and not exact:
+        return _wide_gram(rows, shift, weights)
     from hatline.linalg.kernels import grams
 
     kernel = grams.exact_gram if exact else grams.dense_gram
@@ -77,6 +78,14 @@ def arguments(rows: Cells, shift: Floats) -> tuple[Integers, Floats, Integers, A
     low = sparse.values.low if isinstance(sparse.values, Double) else None
     indexing = _plain(sparse.starts, np.int64), _plain(sparse.indices, np.int32)
     return table_of(rows.dense), shift[places], places, (*indexing, _plain(values), _plain(low))
+
+
+def _wide_gram(rows: Cells, shift: Floats, weights: Floats | None) -> Floats:
+    from hatline.linalg.kernels.wide import GROUP, wide_gram
+
+    padded = np.zeros((rows.width + -rows.width % GROUP,) * 2)
+    wide_gram(table_of(rows.dense), _plain(shift), rows.size, _plain(weights), padded)
+    return padded[: rows.width, : rows.width]
 
 
 def _mixed_gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Numbers:

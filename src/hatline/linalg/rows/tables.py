@@ -13,7 +13,16 @@ import numpy as np
 
 from hatline.linalg import kernels
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded
-from hatline.linalg.kernels import ADDRESS, CHECKSUM, ITEM_SIZE, LOW_ADDRESS, ROWS_READ, TABLE_WIDTH
+from hatline.linalg.kernels import (
+    ADDRESS,
+    ADJACENT,
+    CHECKSUM,
+    ITEM_SIZE,
+    LOW_ADDRESS,
+    ROWS,
+    ROWS_READ,
+    TABLE_WIDTH,
+)
 
 T = TypeVar("T")
 
@@ -35,7 +44,13 @@ def table_of(pieces: Sequence[Numbers]) -> Integers:
         lines, high = table[at : at + width], rounded(piece)
         at += width
         _locate(high, lines, ADDRESS)
-        lines[:, ITEM_SIZE] = high.itemsize
+        lines[:, ITEM_SIZE], lines[:, ROWS] = high.itemsize, len(high)
+        if (
+            width > 1
+            and high.strides[1] == high.itemsize
+            and high.strides[0] >= width * high.itemsize
+        ):
+            lines[:, ADJACENT] = range(width, 0, -1)
         if isinstance(piece, Double):
             _locate(piece.low, lines, LOW_ADDRESS)
         if id(high) in _watched.lines:
