@@ -74,7 +74,7 @@ def predictions(
     if interval and isinstance(interval.weights, str):
         request = dict(interval.selection.uses(interval.weights, "number")) | request
     aliased = [quoted(name) for name in design.names_of(np.flatnonzero(np.isnan(model.coef))[:20])]
-    basis = model.basis if interval else fit and fit.basis
+    basis = model.basis if interval else fit.basis if fit else None
     outside = model.undetermined if aliased else None
     plane = plane or model.estimate.plane
     near = first_ranges(model.passes)
