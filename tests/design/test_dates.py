@@ -129,4 +129,7 @@ def test_parts_of_dates_are_factors_except_the_year():
     table = {"day": [dt.date(2021, 1, 1) + dt.timedelta(5 * k) for k in range(90)], "y": range(90)}
     terms = hl.fit("y ~ year(day) + weekday(day) + C(month(day), base=6)", table).terms
     assert terms[1:3] == ["year(day)", "weekday(day)[T.Tuesday]"]
+    assert hl.fit("y ~ 1", table, subset='weekday(day) >= "Saturday"').nobs == sum(
+        day.weekday() >= 5 for day in table["day"]
+    )
     assert terms[8:] == [f"C(month(day), base=6)[T.{m}]" for m in range(1, 13) if m != 6]

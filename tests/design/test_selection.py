@@ -33,6 +33,12 @@ def test_rows_outside_the_subset_may_hold_anything(table):
     assert (np.isnan(fit.residuals) == is_bad).all()
 
 
+def test_a_categorical_of_numbers_matches_a_number(table):
+    assert hl.fit("y ~ x", table.astype({"k": "category"}), subset="k == 4").nobs == sum(
+        table.k == 4
+    )
+
+
 def test_a_gap_matters_to_a_condition_only_where_it_could_change_it(table):
     gappy = table.assign(z=table.z.mask(table.k == 2))
     assert hl.fit("y ~ x", gappy, subset="k == 2 | z > 0", missing="error").nobs == len(table)
@@ -78,6 +84,13 @@ def test_a_column_of_that_very_name_wins(table):
 def test_clusters_may_be_the_combinations_of_columns(table, blocks):
     fit = hl.fit("y ~ x", table, cluster="g:k")
     assert_allclose(fit.se, hl.fit("y ~ x", table, cluster=table.g + table.k.astype(str)).se)
+
+
+def test_many_text_clusters_merge_across_blocks(block_rows):
+    ids, y = np.tile(np.arange(90_000), 2), np.cos(np.arange(180_000))
+    block_rows(90_000)
+    expected = hl.fit("y ~ 1", {"y": y, "id": ids}, cluster="id").se
+    assert_allclose(hl.fit("y ~ 1", {"y": y, "id": ids.astype(str)}, cluster="id").se, expected)
 
 
 def test_levels_that_join_into_the_same_text_stay_apart():

@@ -17,6 +17,8 @@ def test_a_single_value_stands_for_every_row():
     expected = fit.predict({"conc": [5, 7], "lot": ["b", "b"]})
     assert_allclose(fit.predict({"conc": [5, 7], "lot": "b"}), expected)
     assert_allclose(fit.predict({"conc": np.float32(5), "lot": "b"}), expected[:1])
+    with pytest.warns(hl.HatlineWarning, match='"lot" is missing'):
+        assert np.isnan(fit.predict({"conc": [5, 7], "lot": None})).all()
     assert_allclose(hl.fit("y ~ conc", STANDARDS).predict(0), hl.fit("y ~ conc", STANDARDS).coef[0])
 
 

@@ -136,7 +136,7 @@ def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Sour
     if is_path(new) or is_frame(new):
         return design.from_table(open_table(new, files))
     refuse_file_options(files)
-    return design.from_matrix([new] if _is_scalar(new) else new)
+    return design.from_matrix([new] if isinstance(new, Number | dt.date | dt.timedelta) else new)
 
 
 def _broadcast(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
@@ -150,8 +150,8 @@ def _broadcast(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
 
 
 def _is_scalar(value: Any) -> bool:
-    kinds = (str, Number, np.generic, dt.date, dt.timedelta, type(None))
-    return isinstance(value, kinds) or getattr(value, "shape", None) == ()
+    is_sized = hasattr(value, "__len__") and getattr(value, "shape", None) != ()
+    return isinstance(value, str) or not is_sized
 
 
 def _frame_problem(X: Any, responses: Mapping[str, Any], options: Options) -> Problem:

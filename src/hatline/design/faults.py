@@ -25,7 +25,7 @@ def first_fault(
     """Some new rows that cannot be predicted, and why. In rows to be fitted, that is an error."""
     for variable in variables:
         labels, is_computed = factors.get(variable.key), variable.is_computed
-        if labels is not None and is_computed and (fault := labels.codes < 0).any():
+        if labels is not None and (new or is_computed) and (fault := labels.codes < 0).any():
             return fault, _undefined(variable, usable, fault, new)
         if labels is not None and new:
             is_unseen = places_among(labels, levels[variable.key]) < 0
@@ -42,7 +42,8 @@ def first_fault(
 
 def _undefined(variable: Variable, usable: Usable, fault: Mask, new: bool) -> str:
     if new:
-        return f"{quoted(variable.label)} is undefined there"
+        state = "undefined there" if variable.is_computed else "missing"
+        return f"{quoted(variable.label)} is {state}"
     inputs = [
         f"{quoted(name)} is {rounded(column)[fault][0]:g}"
         for name in dict.fromkeys(variable.columns)

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 
 from hatline.design.selection import EVERY_ROW, Selection
-from hatline.errors import HatlineError, setting
+from hatline.errors import HatlineError, quoted, setting
 from hatline.formula.syntax import CONSTANTS, as_name
 from hatline.formula.variables import expression_of
 from hatline.options import Options
@@ -49,7 +49,15 @@ def selection_for(source: Source, options: Options) -> Selection:
             continue
         if role in AMOUNTS and _SYMBOLS.intersection(key) and as_name(key) != key:
             expressions.append(key)
-            names += expression_of(key).columns
+            try:
+                names += expression_of(key).columns
+            except HatlineError as fault:
+                lead = (
+                    ""
+                    if role == "subset"
+                    else f"{quoted(key)} is not a column, and fails as an expression. "
+                )
+                raise HatlineError(f"{lead}{fault}") from None
         elif role not in AMOUNTS and len(parts := key.replace("^", ":").split(":")) > 1:
             crossings[key] = [part.strip(" `") for part in parts]
     constants = constants_among(names, source)

@@ -82,11 +82,11 @@ EVERY_ROW = Selection()
 
 def _combinations(factors: Sequence[Labels]) -> Labels:
     codes: Any = np.zeros(len(factors[0].codes), np.int64)
-    names = np.array([""], "T")
+    names = np.array([""], object)
     for factor in factors:
         count = len(factor.levels) or 1
         pairs, codes = distinct_with_codes(codes.astype(np.int64) * count + factor.codes)
         # With its length before it, no level can run into the next.
-        levels = np.array([f"{len(level)} {level} " for level in factor.levels], "T")
-        names = np.strings.add(names[pairs // count], levels[pairs % count])
+        levels = np.array([f"{len(level)}:{level}" for level in factor.levels], object)
+        names = names[pairs // count] + levels[pairs % count]
     return Labels(codes, names.tolist())

@@ -1,6 +1,7 @@
 """Comparisons and logic. A condition is 1, 0, or NaN where a gap leaves it open, as in R."""
 
 import operator
+import re
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from hatline.errors import quoted
 from hatline.formula.syntax import Node
 from hatline.linalg.double import Double, Floats, rounded
-from hatline.sources.columns import TRUTH_LEVELS, Labels
+from hatline.sources.columns import TRUTH_LEVELS, Labels, number_label
 
 _COMPARISONS = {
     "<": operator.lt,
@@ -51,8 +52,15 @@ def negated(condition: Any) -> Floats:
     return result
 
 
+def _are_numerals(levels: Sequence[str]) -> bool:
+    """As those of a categorical of numbers are."""
+    return all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*[1-9])?", level) for level in levels)
+
+
 def _as_codes(node: Node, *sides: Any) -> list[Any]:
     """Numbers that are equal just where the texts are. Truth values are 0 and 1."""
+    if any(isinstance(side, Labels) and _are_numerals(side.levels) for side in sides):
+        sides = tuple(number_label(s) if isinstance(s, float) else s for s in sides)
     codes: dict[str, float] = {level: float(k) for k, level in enumerate(TRUTH_LEVELS)}
     results: list[Any] = []
     numbers, texts = [], []

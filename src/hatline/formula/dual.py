@@ -63,6 +63,10 @@ def plain(x: Any) -> Floats:
     return rounded(x.value if isinstance(x, Dual) else x)
 
 
+def in_float64(x: Any) -> Any:
+    return Dual(rounded(x.value), rounded(x.slope)) if isinstance(x, Dual) else rounded(x)
+
+
 def in_precision(x: Any, exact: bool) -> Any:
     """As double-double if `exact`, and otherwise as at least float64."""
     if isinstance(x, Dual):

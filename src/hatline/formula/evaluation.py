@@ -100,6 +100,8 @@ class Evaluator:
             is_match = parent.value in ("==", "!=") and other.kind == "name"
             if is_match and other.value not in self.dates:
                 return child.value
+            if child.value in WEEKDAYS:
+                return np.float64(WEEKDAYS.index(child.value) + 1)
             return date_value(child, self._zone(parent))
         if child.kind == "number" and is_compared and child.value.isdecimal():
             return from_reals([int(child.value[:400])])[0]  # an identifier may have many digits

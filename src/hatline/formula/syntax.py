@@ -153,6 +153,8 @@ class _Parser:
             problem = f"The formula ends where {wanted} should follow."
         elif token.text in LOGIC and self.formula[: token.start].endswith(token.text):
             problem = f"Write a single {quoted(token.text)}."
+        elif token.text == "~" and wanted == "a column name":
+            problem = 'The formula has "~" where a column name should be. For "not", write "!".'
         elif token.text in ("|", "~"):
             problem = (
                 f"The formula has {quoted(token.text)} where {wanted} should be. Fixed effects and "

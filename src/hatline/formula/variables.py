@@ -8,7 +8,7 @@ from functools import cached_property
 
 from hatline.errors import quoted
 from hatline.formula.calls import TERMS, arguments_of, items_of
-from hatline.formula.dates import date_value, is_date
+from hatline.formula.dates import WEEKDAYS, date_value, is_date
 from hatline.formula.intervals import Intervals
 from hatline.formula.syntax import COMPARISONS, Node, parse_expression
 from hatline.formula.transforms.table import TRANSFORMS
@@ -121,7 +121,7 @@ def key_of(node: Node) -> str:
 
 def check_arithmetic(root: Node) -> None:
     """Refuse what no table could make sense of."""
-    matched = set()  # the texts that are compared with a column
+    matched = set()  # the texts that are compared with a column or a weekday
     for node in root.walk():
         if node.kind == "call":
             arguments_of(node)
@@ -140,6 +140,12 @@ def check_arithmetic(root: Node) -> None:
             raise node.error('Comparisons cannot be chained. Join them with "&": 1 < x & x < 5.')
         elif node.operators in (("==",), ("!=",)) and any(c.kind == "name" for c in node.children):
             matched |= set(node.children)
+        elif node.value in COMPARISONS and any(map(_is_weekday, node.children)):
+            matched |= {child for child in node.children if child.value in WEEKDAYS}
+
+
+def _is_weekday(node: Node) -> bool:
+    return node.kind == "call" and node.value == "weekday"
 
 
 def _has_column(node: Node) -> bool:

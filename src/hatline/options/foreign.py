@@ -9,6 +9,7 @@ FOREIGN_FUNCTIONS = {
     "as.numeric as.integer": "Leave it out: a column of numbers is used as it is.",
     "ifelse where": "Multiply by a comparison, as in I((x > 0) * x).",
     "s te rcs cr lo": "For a smooth curve, write ns(x, df=4).",
+    "is.na isna isnull notna complete.cases": "The subset z == z keeps the rows that have a z.",
     "ln": "Write log(x), which is the natural logarithm.",
     "logit qlogis": "Write log(p / (1 - p)).",
     "arcsinh ihs": "Write asinh(x).",

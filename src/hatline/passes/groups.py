@@ -21,7 +21,7 @@ def groups_of(columns: Sequence[Column | Integers]) -> tuple[Keys, Integers]:
     texts = {}
     for place, column in enumerate(columns):
         if isinstance(column, Labels):
-            texts[place], ranks = np.unique(np.array(column.levels, "T"), return_inverse=True)
+            texts[place], ranks = distinct_with_codes(np.array(column.levels, "T"))
             values.append(ranks[column.codes])
         else:
             values.append(sortable(column))

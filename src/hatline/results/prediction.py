@@ -15,7 +15,7 @@ from hatline.design.option_columns import selection_for
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing
 from hatline.design.selection import Selection
-from hatline.errors import BadRow, HatlineError, counted, listed, quoted, warn
+from hatline.errors import BadRow, HatlineError, counted, listed, quoted, setting, warn
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import t_multiplier
 from hatline.linalg.double import Floats, Mask
@@ -156,14 +156,15 @@ def _selection(source: Source, weights: str | None) -> Selection:
 
 def _new_weights(design: Design, source: Source, given: Any) -> Any:
     if given is None and design.weights:
+        names = [name for name, _ in design.selection.uses(design.weights, "number")]
         try:
-            for name, _ in _selection(source, design.weights).uses(design.weights, "number"):
+            for name in names:
                 source.resolve(name)
         except HatlineError:
             raise HatlineError(
                 "The fit is weighted, so how widely a new row may scatter depends on its weight. "
-                f"Give the column {quoted(design.weights)}, or weights=; or ask for a confidence "
-                "interval."
+                f"Give the column {listed([quoted(name) for name in dict.fromkeys(names)])}, or "
+                f"{setting('weights')}; or ask for a confidence interval."
             ) from None
         return design.weights
     if given is None or isinstance(given, str):

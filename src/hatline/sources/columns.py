@@ -190,6 +190,10 @@ def distinct_with_codes(values: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, A
                 steps -= int(least)
                 present = np.bincount(steps) > 0
                 return np.flatnonzero(present) + int(least), (np.cumsum(present) - 1)[steps]
+    if values.dtype.kind == "T":
+        # NumPy 2.4's quicksort crashes on long sorted runs of text. This asks for a merge sort.
+        distinct, _, codes = np.unique(values, return_index=True, return_inverse=True)
+        return distinct, codes
     return np.unique(values, return_inverse=True)
 
 

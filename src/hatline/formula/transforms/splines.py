@@ -15,7 +15,7 @@ import numpy as np
 
 from hatline.errors import quoted
 from hatline.formula.calls import numbers_in, whole_number
-from hatline.formula.dual import plain
+from hatline.formula.dual import in_float64, plain
 from hatline.formula.syntax import Node
 from hatline.formula.transforms.quantiles import Histogram, Search
 from hatline.formula.transforms.transform import Transform
@@ -90,7 +90,8 @@ class Spline(Transform):
     def apply(self, x: Any) -> list[Any]:
         starts, widths, coefficients = self.pieces
         piece = np.searchsorted(starts[1:], plain(x), side="right")
-        along, columns = (x - starts[piece]) / widths[piece], []
+        # The coefficients have only float64's digits, so more would be wasted on the rest.
+        along, columns = in_float64((x - starts[piece]) / widths[piece]), []
         for powers in coefficients:
             value = powers[-1].take(piece)
             for power in powers[-2::-1]:
