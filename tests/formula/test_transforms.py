@@ -134,7 +134,7 @@ def test_a_value_outside_every_interval_is_refused_or_not_predicted():
 def test_what_a_design_saves_holds_no_value_of_any_row():
     table = {name: random.uniform(1, 9, 9) for name in "abcy"}
     model = hl.fit("y ~ poly(a, 2) + scale(b) + center(c)", table)._model
-    ranges = [bounds.tolist() for bounds in model.design.ranges.rounded_outward().values()]
+    ranges = [bounds.tolist() for bounds in model.passes.ranges().rounded_outward().values()]
     saved = []
     json.loads(json.dumps([model.design.as_data(), ranges]), parse_float=saved.append)
     assert len(saved) > 15
