@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hatline.design.coefficients import coefficient_vector
 from hatline.design.columns import RESPONSE
-from hatline.design.design import coefficient_vector
 from hatline.errors import HatlineError, quoted, setting
 from hatline.linalg.double import Floats
 from hatline.results import partial
