@@ -9,7 +9,8 @@ import numpy as np
 
 from hatline.design.design import Batch
 from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, widened
-from hatline.linalg.rows import BLAS_COLUMNS, Rows
+from hatline.linalg.rows import Rows
+from hatline.linalg.rows.compiled import BLAS_COLUMNS
 from hatline.passes.hashing import hashed
 from hatline.solvers.basis import Basis, View
 from hatline.solvers.quantile.position import Position
