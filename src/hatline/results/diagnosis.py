@@ -9,15 +9,17 @@ import numpy as np
 from scipy.special import ndtri
 
 from hatline.inference.influence import cooks_distance
-from hatline.linalg.double import ROUNDING, Floats, Integers, Mask, lengths
+from hatline.linalg.double import Floats, Integers, Mask, lengths
 from hatline.results.highlights import EXTREMES, Highlights, highlights_of
 from hatline.results.model import Model
 from hatline.solvers.huber import NORMAL_MEDIAN
+from hatline.solvers.normal_equations import FEW_ROUNDINGS
 
 DOUBT = 0.01  # several checks are made, so each is held to a stricter level than 5%
 STRONG_COOK = 0.5  # Cook's distance at which a row is named
 HIGH_LEVERAGE = 0.5  # the same for a quantile fit, which has no such distance
 ROWS_A_BIN = 10  # at the median; a bin for another quantile has as many rows beyond the fit
+MANY_TIES = 0.05  # as a share of the rows
 ON_THE_FIT = 1e-9  # a residual this small beside the others is only rounding
 
 Family: TypeAlias = Literal["squares", "resistant", "quantile", "penalised", "unfinished"]
@@ -61,8 +63,8 @@ class Diagnosis:
     @cached_property
     def is_perfect(self) -> bool:
         """Whether the residuals are all 0, or only rounding."""
-        rows = self.rows
-        return bool((abs(rows.residual) <= 4 * ROUNDING * abs(rows.fitted).max()).all())
+        sizes = abs(self.rows.fitted)
+        return bool((abs(self.rows.residual) <= FEW_ROUNDINGS * (sizes + np.median(sizes))).all())
 
     @cached_property
     def scaled(self) -> Floats:
@@ -104,6 +106,12 @@ class Diagnosis:
     @cached_property
     def on_the_fit(self) -> Mask:
         return abs(self.rows.weighted) <= ON_THE_FIT * self.scale
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether a quantile fit meets many more rows than the one for each coefficient."""
+        sample = self.on_the_fit[self.rows.is_random]
+        return bool(sample.sum() > self.model.freedom.parameters + MANY_TIES * len(sample))
 
     def strong_pulls(self, highest: float) -> tuple[Floats, Floats]:
         """Leverages up to the highest, and at each the pull that makes a row influential."""

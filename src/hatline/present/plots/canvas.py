@@ -31,6 +31,7 @@ class Panel:
     title: str
     draw: Callable[[Axes], None]
     height: float = 3.75  # in inches
+    is_wide: bool = False  # whether it needs more than half a page
 
 
 class Plot(Figure):

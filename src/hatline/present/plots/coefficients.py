@@ -16,6 +16,7 @@ from hatline.results.model import Model
 from hatline.results.readings import Series, series_of
 
 MOST_ROWS, MOST_PANELS, MOST_TICKS = 40, 9, 16
+LONG_NAME = 20  # letters
 INTERVAL = "with its 95% confidence interval"
 
 
@@ -39,7 +40,9 @@ def list_panel(model: Model, title: str) -> Panel:
         shown = "with the largest t" if has_t else "largest"
     if len(places) < count and (len(places) == MOST_ROWS or not model.has_errors):
         title += f": the {len(places)} {shown}, of {count:,}"
-    return Panel(title, partial(_listed, model, places), 1.3 + 0.27 * len(places))
+    names = model.design.names
+    is_wide = len(places) > MOST_TICKS or max(len(names[j]) for j in places) > LONG_NAME
+    return Panel(title, partial(_listed, model, places), 1.3 + 0.25 * len(places), is_wide)
 
 
 def quantile_panels(models: Sequence[Model]) -> tuple[list[Panel], str]:

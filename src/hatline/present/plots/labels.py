@@ -62,5 +62,6 @@ def name_points(axes: Axes, names: Sequence[str], x: Floats, y: Floats) -> None:
                 taken.append(place)
                 line = {"arrowstyle": "-", "lw": 0.5, "color": "grey", "shrinkA": 0}
                 style = {"size": 8, "ha": "center", "va": "center", "arrowprops": line}
+                style["bbox"] = {"fc": axes.get_facecolor(), "lw": 0, "alpha": 0.7, "pad": 1}
                 axes.annotate(name, point, place, textcoords="axes fraction", **style)  # type: ignore[arg-type]
                 break

@@ -84,10 +84,11 @@ def chapter_of(model: Model) -> Chapter:
 
 def pictures_of(panels: list[Panel], is_lone_wide: bool = False) -> list[Picture]:
     """They stand in pairs. They are drawn in the default style, whatever the caller's is."""
-    pictures = []
+    pictures, paired = [], [panel for panel in panels if not panel.is_wide]
+    lone = paired[-1] if is_lone_wide and len(paired) % 2 else None
     with matplotlib.style.context("default"):
-        for number, panel in enumerate(panels, 1):
-            is_wide = is_lone_wide and number == len(panels) and number % 2 == 1
+        for panel in panels:
+            is_wide = panel.is_wide or panel is lone
             plot = drawn([panel], width=WIDE_PANEL_WIDTH if is_wide else PANEL_WIDTH)
             pictures.append(Picture(panel.title, plot._repr_png_(), is_wide))
     return pictures

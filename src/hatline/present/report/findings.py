@@ -68,6 +68,18 @@ def _curve(diagnosis: Diagnosis, checks: Assumptions) -> Iterator[Finding]:
     )
 
 
+def _curve_unless_tied(diagnosis: Diagnosis, checks: Assumptions) -> Iterator[Finding]:
+    if not diagnosis.has_ties:
+        yield from _curve(diagnosis, checks)
+        return
+    yield Finding(
+        "doubt",
+        "Many rows lie exactly on the fit, as when the response takes few values.",
+        "A quantile's standard errors assume a continuous response, so do not rely on them.",
+        f"{diagnosis.on_the_fit[diagnosis.rows.is_random].mean():.0%} of the rows",
+    )
+
+
 def _spread(diagnosis: Diagnosis, checks: Assumptions) -> Iterator[Finding]:
     is_squares = diagnosis.model.options.loss == "squared"
     remedy = setting("cov", "HC3" if is_squares else "bootstrap")
@@ -207,7 +219,7 @@ def _rows(diagnosis: Diagnosis, places: Integers) -> str:
 _CHECKS: dict[str, list[Callable[[Diagnosis, Assumptions], Iterator[Finding]]]] = {
     "squares": [_curve, _spread, _neighbours, _normality, _influence],
     "resistant": [_curve, _spread, _neighbours, _outliers, _influence],
-    "quantile": [_curve, _neighbours, _enough_beyond, _influence],
+    "quantile": [_curve_unless_tied, _neighbours, _enough_beyond, _influence],
     "penalised": [_curve, _neighbours, _outliers, _flattery],
     "unfinished": [_unfinished],
 }

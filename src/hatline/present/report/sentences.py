@@ -43,7 +43,7 @@ def _sentence(model: Model, reading: Reading, is_marked: bool) -> str:
     if is_marked or np.isnan(reading.change[0]):
         what = f"{name} being {quoted(reading.level)}" if reading.level else name
         return f"These data cannot tell the effect of {what} from that of the other terms."
-    unit = "day" if reading.name in model.design.dates else "unit"
+    unit = "day" if model.design.roles.get(reading.name) in ("date", "duration") else "unit"
     cause = {
         "unit": f"One more {unit} of {name}",
         "percent": f"A rise of {PERCENT}% in {name}",
