@@ -179,3 +179,17 @@ def test_the_command_compares_saved_models(tmp_path, capsys):
     assert main(["compare", *paths, *flags]) == 0
     expected = hl.compare(*PAIR, keep=["x"], labels={"x": "a=b"}, digits=2, stars=True)
     assert capsys.readouterr().out == expected.latex() + "\n"
+
+
+def test_effects_and_instruments_have_their_rows_and_are_not_tested_across():
+    formulas = "y ~ x", "y ~ x + z | g", "y ~ z | g | x ~ I(x + w)"
+    comparison = hl.compare(*(hl.fit(f, TABLE) for f in formulas), labels={"g": "Firm"})
+    rows = cells(comparison)
+    assert rows["Firm effects"] == ["no", "yes", "yes"] and rows["instrumented"] == ["", "", "x"]
+    assert rows["within R²"][1] and rows["first-stage F, x"][2]
+    assert comparison.tests == [None, None] and "differ." not in str(comparison)
+
+
+def test_a_list_of_quantiles_is_compared_under_their_names():
+    fits = hl.fit("y ~ x", TABLE, quantile=[0.25, 0.75])
+    assert hl.compare(fits).blocks[0].header[1:] == ["0.25", "0.75"]

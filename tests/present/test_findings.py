@@ -100,3 +100,46 @@ def test_an_unfinished_descent_is_the_only_finding():
     with pytest.warns(hl.HatlineWarning):
         found = said(X**2, solver="descent", learning_rate=1e-6, steps=3)
     assert "stopped short" in found and "curved" not in found
+
+
+def test_a_response_of_few_values_is_doubted_in_a_quantile_fit():
+    assert "exactly on the fit" in said(np.round(NOISE), "y ~ 1", loss="absolute")
+
+
+def test_a_penalised_fit_of_more_columns_than_rows_is_checked():
+    columns = {f"c{j}": column for j, column in enumerate(random.normal(size=(500, ROWS)))}
+    assert not said(X + NOISE, "y ~ .", columns=columns, lasso=0.2)
+    assert "curved" in said(X**2 + NOISE, "y ~ .", columns=columns, lasso=0.2)
+
+
+EFFECTS = 1000 * random.normal(size=ROWS)[FIRM]
+
+
+@pytest.mark.parametrize(
+    ("y", "phrase"),
+    [
+        (X + NOISE, ""),
+        (X**2 + NOISE, "curved"),
+        (X + X * NOISE, "spread more"),
+        (X + NOISE.cumsum(), "err alike"),
+        (X + NOISE + 30 * (np.arange(ROWS) == 6), "far from row 7"),
+    ],
+)
+def test_large_absorbed_effects_neither_raise_a_doubt_nor_hide_one(y, phrase):
+    found = said(y + EFFECTS, "y ~ x | firm + year")
+    assert phrase in found if phrase else not found
+
+
+@pytest.mark.parametrize(
+    ("strength", "y", "phrase"),
+    [
+        (1, lambda d: d, ""),
+        (0.01, lambda d: d, "are weak"),
+        (1, lambda d: d + Z, "disagree"),
+        (1, lambda d: d**2, "curved"),
+    ],
+)
+def test_instruments_are_held_to_their_own_assumptions(strength, y, phrase):
+    d = strength * (X + Z) + NOISE
+    found = said(y(d) - 3 * NOISE + NOISE[::-1], "y ~ 1 | d ~ x + z", columns={"d": d})
+    assert phrase in found if phrase else not found

@@ -251,3 +251,26 @@ def test_the_command_draws_what_is_asked(tmp_path):
     assert main(command) == 2
     assert main([*command, "--plot", str(tmp_path / "p.svg")]) == 0
     assert "y along x" in (tmp_path / "p.svg").read_text()
+
+
+def test_absorbed_effects_are_taken_out_of_the_rows_that_are_drawn():
+    firm = np.arange(2000) % 40
+    fit = hl.fit("y ~ x | firm", MANY | {"firm": firm, "y": MANY["y"] + 1000 * firm})
+    for axes in (fit.plot().axes[0], fit.plot("x").axes[0]):
+        assert np.ptp(points(axes)[:, 1]) < 30
+    assert np.polyfit(*points(axes).T, 1)[0] == pytest.approx(fit.coef["x"], 0.02)
+
+
+def test_with_instruments_the_residuals_are_drawn_against_what_the_first_stage_predicts():
+    table = MANY | {"d": MANY["x"] + MANY["z"]}
+    fit = hl.fit("y ~ 1 | d ~ x", table)
+    first = hl.fit("d ~ x", table).fitted
+    stage, residuals, *_ = fit.plot().axes
+    assert_allclose(points(stage).T, [first, table["d"]])
+    assert_allclose(points(residuals).T, [fit.coef[0] + fit.coef[1] * first, fit.residuals])
+
+
+def test_the_path_of_penalties_shows_the_slopes_of_each():
+    axes = hl.fit("y ~ x + z", MANY, lasso=[1, 0.1]).plot("path").axes[1]
+    slopes = [hl.fit("y ~ x + z", MANY, lasso=lasso).coef["x"] for lasso in (1, 0.1)]
+    assert_allclose(axes.lines[0].get_ydata(), slopes)

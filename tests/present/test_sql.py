@@ -98,10 +98,21 @@ def test_every_kind_of_term_matches_predict_with_unseen_levels_and_gaps(database
         ("y ~ x + g", {"loss": "huber", "weights": "twice"}),
         ("y ~ x + g", {"quantile": [0.1, 0.9]}),
         ("cbind(y, k) ~ x + g", {}),
+        ("y ~ x | g + k:flag + day + month(moment)", {}),
+        ("y ~ x + twice + k + I(k + x) | k + I(k > 0):g", {}),
+        ("y ~ 1 | I(k > 0):g + I(k > 0):id", {}),
+        ("cbind(y, k) ~ flag | g | x ~ moment", {}),
     ],
 )
 def test_every_kind_of_fit_matches_predict(databases, formula, options):
     check(databases, formula, **options)
+
+
+def test_levels_that_no_fitted_rows_connect_are_not_predicted():
+    table = {"a": [1, 1, 2, 2, 3, 3] * 2, "b": [1, 2, 1, 2, 3, 3] * 2, "y": np.arange(12.0) ** 2}
+    fit = hl.fit("y ~ 1 | a + b", table)
+    rows = duckdb.sql("WITH data(a, b) AS (VALUES (1, 2), (1, 3)) " + hl.export(fit, "sql"))
+    assert [row[-1] for row in rows.fetchall()] == [pytest.approx(fit.fitted[1]), None]
 
 
 def test_more_terms_than_a_database_allows_in_one_sum_are_bracketed():

@@ -179,6 +179,10 @@ class Design(ABC):
         return [offset.label for offset in self.offset_variables]
 
     @property
+    def absorbed_variables(self) -> Sequence[Sequence[Variable]]:
+        return ()
+
+    @property
     def response_variable(self) -> Variable | None:
         return None
 

@@ -85,6 +85,10 @@ class FormulaDesign(Design):
         return self.formula.offsets
 
     @property
+    def absorbed_variables(self) -> Sequence[Sequence[Variable]]:
+        return self.formula.absorbed
+
+    @property
     def response_variable(self) -> Variable:
         return self.formula.response
 

@@ -32,9 +32,11 @@ def curve_test(scores: Floats, fitted: Floats, roots: Floats, groups: Integers |
 
 def spread_test(scores: Floats, fitted: Floats) -> Test:
     """Does the size of the scores change with the fitted values?"""
-    rank = _ranks(fitted)
+    name, rank = "score test for the spread", _ranks(fitted)
+    if not len(scores):
+        return Test(name)
     found = _score_test(abs(scores), np.ones((len(rank), 1)), np.column_stack([rank, rank**2]))
-    return Test("score test for the spread", *found)
+    return Test(name, *found)
 
 
 def neighbour_test(scores: Floats, previous: Floats) -> Test:

@@ -87,8 +87,10 @@ def comparison_of(models: Sequence[Model], style: Style) -> Comparison:
             'other than "term".'
         )
     tests = [nested_test(*pair) for pair in pairwise(models)]
-    settings = list(_settings(models))
-    known = {name for m in models for name in (m.design.response, *m.design.names)}
+    settings = list(_settings(models, style))
+    known = {
+        name for m in models for name in (m.design.response, *m.design.absorbed, *m.design.names)
+    }
     _refuse_unknown("labels", style.labels, [*known, *(row[0] for row in settings)])
     sections = [
         [["response", *(style.label(model.design.response) for model in models)]],
@@ -118,13 +120,18 @@ def _refuse_unknown(
             )
 
 
+def _listed_names(model: Model) -> list[str]:
+    """Of thousands of penalised slopes, only those that its summary shows."""
+    return model.design.names_of(model.shown)
+
+
 def _shown_terms(models: Sequence[Model], keep: Sequence[str] | None) -> list[str]:
     """A term such as a factor stands for all its coefficients."""
     terms = {
         n: t for m in models for n, t in zip(m.design.names, term_of_each(m.design), strict=True)
     }
     if keep is None:
-        return list(terms)
+        return list(dict.fromkeys(name for model in models for name in _listed_names(model)))
     _refuse_unknown("keep", _as_list(keep), [*terms, *terms.values()])
     chosen = (name for kept in _as_list(keep) for name in terms if kept in (name, terms[name]))
     return list(dict.fromkeys(chosen))
@@ -151,10 +158,17 @@ def _coefficients(models: Sequence[Model], style: Style) -> Iterator[Row]:
         yield from (above, below)
 
 
-def _settings(models: Sequence[Model]) -> Iterator[Row]:
+def _settings(models: Sequence[Model], style: Style) -> Iterator[Row]:
     """How each model was fitted."""
+    for name in dict.fromkeys(name for model in models for name in model.design.absorbed):
+        yield [
+            f"{style.label(name)} effects",
+            *("yes" if name in m.design.absorbed else "no" for m in models),
+        ]
+    yield ["instrumented", *(", ".join(map(style.label, m.design.endogenous)) for m in models)]
     yield ["method", *(model.method for model in models)]
     yield ["weights", *(model.design.weights or "" for model in models)]
+    yield ["frequencies", *(model.design.selection.frequencies or "" for model in models)]
     yield ["standard errors", *(m.covariance.name if m.has_errors else "none" for m in models)]
 
 
@@ -169,6 +183,7 @@ def _figures(models: Sequence[Model], style: Style) -> Iterator[Row]:
     kinds: list[tuple[list[tuple[str, float]], Callable[[float], str]]] = [
         ([(m.r2_name, m.r2) for m in models], with_digits(share)),
         ([("adjusted R²", m.adj_r2) for m in models], with_digits(share)),
+        ([("within R²", m.within_r2) for m in models], with_digits(share)),
         ([(m.sigma_name, m.sigma) for m in models], with_digits(figure)),
         ([("AIC", m.aic) for m in models], tenths),
         ([("BIC", m.bic) for m in models], tenths),
@@ -177,6 +192,9 @@ def _figures(models: Sequence[Model], style: Style) -> Iterator[Row]:
         for label in dict.fromkeys(name for name, _ in pairs):
             values = (value if name == label else math.nan for name, value in pairs)
             yield [label, *("" if math.isnan(value) else shown(value) for value in values)]
+    for name in dict.fromkeys(name for model in models for name in model.strengths):
+        found = (model.strengths.get(name) for model in models)
+        yield [f"first-stage F, {style.label(name)}", *(figure(f[0]) if f else "" for f in found)]
 
 
 def _tests(tests: Sequence[WaldTest | None]) -> Iterator[Row]:
@@ -194,6 +212,8 @@ def _notes(
         legend.append(", ".join(stars) + ".")
     if any(marked(model).any() for model in models):
         legend.append(f"{MARK} Depends on which of some dependent columns was dropped.")
+    if style.keep is None and any(len(model.shown) < len(model.coef) for model in models):
+        legend.append("Of a penalised fit's many slopes, only the strongest are listed.")
     if legend:
         yield " ".join(legend)
     yield (

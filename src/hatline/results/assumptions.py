@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from hatline.inference.checks import checks
 from hatline.inference.scores import Test, curve_test, neighbour_test, spread_test
 from hatline.linalg.double import Integers
 from hatline.results.diagnosis import DOUBT, Diagnosis
 
 _NAMES = {
-    "reset": "RESET",
+    "reset": "RESET test",
     "breusch_pagan": "Breusch-Pagan test",
     "durbin_watson": "Durbin-Watson test",
     "jarque_bera": "Jarque-Bera test",
@@ -23,6 +22,7 @@ class Assumptions:
     def __init__(self, diagnosis: Diagnosis) -> None:
         self.diagnosis, self.model = diagnosis, diagnosis.model
         self.rows = diagnosis.rows[diagnosis.rows.is_random]
+        self.index = diagnosis.index[diagnosis.rows.is_random]
         self.scores = np.nan_to_num(diagnosis.scores[diagnosis.rows.is_random])
 
     def curve(self) -> Test:
@@ -38,12 +38,17 @@ class Assumptions:
             groupings = [np.unique(each, return_inverse=True)[1] for each in labels]
         elif options.cov == "HAC":
             groupings = [places // math.isqrt(len(places))]
-        fitted, roots = self.rows.fitted, self.rows.root_weight
+        fitted, roots = self.index, self.rows.root_weight
         tests = (curve_test(self.scores, fitted, roots, groups) for groups in groupings)
         return max(tests, key=lambda test: test.p)
 
     def spread(self) -> Test:
-        return self._classical.get("breusch_pagan") or spread_test(self.scores, self.rows.fitted)
+        if self._classical:
+            return self._classical["breusch_pagan"]
+        known = ~np.isnan(self.diagnosis.scores[self.diagnosis.rows.is_random])
+        if self.model.absorbed and not self.diagnosis.has_leverage:
+            known[:] = False  # a level of few rows has small residuals, by an unknown amount
+        return spread_test(self.scores[known], self.index[known])
 
     def neighbours(self) -> Test:
         previous = self.diagnosis.scores_of(self.rows.previous)
@@ -51,6 +56,11 @@ class Assumptions:
 
     def normality(self) -> Test:
         return self._classical["jarque_bera"]
+
+    def of_instruments(self) -> tuple[Test, Test]:
+        """Whether least squares would differ, and whether the instruments agree."""
+        *_, (_, *exogeneity), (_, *agreement) = zip(*self.model.checks().values(), strict=True)
+        return Test("Wu-Hausman test", *exogeneity), Test("Sargan test", *agreement)
 
     def clusters_hold_neighbours(self) -> bool:
         """Whether neighbours share clusters, and show no likeness where they do not."""
@@ -63,7 +73,7 @@ class Assumptions:
         """From all the rows. They are for least squares alone."""
         if self.diagnosis.family != "squares":
             return {}
-        table = checks(self.model.at_minimum("Each check"), self.model.rows())
+        table = self.model.checks()
         return {
             name: Test(_NAMES[name], *rest) for name, *rest in zip(*table.values(), strict=True)
         }

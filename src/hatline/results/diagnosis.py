@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from hatline.inference.influence import cooks_distance
 from hatline.linalg.double import Floats, Integers, Mask, lengths
-from hatline.results.highlights import EXTREMES, Highlights, highlights_of
+from hatline.results.highlights import EXTREMES, Highlights, highlights_of, residuals_at
 from hatline.results.model import Model
 from hatline.solvers.huber import NORMAL_MEDIAN
 from hatline.solvers.normal_equations import FEW_ROUNDINGS
@@ -22,8 +22,10 @@ ROWS_A_BIN = 10  # at the median; a bin for another quantile has as many rows be
 MANY_TIES = 0.05  # as a share of the rows
 ON_THE_FIT = 1e-9  # a residual this small beside the others is only rounding
 
-Family: TypeAlias = Literal["squares", "resistant", "quantile", "penalised", "unfinished"]
-_WITH_LEVERAGE = ("squares", "resistant", "quantile")
+Family: TypeAlias = Literal[
+    "squares", "resistant", "quantile", "penalised", "absorbed", "instruments", "unfinished"
+]
+_WITH_LEVERAGE = ("squares", "resistant", "quantile", "absorbed")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,25 @@ class Diagnosis:
         return None
 
     @property
+    def has_leverage(self) -> bool:
+        return not np.isnan(self.rows.leverage).any()
+
+    @cached_property
+    def index(self) -> Floats:
+        """The part of the fitted values that a right model's residuals have no pattern along.
+
+        Absorbed effects would hide a pattern, and an endogenous predictor is meant to show one.
+        """
+        model, rows = self.model, self.rows
+        index = rows.fitted - rows.effects if model.design.column_names else rows.fitted
+        slopes = (
+            dict(zip(model.design.names, model.coef, strict=True)) if model.first_stages else {}
+        )
+        for first in model.first_stages:
+            index = index - np.nan_to_num(slopes[first.design.response]) * residuals_at(first, rows)
+        return index
+
+    @property
     def has_robust_errors(self) -> bool:
         """Whether the standard errors hold however the errors' spread varies."""
         return self.model.options.cov != "classical" or bool(self.model.options.cluster)
@@ -52,7 +73,7 @@ class Diagnosis:
     @cached_property
     def scale(self) -> float:
         """The residuals' standard deviation: the fit's own, or else from the sample."""
-        if self.family in ("squares", "resistant"):
+        if self.has_leverage and self.family != "quantile":
             return self.model.sigma
         sample = self.rows.weighted[self.rows.is_random]
         typical = np.median(abs(sample - np.median(sample))) / NORMAL_MEDIAN
@@ -70,16 +91,16 @@ class Diagnosis:
     def scaled(self) -> Floats:
         """Each residual over its standard deviation. Least squares shrinks one of high leverage."""
         scaled: Floats = self.rows.weighted / (self.scale or math.nan)
-        return scaled / self._root_freedom if self.family == "squares" else scaled
+        return scaled / self._root_freedom if self._is_shrunk else scaled
 
     @cached_property
     def scores(self) -> Floats:
-        return self.scores_of(self.rows.weighted)
+        return self.scaled if self._is_shrunk else self.scores_of(self.rows.weighted)
 
     @cached_property
     def pulls(self) -> Floats:
         """The standardized residuals as the loss counts them."""
-        return self.scaled if self.family == "quantile" else self.scores / self._root_freedom
+        return self.scores / self._root_freedom if self.family == "resistant" else self.scaled
 
     @cached_property
     def distances(self) -> Floats:
@@ -101,7 +122,10 @@ class Diagnosis:
     @cached_property
     def outliers(self) -> Integers:
         """Rows so far out that normal errors would give none, in all but 1% of such tables."""
-        return _above(abs(self.scaled), -ndtri(DOUBT / 2 / self.model.nobs))
+        limit = -ndtri(DOUBT / 2 / self.model.nobs)
+        if self.model.absorbed and not self.has_leverage:  # a level of many rows has the full σ
+            limit *= self.model.sigma / self.scale
+        return _above(abs(self.scaled), limit)
 
     @cached_property
     def on_the_fit(self) -> Mask:
@@ -122,14 +146,14 @@ class Diagnosis:
     def bins(self) -> list[Integers]:
         """The places of the random rows, in runs of like fitted values. Too few rows make none."""
         places = np.flatnonzero(self.rows.is_random)
-        places = places[np.argsort(self.rows.fitted[places], kind="stable")]
+        places = places[np.argsort(self.index[places], kind="stable")]
         tail = min(self.quantile or 0.5, 1 - (self.quantile or 0.5))
         count = min(int(2 * tail * len(places) / ROWS_A_BIN), 4 + int(len(places) ** 0.3))
         return np.array_split(places, count) if count else []
 
     def local_levels(self) -> Floats:
         """For each bin, its fitted value, and the mean or the quantile of its residuals."""
-        fitted, weighted, quantile = self.rows.fitted, self.rows.weighted, self.quantile
+        fitted, weighted, quantile = self.index, self.rows.weighted, self.quantile
         levels = [
             (np.median(fitted[each]), np.quantile(weighted[each], quantile))
             if quantile
@@ -165,6 +189,10 @@ class Diagnosis:
         return places, np.hstack([tail, normal[inner], -tail[::-1]])
 
     @property
+    def _is_shrunk(self) -> bool:
+        return self.has_leverage and self.family in ("squares", "absorbed")
+
+    @property
     def _root_freedom(self) -> Floats:
         return np.sqrt(np.where(self.rows.leverage < 1, 1 - self.rows.leverage, np.nan))
 
@@ -178,11 +206,18 @@ class Diagnosis:
 
 def diagnosis_of(model: Model) -> Diagnosis:
     family = _family_of(model)
-    return Diagnosis(model, family, highlights_of(model, family in _WITH_LEVERAGE))
+    has_leverage = family in _WITH_LEVERAGE and model.base_fit is not None
+    if model.absorbed and not model.absorbed.gives_leverage:
+        has_leverage = False
+    return Diagnosis(model, family, highlights_of(model, has_leverage))
 
 
 def _family_of(model: Model) -> Family:
     options = model.options
+    if model.design.endogenous:
+        return "instruments"
+    if model.design.absorbed:
+        return "absorbed"
     if options.is_quantile:
         return "quantile"
     if options.is_restrained:

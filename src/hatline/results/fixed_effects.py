@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.columns import ONES
 from hatline.errors import HatlineError
-from hatline.linalg.double import rounded, widened
 from hatline.results.model import Model
 
 
@@ -20,11 +18,7 @@ def fixed_effects(model: Model) -> dict[str, Any]:
         raise HatlineError(
             'This fit has no fixed effects. Absorb factors after a "|": "y ~ x | firm + year".'
         )
-    direction = widened(model.estimate.plane.direction)[ONES + 1 :]
-    values = [
-        rounded(own @ (direction if effects.is_exact else direction.high)) for own in effects.values
-    ]
-    values[0] += rounded(direction @ effects.shift[ONES + 1 :])
+    values = effects.on(model.estimate.plane.direction)
     orders = [levels.order() for levels in effects.levels]
     orders = [order[used[order]] for order, used in zip(orders, effects.links.used, strict=True)]
     values = effects.links.grounded(values, range(len(values)), orders)

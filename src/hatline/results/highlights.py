@@ -31,6 +31,7 @@ class Highlights:
     number: Integers  # of the row in its source, from 0
     is_random: Mask
     fitted: Floats
+    effects: Floats  # the part of it that absorbed factors give
     residual: Floats
     root_weight: Floats
     leverage: Floats  # NaN for a fit that has none
@@ -76,6 +77,21 @@ def highlights_of(model: Model, with_leverage: bool = False) -> Highlights:
     )
 
 
+def residuals_at(model: Model, rows: Highlights) -> Floats:
+    """Those of another model of the same rows, such as a first stage."""
+    plane = model.estimate.plane
+    parts = model.rows().map(partial(_residuals_at, plane, rows.number), plane.exact)
+    numbers, residuals = map(np.concatenate, zip(*parts, strict=True))
+    found: Floats = residuals[np.searchsorted(numbers, rows.number)]
+    return found
+
+
+def _residuals_at(plane: Plane, wanted: Integers, batch: Batch) -> tuple[Integers, Floats]:
+    numbers = batch.usable.source_rows(np.arange(batch.rows.size))
+    chosen = np.isin(numbers, wanted)
+    return numbers[chosen], plane.residuals(batch)[chosen]
+
+
 def _on_batch(
     plane: Plane,
     basis: Basis | None,
@@ -101,6 +117,7 @@ def _on_batch(
         number=usable.source_rows(places[kept]),
         is_random=is_random[kept],
         fitted=plane.fitted(batch)[kept],
+        effects=(batch.absorbed.fitted() if batch.absorbed else np.zeros(size))[kept],
         residual=residuals[kept],
         root_weight=roots[kept],
         leverage=leverages[kept],

@@ -107,6 +107,10 @@ class Model(ABC):
     def bic(self) -> float:
         return math.log(self.nobs) * (int(self.freedom.parameters) + 1) - 2 * self.loglik
 
+    def slopes_along_path(self) -> Floats:
+        """A row of slopes for each penalty that was tried."""
+        raise HatlineError(f"A fit by {self.method} has no path of penalties.")
+
     def row_weights(self, u: Floats) -> Floats:
         """ψ(u) / u: how much the loss counts a row whose residual is u times sigma."""
         return np.ones_like(u)

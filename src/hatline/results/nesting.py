@@ -10,7 +10,8 @@ def differences(first: Model, second: Model) -> str:
     """What differs in the data that they were fitted to, or "" if nothing does."""
     if first.nobs != second.nobs:
         return f"they use different rows, {first.nobs:,} and {second.nobs:,}"
-    is_comparable = first.base_fit and second.base_fit
+    is_comparable = all(m.base_fit and not m.design.endogenous for m in (first, second))
+    is_comparable &= first.design.absorbed == second.design.absorbed
     if is_comparable and same_response(first, second):
         return ""
     if first.design.response != second.design.response:
@@ -25,6 +26,10 @@ def differences(first: Model, second: Model) -> str:
 def why_not_nested(first: Model, second: Model) -> str:
     if difference := differences(first, second):
         return difference
+    if first.design.absorbed != second.design.absorbed:
+        return "they absorb different effects"
+    if first.design.endogenous or second.design.endogenous:
+        return "it is not defined here for instruments. Test the added terms in the larger fit"
     losses = {(model.options.method, model.options.quantile) for model in (first, second)}
     if len(losses) > 1 or not (first.has_errors and second.has_errors):
         return "it needs one loss for both, with standard errors"

@@ -12,7 +12,7 @@ from hatline.linalg.double import Floats, Integers, Mask
 from hatline.results.highlights import MOST_INPUTS, Highlights, Values
 from hatline.results.model import Model
 from hatline.results.prediction import interval_of, predictions
-from hatline.results.readings import entwined_inputs, partner_of
+from hatline.results.readings import entwined_inputs, partner_of, series_of
 from hatline.sources.columns import TRUTH_LEVELS, Column, Labels
 from hatline.sources.source import Block, Request, Source, plain_name
 
@@ -39,6 +39,7 @@ class Profile:
     by: str | None
     levels: Sequence[Any]  # if the column is a factor; x is then a level's place
     x: Floats  # of each row
+    y: Floats  # its response; with absorbed effects, its curve plus its residual
     curves: Sequence[Curve]
     held: Mapping[str, Any]
 
@@ -52,16 +53,21 @@ def profile_of(model: Model, rows: Highlights, column: str, by: str | None = Non
     x = _places(values, levels).astype(float) if levels else values
     others = [name for name in model.design.inputs if name not in (column, by)]
     held = {name: _typical(model, rows, name) for name in others}
-    curves = []
+    if model.absorbed:  # the values must go together, or the fit may say nothing about them
+        central = np.argsort(rows.fitted)[len(x) // 2]
+        held = {name: rows.columns[name][central] for name in others}
+    curves, y = [], rows.response
     for group, members in _groups(model, rows, by):
         seen = np.unique(x[members])
-        grid = seen if levels else _grid(seen)
+        grid = seen if levels or model.absorbed else _grid(seen)
         along = [levels[int(place)] for place in grid] if levels else grid
         table = held | {column: along} | ({by: group} if by else {})
         fit, *band = _predicted(model, _Grid(rows.empty_block, table, len(grid)))
         ends = np.array(band) if band else None
         curves.append(Curve(group, members, grid, fit, ends, np.isin(grid, seen)))
-    return Profile(column, by, levels, x, curves, held)
+        if model.absorbed:
+            y[members] = fit[np.searchsorted(grid, x[members])] + rows.residual[members]
+    return Profile(column, by, levels, x, y, curves, held)
 
 
 def leading_profiles(model: Model, rows: Highlights, most: int) -> list[Profile]:
@@ -73,11 +79,12 @@ def leading_profiles(model: Model, rows: Highlights, most: int) -> list[Profile]
     inputs = [name for name in design.inputs if name in rows.columns]
     counts = {name: len(levels_of(model, rows, name)) for name in inputs}
     numbers = [name for name in inputs if not counts[name]]
-    factors = [name for name in inputs if 1 < counts[name] <= FEW_VALUES]
+    factors = [name for name in inputs if 1 < counts[name] <= FEW_VALUES and not design.absorbed]
     entwined = sorted((n for n in entwined_inputs(design) if n in counts), key=counts.__getitem__)
-    plain = numbers[:1] if len(inputs) <= FEW_INPUTS else []
+    is_plain = len(inputs) <= FEW_INPUTS and not (design.absorbed or design.endogenous)
+    plain = numbers[:1] if is_plain else []
     profiles: list[Profile] = []
-    for column in entwined or plain:
+    for column in () if series_of(design) else entwined or plain:
         by = partner_of(design, column) or next((n for n in factors if n != column), None)
         if len(profiles) < most and all(column != each.by for each in profiles):
             with suppress(HatlineError):  # too many levels

@@ -50,8 +50,11 @@ def readings_of(model: Model) -> Iterator[Reading]:
     design, table = model.design, model.tidy()
     changes = np.column_stack([table[name] for name in ("coef", "ci_low", "ci_high")])
     entwined, parts = set(entwined_inputs(design)), {s.label: s.parts[0] for s in design.spans}
+    shown = set(model.shown.tolist())
     for term, columns in design.terms.items():
         first = columns.start - design.coefficients.start
+        if shown.isdisjoint(range(first, first + len(columns))):
+            continue
         if (part := parts.get(term)) is None:
             yield Reading("unit", term, changes[first], place=first)
         elif entwined.intersection(part.variable.columns) or not _is_readable(part):

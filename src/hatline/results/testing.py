@@ -36,7 +36,9 @@ def tested(model: Model, hypotheses: Sequence[str]) -> WaldTest:
 
 def nested_test(first: Model, second: Model) -> WaldTest | None:
     """Whether the larger model adds anything. None unless they are nested on the same rows."""
-    if not (first.base_fit and second.base_fit):
+    if not all(model.base_fit and not model.design.endogenous for model in (first, second)):
+        return None
+    if first.design.absorbed != second.design.absorbed:
         return None
     small, large = sorted([first, second], key=lambda model: model.basis.rank)
     alike = {(m.nobs, m.options.method, m.options.quantile) for m in (small, large)}

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hatline.design.columns import RESPONSE
+from hatline.design.columns import ONES, RESPONSE
 from hatline.design.design import Batch, Design, places_by_name
 from hatline.errors import HatlineError, listed, quoted, setting
-from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded
+from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
 from hatline.linalg.levels.crossings import ByLevel
 from hatline.linalg.levels.links import Links
 from hatline.linalg.levels.rank import are_determined
@@ -98,9 +98,22 @@ class Effects:
             vanished={j: self.vanished[k] for j, k in enumerate(columns) if k in self.vanished},
         )
 
+    def on(self, combination: Numbers) -> list[Floats]:
+        """By factor and level, the effects on a combination of the columns of Z."""
+        weights = widened(combination)[ONES + 1 :]
+        values = [
+            rounded(own @ (weights if self.is_exact else weights.high)) for own in self.values
+        ]
+        values[0] += rounded(weights @ self.shift[ONES + 1 :])
+        return values
+
+    @property
+    def gives_leverage(self) -> bool:
+        return self.system is not None and self.system.other_levels <= MOST_INVERTED
+
     def invertible_system(self) -> LevelSystem:
         assert self.system is not None
-        if self.system.other_levels > MOST_INVERTED:
+        if not self.gives_leverage:
             raise HatlineError(
                 "This needs each row's leverage, which with absorbed effects is worked out only "
                 f"up to {MOST_INVERTED:,} levels besides those of the largest factor. This fit has "

@@ -153,6 +153,10 @@ class Numbering:
 
     def names(self, are_dates: Sequence[bool]) -> list[str]:
         """By number. Those of combinations are joined by colons."""
+        return list(map(":".join, self.labels(are_dates)))
+
+    def labels(self, are_dates: Sequence[bool]) -> list[tuple[str, ...]]:
+        """By number, each level's label in each column."""
         parts = []
         for column, numbers, is_dates in zip(
             self.columns, self._by_column(), are_dates, strict=True
@@ -164,7 +168,7 @@ class Numbering:
                 exact = Double(values.real, values.imag)
                 labels = (date_labels if is_dates else as_labels)(exact)[numbers]
             parts.append([labels.levels[code] for code in labels.codes.tolist()])
-        return list(map(":".join, zip(*parts, strict=True)))
+        return list(zip(*parts, strict=True))
 
     def _by_column(self) -> list[Integers]:
         """For each level, its number in each column."""

@@ -15,7 +15,7 @@ from hatline.present.plots.labels import distinct
 from hatline.results.model import Model
 from hatline.results.readings import Series, series_of
 
-MOST_ROWS, MOST_PANELS, MOST_TICKS = 40, 9, 16
+MOST_ROWS, MOST_PANELS, MOST_TICKS = 50, 9, 16
 LONG_NAME = 20  # letters
 INTERVAL = "with its 95% confidence interval"
 
@@ -28,20 +28,16 @@ def coefficient_panels(model: Model) -> list[Panel]:
 
 
 def list_panel(model: Model, title: str) -> Panel:
-    """Of many, those that stand out most: by t, or by size where there are no standard errors."""
+    """Of many, those that stand out most: by t, or as a penalised fit's summary chooses."""
     places = _slopes(model)
-    if not model.has_errors and model.coef[places].any():
-        places = places[model.coef[places] != 0]
-    count, shown = len(model.coef) - model.design.intercept, "that are not 0"
-    if len(places) > MOST_ROWS:
-        has_t = np.isfinite(model.t[places]).any()
-        sizes = np.nan_to_num(abs((model.t if has_t else model.coef)[places]))
+    count = len(model.coef) - model.design.intercept
+    if len(model.shown) < len(model.coef):
+        title += f": {len(places)} of {count:,}, as in the summary"
+    elif len(places) > MOST_ROWS:
+        sizes = np.nan_to_num(abs(model.t[places]))
         places = np.sort(places[np.argsort(-sizes, kind="stable")[:MOST_ROWS]])
-        shown = "with the largest t" if has_t else "largest"
-    if len(places) < count and (len(places) == MOST_ROWS or not model.has_errors):
-        title += f": the {len(places)} {shown}, of {count:,}"
-    names = model.design.names
-    is_wide = len(places) > MOST_TICKS or max(len(names[j]) for j in places) > LONG_NAME
+        title += f": {MOST_ROWS} of {count:,}" + (", by largest t" if sizes.any() else "")
+    is_wide = len(places) > MOST_TICKS or max(map(len, model.design.names_of(places))) > LONG_NAME
     return Panel(title, partial(_listed, model, places), 1.3 + 0.25 * len(places), is_wide)
 
 
@@ -59,7 +55,7 @@ def quantile_panels(models: Sequence[Model]) -> tuple[list[Panel], str]:
 
 def _slopes(model: Model) -> Integers:
     """The estimated coefficients. The intercept is on another scale, and is shown only alone."""
-    if not len(places := np.flatnonzero(~np.isnan(model.coef))):
+    if not len(places := model.shown[~np.isnan(model.coef[model.shown])]):
         raise HatlineError("No coefficient could be estimated, so there is none to plot.")
     return places[1:] if model.design.intercept and len(places) > 1 else places
 

@@ -22,7 +22,7 @@ from hatline.present.plots.canvas import (
 from hatline.present.plots.labels import name_points
 from hatline.present.plots.predictions import draw_profile, fit_name
 from hatline.results.diagnosis import HIGH_LEVERAGE, STRONG_COOK, Diagnosis
-from hatline.results.highlights import Highlights
+from hatline.results.highlights import Highlights, highlights_of
 from hatline.results.model import Model
 from hatline.results.profiles import levels_of, profile_of
 
@@ -32,7 +32,9 @@ FEWEST_BINS = 4  # for a line through them to say anything
 
 
 def diagnostic_panels(diagnosis: Diagnosis) -> list[Panel]:
-    chosen = [_FIT, _RESIDUALS, *_OTHERS[diagnosis.family]]
+    first = _FIRST.get(diagnosis.family, _FIT)
+    third, fourth = _OTHERS[diagnosis.family]
+    chosen = [first, _RESIDUALS, third, fourth if diagnosis.has_leverage else _IN_ORDER]
     return [Panel(title, partial(draw, diagnosis)) for title, draw in chosen]
 
 
@@ -50,34 +52,63 @@ def sampling_caption(model: Model, rows: Highlights, in_orange: bool = True) -> 
     )
 
 
+def is_drawn_along_its_input(diagnosis: Diagnosis) -> bool:
+    model, rows = diagnosis.model, diagnosis.rows
+    if diagnosis.family in _FIRST or len(inputs := model.design.inputs) != 1:
+        return False
+    return len(levels_of(model, rows, inputs[0])) <= MOST_LEVELS
+
+
 def _fit(diagnosis: Diagnosis, axes: Axes) -> None:
     """Against the only predictor, in whatever form the formula has it; or else against the fit."""
     model, rows = diagnosis.model, diagnosis.rows
     design = model.design
-    if len(design.inputs) == 1 and len(levels_of(model, rows, design.inputs[0])) <= MOST_LEVELS:
+    if is_drawn_along_its_input(diagnosis):
         draw_profile(model, rows, profile_of(model, rows, design.inputs[0]), axes)
         return
-    line = np.array([rows.fitted.min(), rows.fitted.max()])
+    _against_fit(axes, model, rows, diagnosis.index, _index_name(diagnosis))
+
+
+def _first_stage(diagnosis: Diagnosis, axes: Axes) -> None:
+    """Of the endogenous column whose instruments are weakest."""
+    strengths = diagnosis.model.strengths
+    first = min(diagnosis.model.first_stages, key=lambda m: strengths[m.design.response][0])
+    rows, name = highlights_of(first), first.design.response
+    _against_fit(axes, first, rows, rows.fitted - rows.effects, f"fitted {name}{_within(first)}")
+
+
+def _against_fit(axes: Axes, model: Model, rows: Highlights, fitted: Floats, name: str) -> None:
+    design, line = model.design, np.array([fitted.min(), fitted.max()])
     entries = [(axes.plot(line, line, color=colour())[0], fit_name(model))]
-    if diagnosis.family in ("squares", "resistant") and not design.weights and model.sigma > 0:
+    if not (design.weights or design.absorbed) and model.sigma > 0:
         reach = 1.96 * model.sigma
         band = axes.fill_between(line, line - reach, line + reach, color=colour(), alpha=0.15, lw=0)
         entries.append((band, "± 1.96 σ"))  # type: ignore[arg-type]
-    scatter(axes, rows, rows.fitted, rows.response)
+    scatter(axes, rows, fitted, fitted + rows.residual)
     legend(axes, entries)
-    name_axes(axes, f"fitted {design.response}", design.response)
+    name_axes(axes, name, design.response + _within(model))
+
+
+def _within(model: Model) -> str:
+    return ", less the effects" if model.design.absorbed and model.design.column_names else ""
+
+
+def _index_name(diagnosis: Diagnosis) -> str:
+    model = diagnosis.model
+    source = " from the first stage" if model.first_stages else ""
+    return f"fitted {model.design.response}{source}{_within(model)}"
 
 
 def _residuals(diagnosis: Diagnosis, axes: Axes) -> None:
     rows, quantile = diagnosis.rows, diagnosis.quantile
-    scatter(axes, rows, rows.fitted, rows.weighted)
+    scatter(axes, rows, diagnosis.index, rows.weighted)
     axes.axhline(0, color=GREY, lw=1)
     if len(levels := diagnosis.local_levels()) >= FEWEST_BINS:
         name = {None: "local mean", 0.5: "local median"}.get(quantile, f"local quantile {quantile}")
         if diagnosis.family == "penalised":
             name += ", which a penalty tilts"
         legend(axes, [(axes.plot(*levels.T, color=colour())[0], name)])
-    name_axes(axes, f"fitted {diagnosis.model.design.response}", _residual_name(diagnosis))
+    name_axes(axes, _index_name(diagnosis), _residual_name(diagnosis))
 
 
 def _normal_quantiles(diagnosis: Diagnosis, axes: Axes) -> None:
@@ -179,6 +210,10 @@ _RESIDUALS: _Drawing = "Residuals: look for a curve or a funnel", _residuals
 _NORMAL: _Drawing = "Normal Q-Q: look for points off the line", _normal_quantiles
 _INFLUENCE: _Drawing = "Influence: look far right and far from 0", _influence
 _IN_ORDER: _Drawing = "Residuals in order: look for runs or drift", _in_order
+_FIRST: dict[str, _Drawing] = {
+    "absorbed": ("The data and the fit, within the effects", _fit),
+    "instruments": ("The first stage", _first_stage),
+}
 _OTHERS: dict[str, list[_Drawing]] = {
     "squares": [_NORMAL, _INFLUENCE],
     "resistant": [("Normal Q-Q: far rows are resisted", _normal_quantiles), _INFLUENCE],
@@ -187,5 +222,7 @@ _OTHERS: dict[str, list[_Drawing]] = {
         ("Leverage: look far right", _influence),
     ],
     "penalised": [_NORMAL, _IN_ORDER],
+    "absorbed": [_NORMAL, _INFLUENCE],
+    "instruments": [_NORMAL, _IN_ORDER],
     "unfinished": [_NORMAL, _IN_ORDER],
 }

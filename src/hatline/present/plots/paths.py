@@ -1,6 +1,6 @@
 """How a fit was reached: the steps of descent, or the penalties that were tried."""
 
-from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from hatline.present.plots.labels import distinct
 from hatline.results.model import Model
 
 MOST_LINES = 8
+MOST_SLOPES = 5 * 10**6  # over all the penalties
 FEW_STEPS = 40  # so few are each drawn as a dot
 WIDE_RANGE = 100  # the ratio of sizes at which an axis becomes logarithmic
 LARGEST = 1e150  # Matplotlib's axes overflow not far beyond this
@@ -28,8 +29,10 @@ def path_panels(model: Model) -> list[Panel]:
         ]
     if model.options.is_restrained and table:
         panels = [Panel("The error on rows left out", partial(_validation, model))]
-        if "kept" in table:
-            panels.append(Panel("The slopes that are not 0", partial(_kept, model)))
+        if len(table["error"]) * len(model.coef) <= MOST_SLOPES:
+            with suppress(HatlineError):  # a saved model of many columns cannot find them again
+                draw = partial(_slopes, model, model.slopes_along_path())
+                panels.append(Panel("The slopes at each penalty", draw))
         return panels
     raise HatlineError(
         f"This fit has no path. Fit with {setting('solver', 'descent')}, or with several "
@@ -68,9 +71,7 @@ def _coefficients(model: Model, axes: Axes) -> None:
 def _steps(axes: Axes, model: Model, values: Floats, shade: str) -> object:
     steps = model.estimate.table["step"]
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    return axes.plot(
-        steps, values, color=shade, marker="o" if len(steps) <= FEW_STEPS else "", ms=4
-    )[0]
+    return _line(axes, steps, values, shade)
 
 
 def _drawable(values: Floats) -> Floats:
@@ -78,36 +79,51 @@ def _drawable(values: Floats) -> Floats:
 
 
 def _validation(model: Model, axes: Axes) -> None:
-    table = model.estimate.table
-    _by_penalty(model, axes, table["error"], table["error_se"])
+    """Along the penalty with more values, and a line for each value of the other."""
+    table, (other, along) = model.estimate.table, _penalties(model)
+    entries, sizes = [], np.unique(table[other])
+    for number, size in enumerate(sizes):
+        x, y, error = (table[name][table[other] == size] for name in (along, "error", "error_se"))
+        line = _line(axes, x, y, colour(number))
+        axes.fill_between(x, y - error, y + error, color=colour(number), alpha=0.15, lw=0)
+        entries += [(line, f"{other} {size:.3g}")] if len(sizes) > 1 else []
     if table["error"].max() > 10 * table["error"].min() > 0:
         axes.set_yscale("log")
+    chosen = f"chosen: {model.estimate.figures[along]:.3g}"
+    legend(axes, [*entries, (_penalty_axis(model, axes), chosen)])
     axes.set_ylabel("mean squared error ± its standard error")
 
 
-def _kept(model: Model, axes: Axes) -> None:
-    _by_penalty(model, axes, model.estimate.table["kept"], None)
-    axes.set_ylabel("slopes kept")
+def _slopes(model: Model, slopes: Floats, axes: Axes) -> None:
+    """Those that the summary shows, of which the largest are named."""
+    table, (other, along), first = model.estimate.table, _penalties(model), model.design.intercept
+    own, places = table[other] == model.estimate.figures[other], model.shown[int(first) :]
+    places = places[np.argsort(-abs(model.coef[places]), kind="stable")]
+    x, paths = table[along][own], slopes[own][:, places - first].T
+    axes.plot(x, paths[MOST_LINES:].T, color=GREY, lw=0.5)
+    lines = [_line(axes, x, path, colour(number)) for number, path in enumerate(paths[:MOST_LINES])]
+    _penalty_axis(model, axes)
+    if lines:
+        names = distinct(model.design.names_of(places[:MOST_LINES]), 16)
+        legend(axes, list(zip(lines, names, strict=True)), "term")
+    axes.set_ylabel("slope")
 
 
-def _by_penalty(model: Model, axes: Axes, values: Floats, errors: Floats | None) -> None:
-    """Along the penalty with more values, and a line for each value of the other."""
-    table: Mapping[str, Floats] = model.estimate.table
-    other, along = sorted(("ridge", "lasso"), key=lambda name: len(np.unique(table[name])))
-    entries, sizes = [], np.unique(table[other])
-    for number, size in enumerate(sizes):
-        own = table[other] == size
-        x, y, shade = table[along][own], values[own], colour(number)
-        line = axes.plot(x, y, color=shade, marker="o" if len(x) <= FEW_STEPS else "", ms=4)[0]
-        if errors is not None:
-            axes.fill_between(x, y - errors[own], y + errors[own], color=shade, alpha=0.15, lw=0)
-        if len(sizes) > 1:
-            entries.append((line, f"{other} {size:.3g}"))
-    if (positive := table[along][table[along] > 0]).size == table[along].size:
+def _penalties(model: Model) -> list[str]:
+    """The one with fewer values first."""
+    return sorted(("ridge", "lasso"), key=lambda name: len(np.unique(model.estimate.table[name])))
+
+
+def _penalty_axis(model: Model, axes: Axes) -> object:
+    """Gives the line that marks the penalty chosen."""
+    _, along = _penalties(model)
+    if (sizes := model.estimate.table[along]).all():
         axes.set_xscale("log")
-    elif positive.size:
-        axes.set_xscale("symlog", linthresh=positive.min())
-    chosen = model.estimate.figures[along]
-    entries.append((axes.axvline(chosen, color=GREY, ls="--", lw=1), f"chosen: {chosen:.3g}"))
-    legend(axes, entries)
+    elif sizes.any():
+        axes.set_xscale("symlog", linthresh=sizes[sizes > 0].min())
     axes.set_xlabel(f"{along} penalty")
+    return axes.axvline(model.estimate.figures[along], color=GREY, ls="--", lw=1)
+
+
+def _line(axes: Axes, x: Floats, y: Floats, shade: str) -> object:
+    return axes.plot(x, y, color=shade, marker="o" if len(x) <= FEW_STEPS else "", ms=4)[0]

@@ -53,8 +53,8 @@ def draw_profile(model: Model, rows: Highlights, profile: Profile, axes: Axes) -
         else:
             handles.append(_line(axes, curve, colour(number)))
     is_grouped = bool(profile.by) and any(curve.members.any() for curve in curves)
-    scatter(axes, rows, x, rows.response, shades if is_grouped else None)
-    _limit_to_what_was_seen(axes, rows, profile)
+    scatter(axes, rows, x, profile.y, shades if is_grouped else None)
+    _limit_to_what_was_seen(axes, profile)
     if profile.levels:
         set_levels(axes, [_shown(rows, profile.column, level) for level in profile.levels])
     elif profile.column in rows.empty_block.dates:
@@ -72,7 +72,8 @@ def draw_profile(model: Model, rows: Highlights, profile: Profile, axes: Axes) -
         legend(axes, [(handles[0], meaning)])
     if profile.held:
         held = [f"{name} = {_shown(rows, name, value)}" for name, value in profile.held.items()]
-        caption.append(f"The fit is drawn at {listed(held, 5)}; the rows have their own values.")
+        others = "are moved there too" if model.absorbed else "have their own values"
+        caption.append(f"The fit is drawn at {listed(held, 5)}; the rows {others}.")
     _caption(axes, " ".join(caption))
 
 
@@ -97,9 +98,9 @@ def _means(axes: Axes, curve: Curve, offset: float, room: float, shade: str) -> 
     return axes.plot(curve.x + offset, curve.fit, "D", color=shade, zorder=3)[0]
 
 
-def _limit_to_what_was_seen(axes: Axes, rows: Highlights, profile: Profile) -> None:
+def _limit_to_what_was_seen(axes: Axes, profile: Profile) -> None:
     """A curve that runs far off between the rows, as at a pole, must not flatten the rest."""
-    seen = np.hstack([rows.response, *(curve.fit[curve.is_seen] for curve in profile.curves)])
+    seen = np.hstack([profile.y, *(curve.fit[curve.is_seen] for curve in profile.curves)])
     low, high = np.nanmin(seen), np.nanmax(seen)
     if reach := high - low:
         bottom, top = axes.get_ylim()

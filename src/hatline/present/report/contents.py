@@ -9,7 +9,11 @@ import matplotlib.style
 from hatline.errors import HatlineError, counted, listed
 from hatline.present.plots.canvas import Panel, drawn
 from hatline.present.plots.coefficients import coefficient_panels, quantile_panels
-from hatline.present.plots.diagnostics import diagnostic_panels, sampling_caption
+from hatline.present.plots.diagnostics import (
+    diagnostic_panels,
+    is_drawn_along_its_input,
+    sampling_caption,
+)
 from hatline.present.plots.paths import path_panels
 from hatline.present.plots.predictions import prediction_panel
 from hatline.present.report.findings import Finding, findings_of, rules_of
@@ -61,9 +65,9 @@ def overview_of(models: Sequence[Model]) -> Overview:
 
 
 def chapter_of(model: Model) -> Chapter:
-    diagnosis, design = diagnosis_of(model), model.design
+    diagnosis = diagnosis_of(model)
     leading, diagnostics = _leading_panels(diagnosis), diagnostic_panels(diagnosis)
-    if len(design.inputs) == 1:  # the first diagnostic is then the plot along that column
+    if is_drawn_along_its_input(diagnosis):
         leading.insert(0, diagnostics.pop(0))
     with suppress(HatlineError):
         diagnostics += path_panels(model)

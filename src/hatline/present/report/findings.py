@@ -10,6 +10,7 @@ import numpy as np
 from hatline.errors import counted, listed, quoted, setting
 from hatline.inference.scores import Test
 from hatline.linalg.double import Integers
+from hatline.methods.instruments import WEAK
 from hatline.present.numbers import figure, p_phrase
 from hatline.results.assumptions import Assumptions
 from hatline.results.diagnosis import DOUBT, HIGH_LEVERAGE, STRONG_COOK, Diagnosis
@@ -81,8 +82,9 @@ def _curve_unless_tied(diagnosis: Diagnosis, checks: Assumptions) -> Iterator[Fi
 
 
 def _spread(diagnosis: Diagnosis, checks: Assumptions) -> Iterator[Finding]:
-    is_squares = diagnosis.model.options.loss == "squared"
-    remedy = setting("cov", "HC3" if is_squares else "bootstrap")
+    remedy = setting(
+        "cov", {"squares": "HC3", "resistant": "bootstrap"}.get(diagnosis.family, "HC1")
+    )
     found = _tested(
         diagnosis,
         checks.spread(),
@@ -143,7 +145,9 @@ def _influence(diagnosis: Diagnosis, _: Assumptions) -> Iterator[Finding]:
     if len(decisive := diagnosis.decisive):
         verdict = f"The fit must pass through {_rows(diagnosis, decisive)}."
         reason = "No other row bears on some coefficient, as when a level has only one row."
-        yield Finding("doubt", verdict, reason, "leverage 1")
+        is_usual = diagnosis.family == "absorbed"  # a row that alone links two levels
+        reason = "No other row links those levels, or bears on some slope." if is_usual else reason
+        yield Finding("note" if is_usual else "doubt", verdict, reason, "leverage 1")
     others = diagnosis.rows.leverage < 1
     if diagnosis.family == "quantile":
         measure, sizes, limit = "leverage", diagnosis.rows.leverage[others], HIGH_LEVERAGE
@@ -190,6 +194,40 @@ def _enough_beyond(diagnosis: Diagnosis, _: Assumptions) -> Iterator[Finding]:
         )
 
 
+def _instruments(diagnosis: Diagnosis, checks: Assumptions) -> Iterator[Finding]:
+    for name, (f, _) in diagnosis.model.strengths.items():
+        evidence = f"first-stage F {figure(f, 3)}; weak is below {WEAK}"
+        if f < WEAK:
+            advice = "The estimate leans towards least squares, and its interval cannot be trusted."
+            yield Finding(
+                "doubt", f"The instruments for {quoted(name)} are weak.", advice, evidence
+            )
+        elif f >= WEAK:
+            yield Finding("fine", f"The instruments predict {quoted(name)} clearly.", "", evidence)
+    exogeneity, agreement = checks.of_instruments()
+    found = _tested(
+        diagnosis,
+        exogeneity,
+        "There is no clear sign that plain least squares would be biased.",
+        "Plain least squares would be biased, if the instruments are valid.",
+        "",
+    )
+    yield replace(found, tone="fine", advice="") if found.tone == "doubt" else found
+    if math.isnan(agreement.p):
+        verdict = "With no instrument to spare, their validity cannot be tested."
+        yield Finding("note", verdict, "It rests on what you know of how the data arose.")
+        return
+    caution = " This test assumes independent errors of equal spread."
+    yield _tested(
+        diagnosis,
+        agreement,
+        "There is no clear sign that the instruments disagree.",
+        "The instruments disagree with each other.",
+        "One may act on the response directly, or the effect may differ between rows."
+        + (caution if diagnosis.has_robust_errors else ""),
+    )
+
+
 def _flattery(diagnosis: Diagnosis, _: Assumptions) -> Iterator[Finding]:
     model = diagnosis.model
     if not model.estimate.table and 10 * np.count_nonzero(model.coef) > model.nobs:
@@ -221,5 +259,7 @@ _CHECKS: dict[str, list[Callable[[Diagnosis, Assumptions], Iterator[Finding]]]] 
     "resistant": [_curve, _spread, _neighbours, _outliers, _influence],
     "quantile": [_curve_unless_tied, _neighbours, _enough_beyond, _influence],
     "penalised": [_curve, _neighbours, _outliers, _flattery],
+    "absorbed": [_curve, _spread, _neighbours, _outliers, _influence],
+    "instruments": [_instruments, _curve, _spread, _neighbours, _outliers],
     "unfinished": [_unfinished],
 }

@@ -30,11 +30,19 @@ def sentences_on(model: Model) -> list[str]:
 
 def proviso_on(model: Model) -> str:
     """What holds for all the sentences."""
-    held = ["the other predictors"] if len(model.design.inputs) > 1 else []
+    design = model.design
+    held = ["the other predictors"] if len(design.terms) > 1 else []
+    held += [quoted(name) for name in design.absorbed]
     sentences = [f"Each compares rows that are alike in {listed(held)}."] if held else []
     if model.options.ridge or model.options.lasso:
         sentences.append("The penalty shrinks the slopes, and those that are 0 are not listed.")
-    sentences.append("A fit shows what goes together in these data, which need not be a cause.")
+    if design.endogenous:
+        sentences.append(
+            f"The slope of {listed([quoted(name) for name in design.endogenous])} comes only from "
+            "the variation that the instruments explain. It is a cause if they act in no other way."
+        )
+    else:
+        sentences.append("A fit shows what goes together in these data, which need not be a cause.")
     return " ".join(sentences)
 
 

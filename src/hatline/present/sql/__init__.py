@@ -1,6 +1,6 @@
 """A fit's prediction as a query, in SQL that both DuckDB and SQLite run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from hatline.errors import HatlineError, quoted
 from hatline.inference.aliasing import kept_relations
 from hatline.inference.conditioning import digits_in_float64
 from hatline.present.sql import words
+from hatline.present.sql.effects import Lookups
 from hatline.present.sql.terms import Terms
 from hatline.results.model import Model
 
@@ -34,10 +35,23 @@ def _prediction(model: Model) -> str:
     weights[design.coefficients] = np.nan_to_num(model.coef)
     summands = terms.summands(weights) + [terms.of(v.argument) for v in design.offset_variables]
     conditions = list(terms.conditions())
+    if lookups := model.absorbed and Lookups(terms, model.absorbed):
+        summands += lookups.summands(model.estimate.plane.direction)
+        conditions += lookups.conditions()
     if np.isnan(model.coef).any():
-        for relation, allowed in kept_relations(model.least_squares):
-            departure = words.joined(" + ", terms.summands(relation))
-            conditions.append(f"ABS({departure}) <= {words.number(allowed)}")
+        conditions += _dependences(model, terms, lookups)
     condition = words.joined("\n    AND ", conditions) or "TRUE"
     value = words.joined("\n    + ", summands)
     return f"  CASE WHEN {condition}\n  THEN {value}\n  END"
+
+
+def _dependences(model: Model, terms: Terms, lookups: Lookups | None) -> Iterator[str]:
+    """That a new row's columns depend on each other as the fitted rows' do."""
+    aliased = model.design.columns_of(np.isnan(model.coef))
+    for j, (relation, allowed) in zip(aliased, kept_relations(model.least_squares), strict=True):
+        summands = terms.summands(relation)
+        if lookups:
+            summands += lookups.summands(-relation)
+            if vanished := lookups.effects.vanished.get(j):
+                allowed = vanished.leeway * abs(relation[j])
+        yield f"ABS({words.joined(' + ', summands)}) <= {words.number(allowed)}"
