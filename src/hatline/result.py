@@ -229,11 +229,15 @@ class Fit:
 
         save([self._model], self._pandas, False, path)
 
-    def explain(self) -> Document:
-        """The worked solution. `str()` gives its text; it also has `markdown()` and `latex()`."""
+    def explain(self, at: Any = None, notation: str = "algebra") -> Document:
+        """The worked solution. `str()` gives its text; it also has `markdown()` and `latex()`.
+
+        With `at`, coefficients in the order of `terms` or by name, those are worked and marked.
+        `notation="ml"` writes ŷ = w x + b and J(w, b), in place of w₀ and A w = b.
+        """
         from hatline.present.explanation import explanation
 
-        return explanation(self._model)
+        return explanation(self._model, at, notation)
 
     def explore(self, path: Path | None = None, lesson: Path | None = None) -> Page:
         """The interactive page: shown in the notebook or a browser, or only written to `path`.

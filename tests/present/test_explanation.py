@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,53 @@ def test_the_working_shows_the_normal_equations_in_exact_numbers():
         assert matrix in working._repr_markdown_()
     for text in ["⎣ 36  204 ⎦", "17/28", "84 / 42 = 2", "12 - 2 × 4.5 = 3", "add up to 8."]:
         assert text in str(working)
+
+
+def words(document):
+    return " ".join(str(document).split())
+
+
+def test_no_step_is_skipped():
+    with pytest.warns(hl.HatlineWarning, match="stopped short"):
+        fit = hl.fit(X, Y, solver="descent", learning_rate=0.002, start=[6, 0.6], steps=3)
+    text, latex = words(fit.explain()), fit.explain().latex()
+    assert "det A = 8 × 204 - 36 × 36 = 336" in text
+    assert "1 1 4 -3.5 -8 28 12.25" in text and "Σ 84 42" in text
+    assert "Step 1 takes E from 177.44 to" in text and "stopped short" in text
+    assert r"-52.8 \\ -355.2 \end{bmatrix} = \begin{bmatrix} 6.1056 \\ 1.3104" in latex
+
+
+def test_b_has_one_meaning_in_each_notation():
+    fit = hl.fit(X, Y)
+    algebra, learning = words(fit.explain()), words(fit.explain(notation="ml"))
+    assert "b is the right-hand side, not the intercept" in algebra
+    assert all(text in learning for text in ["ŷ = w x + b", "J(w, b) =", "bias", "ŷ = 2 x + 3"])
+    assert not any(text in learning for text in ["w₀", "b = Xᵀy", "A ="])
+    with pytest.raises(hl.HatlineError, match="notation"):
+        fit.explain(notation="greek")
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "absolute"}, {"quantile": 0.3}])
+@pytest.mark.parametrize("rows", [9, 300], ids=["in fractions", "in floats"])
+def test_a_students_coefficients_get_their_error_gradient_and_mark(options, rows):
+    random = np.random.default_rng(3)
+    X, y, weights = (random.integers(1, 90, shape) / 10 for shape in [(rows, 2), rows, rows])
+    fit, at = hl.fit(X, y, weights=weights, **options), np.array([1.503, -0.4, 0.7])
+    text = words(fit.explain(at=at))
+    gradient = [(fit.loss_at(at + h) - fit.loss_at(at - h)) / 2e-6 for h in 1e-6 * np.eye(3)]
+    found = [float(value) for value in re.findall(r"∂E/∂w. = [^=]+ = (\S+)", text)]
+    assert found == pytest.approx(gradient, rel=1e-5)
+    error, excess = (float(re.search(p, text)[1]) for p in [r"So E = (\S+)\.", r"(\S+) above it"])
+    assert (error, excess) == pytest.approx((fit.loss_at(at), error - fit.objective), rel=1e-4)
+    assert "Right:" not in text and "Right:" in words(fit.explain(at=fit.coef))
+
+
+def test_any_of_the_tied_lines_is_marked_right_and_a_rounded_one_nearly():
+    median = hl.fit(X, Y, loss="absolute")
+    assert all("Right:" in words(median.explain(at=[b, 2])) for b in (2, 3, 4))
+    assert "Very nearly" in words(hl.fit([1, 2, 4], [1, 2, 2]).explain(at=[1, 0.286]))
+    with pytest.raises(hl.HatlineError, match="at must be 2 finite numbers"):
+        median.explain(at=[1])
 
 
 def test_absolute_error_is_explained_by_the_rows_on_the_line():
@@ -42,3 +91,5 @@ def test_the_command_explains_a_file(tmp_path, capsys):
     (tmp_path / "t.csv").write_text("x,y\n1,1\n2,2\n4,2\n")
     assert main(["explain", str(tmp_path / "t.csv")]) == 0
     assert "ŷ = 1 + 2/7 x" in capsys.readouterr().out
+    assert main(["explain", str(tmp_path / "t.csv"), "--at", "0,1", "--notation", "ml"]) == 0
+    assert "So J = 4." in capsys.readouterr().out

@@ -66,6 +66,21 @@ def test_divergence_names_the_largest_stable_rate():
     assert list(fit.coef) == pytest.approx([3, 2])
 
 
+@pytest.mark.parametrize("batches", [{}, {"batch_size": 8}])
+def test_a_diverging_rate_with_steps_gives_its_path_and_a_warning(batches):
+    design, path = np.column_stack([np.ones(8), X]), [np.zeros(2)]
+    for _ in range(5):
+        path.append(path[-1] + 2 * 0.01 * design.T @ (Y - design @ path[-1]))
+    options = {"solver": "descent", "learning_rate": 0.01} | batches
+    with pytest.warns(hl.HatlineWarning, match="diverges.*In 5 steps.*largest stable rate"):
+        fit = hl.fit(X, Y, steps=5, **options)
+    assert list(fit.descent_path["Intercept"]) == pytest.approx(np.array(path)[:, 0])
+    assert list(fit.coef) == pytest.approx(path[-1]) and "diverges" in str(fit)
+    with pytest.warns(hl.HatlineWarning, match="more would overflow"):
+        fit = hl.fit(X, Y, steps=10_000, **options)
+    assert np.isfinite(fit.descent_path["objective"]).all() and "diverges" in str(fit.explain())
+
+
 def test_a_long_path_is_thinned_but_keeps_its_ends():
     fit = hl.fit(X, Y, solver="descent", learning_rate=0.0005)
     steps = fit.descent_path["step"]

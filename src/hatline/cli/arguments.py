@@ -32,6 +32,7 @@ COMPARE_EXAMPLES = """
 """
 EXPLAIN_EXAMPLES = """
   hatline explain homework.csv "y ~ x"
+  hatline explain homework.csv "y ~ x" --at 6,0.6 --notation ml
   hatline explain homework.csv "y ~ x" --loss absolute
   hatline explain homework.csv --solver descent --learning-rate 0.002 --steps 3
   hatline explain homework.csv --format latex
@@ -118,6 +119,17 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     explain = command(commands.explain, EXPLAIN_EXAMPLES)
     _add_problem(explain)
+    explain.add_argument(
+        "--at",
+        type=partial(_value, COEFFICIENTS),
+        help="work and mark your own coefficients, the intercept first, such as 6,0.6",
+    )
+    explain.add_argument(
+        "--notation",
+        choices=["algebra", "ml"],
+        default="algebra",
+        help="A w = b (the default), or machine learning's weight w, bias b and cost J",
+    )
     _add_format(explain, "markdown", "latex")
 
     explore = command(commands.explore, EXPLORE_EXAMPLES)

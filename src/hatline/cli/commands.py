@@ -104,7 +104,7 @@ def compare(command: Namespace) -> None:
 
 def explain(command: Namespace) -> None:
     """Work out the best line step by step, on your own numbers."""
-    print(getattr(_fitted(command).explain(), command.format)())
+    print(getattr(_fitted(command).explain(command.at, command.notation), command.format)())
 
 
 def explore(command: Namespace) -> None:

@@ -15,7 +15,6 @@ from hatline.linalg.double import Floats, Numbers, rounded
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares
-from hatline.solvers.quantile.search import minimum
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,8 @@ def least_absolute(passes: Passes, fit: LeastSquares, k: int) -> tuple[float, fl
 
     It gives the slope, the rise of the line at the means, and the sum of absolute residuals.
     """
+    from hatline.solvers.quantile.search import minimum
+
     if not fit.residual_length:
         return float(fit.coefficients[k]), 0.0, 0.0
     s = fit.basis.to_coefficients[k]

@@ -7,14 +7,14 @@ moments. So a step over all the rows never reads them. The methods differ in the
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from typing import Any
 
 import numpy as np
 
 from hatline.design.coefficients import coefficient_vector
 from hatline.design.design import Design
-from hatline.errors import HatlineError, counted
+from hatline.errors import HatlineError, counted, setting
 from hatline.linalg.double import Double, Floats, Numbers, rounded, scaled, widened, zeros
 from hatline.options import Options
 from hatline.passes.passes import Passes
@@ -26,6 +26,8 @@ from hatline.sources.memory import MemorySource
 CLOSE = 1e-10  # the relative distance to the minimum at which descent stops
 MOST_STEPS = 100_000
 PATH_ROWS = 1000
+RUNAWAY = 1e3  # a rise in the objective that the noise of batches does not explain
+LARGEST_SQUARES = 1e200  # which leaves room for the statistics that are made from them
 
 
 @dataclass(slots=True)
@@ -44,11 +46,17 @@ def descent(fit: LeastSquares, passes: Passes, options: Options) -> Estimate:
     start = plane_through(first, design, fit.plane.shift)
     with np.errstate(all="ignore"):
         bowl = _bowl(fit, design, start, standardised=rate is None)
+        limit = 1 / _curvatures(bowl).max(initial=0.0) if rate else math.inf
+        diverges = bool(rate and rate >= limit and not options.batch_size)
+        if diverges and options.steps is None:
+            raise HatlineError(_divergence(options, limit))
         if options.batch_size:
             columns = bowl.columns if rate else fit.basis.whitener
             walk = _batches(passes, start, columns, options)
         else:
             columns, walk = bowl.columns, _plain(bowl, rate) if rate else _conjugate(bowl, fit)
+        if diverges or (rate and options.batch_size):
+            walk = _before_overflow(walk, rounded(bowl.H))
         steps, points, ended = _thinned(walk, _most_steps(options, fit.moments.count))
         last = widened(start.direction) - points[-1] @ widened(columns).T
         moves = np.array([rounded(point) for point in points]) @ rounded(columns).T
@@ -57,12 +65,16 @@ def descent(fit: LeastSquares, passes: Passes, options: Options) -> Estimate:
         objectives = squares_at(fit, directions)
         path = 0.0 - unshifted(directions, start.shift)[design.coefficients]
     path[~kept] = np.nan
-    grew = objectives[-1] > 1e3 * objectives[0]
-    if rate and options.batch_size and (grew or not np.isfinite(path[kept, -1]).all()):
-        raise _divergence(rate, _batch_limit(fit, passes, bowl, options.batch_size), "about ")
+    # A walk by batches never ends of itself, so one that did has overflowed.
+    if rate and options.batch_size and (ended or objectives[-1] > RUNAWAY * objectives[0]):
+        diverges, limit = True, _batch_limit(fit, passes, bowl, options.batch_size)
+        if options.steps is None:
+            raise HatlineError(_divergence(options, limit))
     table = {"step": np.array(steps), "objective": objectives}
     table |= {n + "_" * (n in table): row for n, row in zip(design.names, path, strict=True)}
     notes, warnings = _verdict(options, steps[-1], ended, objectives, fit.squares)
+    if diverges:
+        notes, warnings = (), (_divergence(options, limit, _outcome(steps[-1], objectives, ended)),)
     figures = {"steps": steps[-1], "arrived": ended and not warnings}
     plane = Plane(start.shift, last)
     return Estimate(plane, path[:, -1], float(objectives[-1]), notes, warnings, figures, table)
@@ -94,16 +106,19 @@ def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -
 def _plain(bowl: Bowl, rate: float) -> Iterator[Numbers]:
     """The textbook's w ← w - rate × gradient. It ends when gradient / least curvature is small."""
     H, b = rounded(bowl.H), rounded(bowl.b)
-    curvatures = _curvatures(bowl)
-    if rate * curvatures.max(initial=0.0) >= 1:
-        raise _divergence(rate, 1 / curvatures[-1])
-    u, flattest = np.zeros(len(b)), max(curvatures.min(initial=math.inf), 0.0)
+    u, flattest = np.zeros(len(b)), max(_curvatures(bowl).min(initial=math.inf), 0.0)
     while True:
         yield u
         downhill = b - H @ u
         if not len(u) or math.hypot(*downhill) <= CLOSE * flattest * math.hypot(*u):
             return
         u = u + 2 * rate * downhill
+
+
+def _before_overflow(walk: Iterator[Numbers], H: Floats) -> Iterator[Numbers]:
+    """The start, and the steps up to one whose squares float64 could not hold."""
+    yield next(walk)
+    yield from takewhile(lambda u: rounded(u) @ H @ rounded(u) < LARGEST_SQUARES, walk)
 
 
 def _curvatures(bowl: Bowl) -> Floats:
@@ -197,12 +212,20 @@ def _thinned(walk: Iterable[Numbers], most: int) -> tuple[list[int], list[Number
     return list(kept), list(kept.values()), next(points, None) is None
 
 
-def _divergence(rate: float, limit: float, about: str = "") -> HatlineError:
-    return HatlineError(
-        f"Descent diverges at learning_rate={rate:g}: each step overshoots by more than the last. "
-        f"The largest stable rate on these data is {about}{limit:.6g}. Use a smaller rate, or "
-        "leave it out to have the steps chosen for you."
+def _divergence(options: Options, limit: float, outcome: str = "") -> str:
+    watch = "" if outcome else f" To watch it diverge, give {setting('steps', 10)}."
+    return (
+        f"Descent diverges at {setting('learning_rate', options.learning_rate)}: each step "
+        f"overshoots by more than the last.{outcome} The largest stable rate on these data is "
+        f"{'about ' * bool(options.batch_size)}{limit:.6g}. Use a smaller rate, or leave it out to "
+        f"have the steps chosen for you.{watch}"
     )
+
+
+def _outcome(steps: int, objectives: Floats, ended: bool) -> str:
+    first, last = objectives[[0, -1]]
+    cut = ", and more would overflow" if ended and last > first else ""
+    return f" In {counted(steps, 'step')} the error went from {first:.6g} to {last:.6g}{cut}."
 
 
 def _verdict(
@@ -217,5 +240,5 @@ def _verdict(
     if options.batch_size and objective <= (1.01 * least or CLOSE**2 * first):
         return (f"Mini-batch descent {ending}",), ()
     remedy = "Give a start that is nearer" if ended else "Allow more steps"
-    remedy += ", or leave out learning_rate" * bool(options.learning_rate)
+    remedy += f", or leave out {setting('learning_rate')}" * bool(options.learning_rate)
     return (), (f"Gradient descent stopped short: it {ending} {remedy}.",)
