@@ -78,7 +78,7 @@ def test_a_diverging_rate_with_steps_gives_its_path_and_a_warning(batches):
     assert list(fit.coef) == pytest.approx(path[-1]) and "diverges" in str(fit)
     with pytest.warns(hl.HatlineWarning, match="more would overflow"):
         fit = hl.fit(X, Y, steps=10_000, **options)
-    assert np.isfinite(fit.descent_path["objective"]).all() and "diverges" in str(fit.explain())
+    assert np.isfinite(fit.objective) and "diverges" in str(fit.explain())
 
 
 def test_a_long_path_is_thinned_but_keeps_its_ends():
