@@ -16,6 +16,7 @@ from hatline.design.screening import Usable
 from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError, counted
 from hatline.formula.evaluation import as_numbers
+from hatline.formula.syntax import as_name
 from hatline.linalg.double import Double, zeros
 from hatline.linalg.rows import Rows, Sparse
 from hatline.sources.columns import Column
@@ -34,30 +35,35 @@ class MatrixDesign(Design):
     selection: Selection = EVERY_ROW
     roles: Mapping[str, str] = field(default_factory=dict)
     ranges: Ranges = UNSEEN
+    given_names: tuple[str, ...] = ()  # of the columns of X, if they are not x1, x2, ...
     is_plain: bool = field(default=True, init=False)
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict, init=False)
 
     @property
     def description(self) -> str:
         count = self.columns.input_count - 1
-        shown = self.column_names if count <= 6 else ["x1", "x2", "...", f"x{count}"]
+        shown = [as_name(self.name_of("X", j)) for j in (range(count) if count <= 6 else (0, 1, count - 1))]
+        if count > 6:
+            shown.insert(2, "...")
         left = self.response if len(self.responses) == 1 else "Y"
         return f"{left} ~ " + " + ".join(["0"] * (not self.intercept) + shown or ["1"])
 
     @property
     def column_names(self) -> list[str]:
-        return [f"x{number}" for number in range(1, self.width - len(self.responses))]
+        numbers = range(1, self.width - len(self.responses))
+        return list(self.given_names) or [f"x{number}" for number in numbers]
 
     @property
     def terms(self) -> Mapping[str, range]:
         return {name: range(j, j + 1) for j, name in enumerate(self.column_names, 1)}
 
     def names_of(self, places: Iterable[int]) -> list[str]:
-        return [f"x{j}" if (j := place + 1 - self.intercept) else INTERCEPT for place in places]
+        return [self.name_of("X", j) if (j := k - self.intercept) >= 0 else INTERCEPT for k in places]
 
     def name_of(self, key: str, place: int) -> str:
-        names = dict(zip(self.response_keys, self.responses, strict=True))
-        return f"x{place + 1}" if key == "X" else names.get(key, key)
+        if key == "X":
+            return self.given_names[place] if self.given_names else f"x{place + 1}"
+        return dict(zip(self.response_keys, self.responses, strict=True)).get(key, key)
 
     @property
     def response_keys(self) -> list[str]:
@@ -84,7 +90,7 @@ class MatrixDesign(Design):
         return self.batch(replace(usable, columns={"X": X}), exact, new=True).rows
 
     def as_data(self) -> dict[str, Any]:
-        shape = {"width": self.width, "intercept": self.intercept}
+        shape = {"width": self.width, "intercept": self.intercept, "names": list(self.given_names)}
         return super().as_data() | shape | {"responses": list(self.responses)}
 
     def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
@@ -138,8 +144,8 @@ class _Stacked(Wrapper):
         self.columns = columns
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
-        wanted = {name: request.get(name, "number") for name in (*self.columns, *request)}
-        del wanted["X"]
+        wanted: dict[str, Role] = dict.fromkeys(self.columns, "number")
+        wanted |= {name: role for name, role in request.items() if name != "X"}
         return (partial(self._stacked, read) for read in self.table.readers(wanted))
 
     def _stacked(self, read: Callable[[], Block]) -> Block:

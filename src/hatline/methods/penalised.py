@@ -12,7 +12,7 @@ import numpy as np
 
 from hatline.design.columns import ONES, PREDICTORS
 from hatline.design.ranges import Ranges
-from hatline.design.widths import MOST_FORMED, MOST_TALL
+from hatline.design.widths import ALWAYS_TALL, MOST_FORMED, MOST_TALL
 from hatline.errors import HatlineError, counted
 from hatline.inference.conditioning import condition_number
 from hatline.inference.covariance import Covariance
@@ -53,7 +53,9 @@ class PenalisedModel(Model):
     @np.errstate(all="ignore")
     def fit(cls, passes: Passes, options: Options) -> list[Self]:
         folds = folds_for(options)
-        problem = problem_of(passes, options.standardize, folds)
+        is_plain = not (options.ridge or options.lasso or options.nonnegative)
+        widest = min(max(passes.tally.used, ALWAYS_TALL), MOST_FORMED - 1) if is_plain else None
+        problem = problem_of(passes, options.standardize, folds, widest)
         if folds:
             return cls.at(problem, passes, options, validated(problem, passes, options, folds))
         penalty = Penalty(options.ridge or 0.0, options.lasso or 0.0, options.nonnegative)

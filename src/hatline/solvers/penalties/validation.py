@@ -4,7 +4,7 @@ On the tall route, the other folds' moments are fitted, and a fold's own give th
 wide route, a fold's rows get no weight in the fit, and a pass over them gives the error.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, islice
@@ -58,8 +58,6 @@ def validated(
     responses = np.arange(problem.scaling.columns.response_count)
     grids = [_grid(problem, passes, options, *each) for each in enumerate(problem.pulls(responses))]
     errors = fold_errors(problem, passes, folds, [penalty for grid in grids for penalty in grid])
-    if len(errors) < 2:
-        raise HatlineError(f"folds={quoted(how)} gives only one fold in the rows used. Give more.")
     parts = np.split(errors, np.cumsum([len(grid) for grid in grids]), axis=1)
     return [best_of(problem, grid, part) for grid, part in zip(grids, parts, strict=False)]
 
@@ -74,27 +72,27 @@ def best_of(problem: Problem, grid: Sequence[Penalty], errors: Floats) -> tuple[
 
 
 def in_squared_units(problem: Problem, errors: Floats, response: int) -> Floats:
-    result: Floats = np.ldexp(errors, 2 * _unit(problem, response))
+    result: Floats = np.ldexp(errors, 2 * unit_of(problem, response))
     return result
 
 
 def fold_errors(
-    problem: Problem, passes: Passes, folds: Folds, penalties: Sequence[Penalty], only: Any = None
+    problem: Problem, passes: Passes, folds: Folds, penalties: Sequence[Penalty]
 ) -> Floats:
-    """The mean squared errors: a row for each fold in order, or `only` for that one.
+    """The mean squared errors: a row for each fold in order.
 
     They are in units near the response's variance, so that they cannot overflow.
     """
     with one_blas_thread():
         if isinstance(problem, Tall):
-            return np.array(list(_from_moments(problem, passes, folds, penalties, only)))
+            return np.array(list(_from_moments(problem, passes, folds, penalties)))
         assert isinstance(problem, Wide)
         rows = problem.rows if problem.rows.folds is folds else WidePasses.of(passes, folds)
-        keys = sorted(rows.reduce(lambda block: set(block.labels.tolist()), set.union), key=_order)
+        keys = _in_order(rows.reduce(lambda block: set(block.labels.tolist()), set.union), folds)
         _check_count(len(keys), 1)
-        is_shared = rows.blocks is not None and only is None  # then each thread takes a fold
+        is_shared = rows.blocks is not None  # then each thread takes a fold
         on_fold = partial(_from_rows, problem, replace(rows, threaded=not is_shared), penalties)
-        tasks = [partial(on_fold, key) for key in keys if only in (None, key) and len(keys) > 1]
+        tasks = [partial(on_fold, key) for key in keys]
         return np.array(list(in_order(tasks) if is_shared else (task() for task in tasks)))
 
 
@@ -117,7 +115,7 @@ def _grid(
     return [Penalty(a, b, options.nonnegative, response) for a in ridges for b in lassos]
 
 
-def _unit(problem: Problem, response: int) -> int:
+def unit_of(problem: Problem, response: int) -> int:
     return int(exponent_above(problem.scaling.size_of(response)))
 
 
@@ -132,20 +130,20 @@ def _batches(training: Problem, penalties: Sequence[Penalty]) -> Iterator[tuple[
 
 
 def _from_moments(
-    whole: Tall, passes: Passes, folds: Folds, penalties: Sequence[Penalty], only: Any
+    whole: Tall, passes: Passes, folds: Folds, penalties: Sequence[Penalty]
 ) -> Iterator[Floats]:
     exact, columns = whole.moments.exact, whole.scaling.columns
     by_key = folds.prepare(passes).reduce(partial(_fold_moments, folds, exact), _merged, exact)
-    keys = sorted(by_key, key=_order)
+    keys = _in_order(by_key, folds)
     parts = [by_key[key] for key in keys]
     before, after = list(accumulate(parts)), list(accumulate(parts[::-1]))[::-1]
-    for k in (k for k, key in enumerate(keys) if only in (None, key) and len(keys) > 1):
+    for k in range(len(parts)):
         first, *second = before[:k][-1:] + after[k + 1 : k + 2]
         training, errors = Tall(sum(second, first), columns, whole.scaling.standardize), []
         moved = parts[k].about(training.scaling.shift)
         for response, slopes in _batches(training, penalties):
             fold = moved.select(columns.with_response(response))
-            units = fold.units - fold.units[ONES] - _unit(whole, response)
+            units = fold.units - fold.units[ONES] - unit_of(whole, response)
             directions = scaled(training.scaling.plane(slopes, response).direction, units)
             squares = rounded((directions @ fold.gram * directions) @ np.ones(len(units)))
             errors.append(np.maximum(squares, 0.0) / rounded(fold.gram)[ONES, ONES])
@@ -161,7 +159,7 @@ def _from_rows(whole: Wide, rows: WidePasses, penalties: Sequence[Penalty], key:
     for response, slopes in _batches(training, penalties):
         directions = np.zeros((len(slopes), columns.width))
         directions[:, columns.with_response(response)] = scaled(
-            training.scaling.plane(slopes, response).direction, -_unit(whole, response)
+            training.scaling.plane(slopes, response).direction, -unit_of(whole, response)
         )
         sums = fold.sum(partial(_squares, directions, whole.mean_weight))
         errors.append(sums[1:] / sums[0])
@@ -185,9 +183,11 @@ def _squares(directions: Floats, usual_weight: float, block: Panels) -> Floats:
     return np.append(weights.sum(), block.times(directions)[:, used] ** 2 @ weights)
 
 
-def _order(key: Any) -> Any:
-    """Whole numbers too long for float64 are held as complex pairs."""
-    return (key.real, key.imag) if not isinstance(key, str) else key
+def _in_order(keys: Collection[Any], folds: Folds) -> list[Any]:
+    if len(keys) < 2:
+        raise HatlineError(f"folds={quoted(folds.how)} gives only one fold in the rows used. Give more.")
+    ordered: list[Any] = np.sort(list(keys)).tolist()
+    return ordered
 
 
 def _fold_moments(folds: Folds, exact: bool, batch: Batch) -> dict[Any, Moments]:
@@ -205,6 +205,10 @@ def _merged(first: dict[Any, Moments], second: dict[Any, Moments]) -> dict[Any, 
     return folds
 
 
+def most_folds(width: int) -> int:
+    return max(min(MOST_FOLDS, MOST_CELLS // width**2), FOLDS)
+
+
 def _check_count(count: int, width: int) -> None:
-    if count > (most := max(min(MOST_FOLDS, MOST_CELLS // width**2), FOLDS)):
+    if count > (most := most_folds(width)):
         raise HatlineError(f"A model of this width can have at most {most:,} folds. Use fewer.")
