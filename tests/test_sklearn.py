@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import linear_model as theirs
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.estimator_checks import check_estimator
@@ -30,7 +30,9 @@ def sample(n=60, p=4, targets=3):
 
 
 def deficient(kind):
-    X, Y, weights = sample(12, 30) if kind == "wide" else sample()
+    X, Y, weights = sample(*{"wide": (12, 30), "very wide": (12, 300)}.get(kind, ()))
+    if kind == "very wide":
+        X[1] = X[0]
     more = {
         "one-hot": np.eye(3)[np.arange(len(X)) % 3],
         "multiple": 4 * X[:, :2],
@@ -50,7 +52,8 @@ def assert_same_fit(first, second, tolerance=1e-9):
 def test_scikit_learns_checks_pass(name):
     waived = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
     reasons = dict.fromkeys(waived * (name == "HuberRegression"), "weights are precisions")
-    check_estimator(getattr(ours, name)(), expected_failed_checks=reasons)
+    short = {"alphas": 3} if name in ("LassoCV", "ElasticNetCV") else {}
+    check_estimator(getattr(ours, name)(**short), expected_failed_checks=reasons)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
@@ -86,6 +89,77 @@ def test_penalised_fits_of_dependent_columns_equal_scikit_learns(name, tight, ki
         assert_same_fit(mine.fit(X, y), peer.fit(X, y))
 
 
+@pytest.mark.parametrize("name", [n for n in ours.__all__ if hasattr(theirs, n)])
+def test_every_parameter_of_scikit_learns_is_accepted_and_has_its_default(name):
+    parameters = getattr(theirs, name)().get_params()
+    assert getattr(ours, name)().get_params() == parameters
+    assert getattr(ours, name)(**parameters).get_params() == parameters
+
+
+def test_the_solvers_parameters_do_not_change_the_result():
+    X, Y, _ = sample()
+    assert_same_fit(ours.Lasso(0.1, max_iter=1, tol=1).fit(X, Y), ours.Lasso(0.1).fit(X, Y), 0)
+
+
+def test_the_result_has_the_names_of_a_frames_columns():
+    X, Y, _ = sample()
+    frame = pd.DataFrame(X, columns=["age", "X", "net income", "y"])
+    fitted = pickle.loads(pickle.dumps(ours.Lasso(0.1).fit(frame, Y[:, 0])))
+    assert fitted.result_.terms == ["Intercept", *frame]
+    assert_allclose(fitted.result_.predict(frame.iloc[:, ::-1]), fitted.predict(frame))
+
+
+@pytest.mark.parametrize("shape", [(60, 4), (12, 30), (20, 150)])
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"store_cv_results": True},
+        {"alpha_per_target": True, "fit_intercept": False},
+        {"scoring": "neg_mean_absolute_error", "store_cv_results": True},
+        {"cv": 3},
+    ],
+    ids=str,
+)
+def test_ridge_is_chosen_as_scikit_learn_chooses(shape, parameters):
+    X, Y, weights = sample(*shape)
+    mine, peer = (
+        library.RidgeCV([300, 0.1, 3, 30], **parameters).fit(X, Y, weights)
+        for library in (ours, theirs)
+    )
+    assert_same_fit(mine, peer)
+    for name in ["alpha_", "best_score_", *["cv_results_"] * ("store_cv_results" in parameters)]:
+        assert_allclose(getattr(mine, name), getattr(peer, name), 1e-7)
+
+
+@pytest.mark.parametrize("shape", [(30, 4), (10, 150)])
+def test_leaving_a_row_out_is_a_fit_without_it_in_any_units(shape):
+    X, Y, _ = sample(*shape)
+    X, y = X * np.resize([1e5, 1e-3, 1, 1], shape[1]) + 100, Y[:, 0]
+    fitted = ours.RidgeCV([0.5], store_cv_results=True).fit(sparse.csr_array(X), y)
+    without = ours.Ridge(0.5).fit(X[1:], y[1:])
+    assert_allclose(fitted.cv_results_[0], (y[:1] - without.predict(X[:1])) ** 2, 1e-8)
+
+
+@pytest.mark.parametrize("shape", [(60, 4), (24, 110)])
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("LassoCV", {}),
+        ("LassoCV", {"cv": TimeSeriesSplit(2), "positive": True}),
+        ("ElasticNetCV", {"cv": 3, "l1_ratio": [0.2, 0.9], "fit_intercept": False}),
+    ],
+)
+def test_the_lasso_is_chosen_as_scikit_learn_chooses(name, parameters, shape):
+    X, Y, weights = sample(*shape)
+    mine, peer = (
+        getattr(library, name)(alphas=6, eps=0.05, **parameters, **TIGHT).fit(X, Y[:, 0], weights)
+        for library in (ours, theirs)
+    )
+    assert_same_fit(mine, peer, 1e-8)
+    for figure in "alpha_", "alphas_", "mse_path_":
+        assert_allclose(getattr(mine, figure), getattr(peer, figure), 1e-7)
+
+
 def test_each_target_may_have_its_own_ridge():
     X, Y, _ = sample()
     alphas = np.array([0.0, 3.0, 500.0])
@@ -101,7 +175,7 @@ def test_the_robust_estimators_equal_their_counterparts():
 
 
 @pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("kind", ["one-hot", "multiple", "constant", "wide"])
+@pytest.mark.parametrize("kind", ["one-hot", "multiple", "constant", "wide", "very wide"])
 def test_dependent_columns_give_the_minimum_norm(kind, intercept):
     X, Y, _ = deficient(kind)
     centred = X - X.mean(axis=0) * intercept
@@ -178,7 +252,7 @@ def test_an_unseen_level_is_predicted_after_one_hot_encoding_and_pickling(name):
     unseen, *seen = restored.predict(new)
     # The shortest slopes of a full set of dummies sum to 0, and so do the ridge's.
     assert np.isfinite(unseen)
-    if name not in ("Lasso", "ElasticNet"):
+    if not name.startswith(("Lasso", "ElasticNet")):
         assert unseen == pytest.approx(np.mean(seen))
     assert restored[-1].result_.nobs == 60 and "x5" in str(restored[-1].result_)
 

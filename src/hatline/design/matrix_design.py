@@ -42,7 +42,10 @@ class MatrixDesign(Design):
     @property
     def description(self) -> str:
         count = self.columns.input_count - 1
-        shown = [as_name(self.name_of("X", j)) for j in (range(count) if count <= 6 else (0, 1, count - 1))]
+        shown = [
+            as_name(self.name_of("X", j))
+            for j in (range(count) if count <= 6 else (0, 1, count - 1))
+        ]
         if count > 6:
             shown.insert(2, "...")
         left = self.response if len(self.responses) == 1 else "Y"
@@ -58,7 +61,9 @@ class MatrixDesign(Design):
         return {name: range(j, j + 1) for j, name in enumerate(self.column_names, 1)}
 
     def names_of(self, places: Iterable[int]) -> list[str]:
-        return [self.name_of("X", j) if (j := k - self.intercept) >= 0 else INTERCEPT for k in places]
+        return [
+            self.name_of("X", j) if (j := k - self.intercept) >= 0 else INTERCEPT for k in places
+        ]
 
     def name_of(self, key: str, place: int) -> str:
         if key == "X":

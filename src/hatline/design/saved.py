@@ -21,7 +21,7 @@ def design_from(data: Mapping[str, Any], ranges: Ranges) -> Design:
         "ranges": ranges,
     }
     if "formula" not in data:
-        responses = tuple(data["responses"])
+        responses, shared["given_names"] = tuple(data["responses"]), tuple(data.get("names", ()))
         return MatrixDesign(data["width"], data["intercept"], responses=responses, **shared)
     formula = formula_of(data["formula"], tuple(data["dot"]), tuple(data["constants"]))
     formula = formula.with_terms(data["terms"]) if data.get("terms") else formula

@@ -166,13 +166,14 @@ class Panels:
         rows = Rows(self.size, self.width, [matrix[1:].T], None, self.large, sparse, places[order])
         return rounded(rows.gram(np.zeros(self.width), self.weights))
 
-    def write(self, chosen: Integers, out: Floats) -> None:
-        """Fill a matrix with these columns, given in ascending order."""
-        part = self.select(chosen)
+    def matrix(self, chosen: Integers, out: Floats | None = None) -> Floats:
+        """These columns, given in ascending order, formed."""
+        part, out = self.select(chosen), np.empty((self.size, len(chosen))) if out is None else out
         if part.sparse is not None:
             part.sparse.toarray(out=out)
         for places, tile in part.tiles():
             out[:, places] = tile.T
+        return out
 
     def select(self, chosen: Integers) -> Panels:
         """These columns alone, given in ascending order."""
@@ -218,8 +219,7 @@ class Panels:
         result, (first, last, _) = self.sparse, dense_too.indices(self.width)
         places = np.sort(self.dense_places)
         if len(places := places[(first <= places) & (places < last)]):
-            values = np.empty((self.size, len(places)))
-            self.write(places, values)
+            values = self.matrix(places)
             entries = np.tile(places, self.size), np.arange(self.size + 1) * len(places)
             result = result + scipy.sparse.csr_array((values.ravel(), *entries), result.shape)
         if (self.weights != 1).any():

@@ -21,7 +21,7 @@ from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
-from hatline.results.model import Model
+from hatline.results.model import MOST_SHOWN, Model
 from hatline.solvers.estimate import Estimate, squares_at
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.penalties.problem import Minimum, Problem, Solution
@@ -35,7 +35,7 @@ from hatline.solvers.plane import Plane, plane_through
 from hatline.threads import one_blas_thread
 
 MOST_SAVED = 500  # columns whose moments a saved model keeps
-ALL_SHOWN, MOST_SHOWN = 30, 50  # a summary shows zeros up to the first, and slopes up to the second
+ALL_SHOWN = 30  # with more slopes than this, a summary leaves out those that are 0
 
 
 class PenalisedModel(Model):

@@ -4,7 +4,15 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from hatline.design.widths import ALL_FORMED, MOST_NAMED, Room, most_tall
+from hatline.design.widths import (
+    ALL_FORMED,
+    MOST_FORMED,
+    MOST_NAMED,
+    MOST_TALL,
+    Room,
+    most_for_squares,
+    most_tall,
+)
 from hatline.options import Options
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
@@ -21,6 +29,16 @@ class Method(NamedTuple):
         return found
 
 
+def _has_few_rows(options: Options, passes: Passes) -> bool:
+    count, design = passes.tally.used - passes.tally.repeats, passes.design
+    is_wide = design.width - len(design.responses) - 1 > most_for_squares(count)
+    return is_wide and _is_plain(options) and passes.source is not None and not design.absorbed
+
+
+def _is_plain(options: Options) -> bool:
+    return options.method == "squared" and options.solver == "auto" and options.cov != "bootstrap"
+
+
 # The first that suits is used.
 METHODS = (
     Method("quantile", "quantile.QuantileModel", lambda options, _: options.is_quantile),
@@ -28,13 +46,18 @@ METHODS = (
     Method("mm", "mm.MMModel", lambda options, _: options.loss == "mm"),
     Method("penalised", "penalised.PenalisedModel", lambda options, _: options.is_restrained),
     Method("instruments", "instruments.InstrumentsModel", lambda _, p: bool(p.design.endogenous)),
+    Method("wide squares", "wide_squares.WideSquaresModel", _has_few_rows),
     Method("squares", "squares.SquaresModel", lambda *_: True),
 )
 
 
 def room_for(options: Options, rows: int | None) -> Room:
     """What the method will want of the first pass, given the number of rows if that is known."""
-    return Room(most_tall(rows), MOST_NAMED) if options.is_restrained else ALL_FORMED
+    if options.is_restrained:
+        return Room(most_tall(rows), MOST_NAMED)
+    if _is_plain(options):  # if it guesses too few, a second pass forms the moments
+        return Room(min(most_for_squares(rows or MOST_TALL), MOST_FORMED - 1))
+    return ALL_FORMED
 
 
 def method_for(options: Options, passes: Passes) -> Method:

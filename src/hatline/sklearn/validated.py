@@ -11,8 +11,8 @@ from sklearn.model_selection import GridSearchCV, check_cv
 from hatline.design.widths import MOST_TALL
 from hatline.errors import HatlineError
 from hatline.linalg.double import Floats, Integers
-from hatline.options import POSITIVE, TRUTH, Kind, require
-from hatline.options.kinds import whole_from
+from hatline.options import TRUTH, Kind, require
+from hatline.options.kinds import POSITIVE, whole_from
 from hatline.passes.folds import Folds
 from hatline.results.model import Model
 from hatline.sklearn.base import ALPHA, SHARE, Estimator, Examples, penalised_models, restraints
@@ -20,7 +20,13 @@ from hatline.sklearn.penalised import Ridge
 from hatline.solvers.penalties.problem import Problem
 from hatline.solvers.penalties.routes import problem_of
 from hatline.solvers.penalties.scaling import Penalty
-from hatline.solvers.penalties.validation import most_folds, best_of, fold_errors, in_squared_units, unit_of
+from hatline.solvers.penalties.validation import (
+    best_of,
+    fold_errors,
+    in_squared_units,
+    most_folds,
+    unit_of,
+)
 
 
 class RidgeCV(Estimator):
@@ -62,10 +68,14 @@ class RidgeCV(Estimator):
         order, chosen = np.argsort(-ridges, kind="stable"), []
         for j, k in enumerate(np.broadcast_to(best, examples.targets)):
             table = {"ridge": ridges[order], "lasso": 0 * ridges, "error": errors[order, j]}
-            chosen.append((Penalty(ridges[k], 0.0, False, j), table | {"error_se": ridges * np.nan}))
+            chosen.append(
+                (Penalty(ridges[k], 0.0, False, j), table | {"error_se": ridges * np.nan})
+            )
         return penalised_models(problem, passes, options, chosen)
 
-    def _left_out(self, problem: Problem, ridges: Floats, examples: Examples) -> tuple[Floats, Floats]:
+    def _left_out(
+        self, problem: Problem, ridges: Floats, examples: Examples
+    ) -> tuple[Floats, Floats]:
         """The mean squared errors, by ridge and target; and the scores, by target only if asked."""
         means, kept = np.zeros((len(ridges), examples.targets)), []
         for errors, shares in problem.left_out(ridges):
@@ -102,7 +112,12 @@ class RidgeCV(Estimator):
     def _searched(self, examples: Examples, alphas: Floats) -> list[Model]:
         ridge = Ridge(fit_intercept=self.fit_intercept)
         search = GridSearchCV(
-            ridge, {"alpha": alphas}, cv=self.cv, scoring=self.scoring, refit=False, error_score="raise"
+            ridge,
+            {"alpha": alphas},
+            cv=self.cv,
+            scoring=self.scoring,
+            refit=False,
+            error_score="raise",
         )
         weights = {} if examples.weights is None else {"sample_weight": examples.weights}
         search.fit(examples.X, examples.y, **weights)
@@ -167,8 +182,12 @@ class ElasticNetCV(Estimator):
         best, table = best_of(problem, grid, errors)
         which = np.unravel_index(grid.index(best), alphas.shape)
         self.alpha_, self.l1_ratio_ = alphas[which], ratios[which[0]]
-        self.alphas_ = alphas if isinstance(self.alphas, Integral) and len(ratios) > 1 else alphas[0]
-        self.mse_path_ = np.squeeze(in_squared_units(problem, errors, 0).T.reshape(*alphas.shape, -1))
+        self.alphas_ = (
+            alphas if isinstance(self.alphas, Integral) and len(ratios) > 1 else alphas[0]
+        )
+        self.mse_path_ = np.squeeze(
+            in_squared_units(problem, errors, 0).T.reshape(*alphas.shape, -1)
+        )
         return penalised_models(problem, passes, options, [(best, table)])
 
     def _grids(self, problem: Problem, ratios: Floats) -> Floats:
@@ -236,7 +255,9 @@ def _split_errors(
 ) -> Floats:
     """Like a row of `fold_errors`, for any rows to train on and any to test."""
     X, y, weights = examples.X, examples.y, examples.weights
-    own = Examples(X[training], y[training], None if weights is None else weights[training], examples.intercept)
+    own = Examples(
+        X[training], y[training], None if weights is None else weights[training], examples.intercept
+    )
     passes = own.passes(**restraints(False, lasso=0.0))[0]
     problem, errors = problem_of(passes, standardize=False), []
     X, y, weights = X[test], y[test], None if weights is None else weights[test]

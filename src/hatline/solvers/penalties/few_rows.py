@@ -157,7 +157,7 @@ class FewRows:
         rows = np.empty((sum(block.size for block in self.blocks), len(places)))
         at = 0
         for block in self.blocks:
-            block.write(places, rows[at : (at := at + block.size)])
+            block.matrix(places, rows[at : (at := at + block.size)])
         rows = rows if len(rows) == len(self.used) else rows[self.used]
         rows *= self.factors[places]
         return rows.T

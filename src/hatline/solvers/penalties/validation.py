@@ -185,7 +185,9 @@ def _squares(directions: Floats, usual_weight: float, block: Panels) -> Floats:
 
 def _in_order(keys: Collection[Any], folds: Folds) -> list[Any]:
     if len(keys) < 2:
-        raise HatlineError(f"folds={quoted(folds.how)} gives only one fold in the rows used. Give more.")
+        raise HatlineError(
+            f"folds={quoted(folds.how)} gives only one fold in the rows used. Give more."
+        )
     ordered: list[Any] = np.sort(list(keys)).tolist()
     return ordered
 

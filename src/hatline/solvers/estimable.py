@@ -1,0 +1,108 @@
+"""Which of very many columns least squares can estimate, at a cost of rows² × columns.
+
+By R's rule, a column is kept if the earlier ones leave enough of it. At most as many as there are
+rows can be, so Gram-Schmidt on the columns themselves is cheaper than forming their moments.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from hatline.design.columns import ONES, RESPONSE
+from hatline.design.design import Batch
+from hatline.linalg.double import Floats, Integers, Mask, rounded
+from hatline.linalg.panels import TILE_CELLS, Panels
+from hatline.passes.hashing import hashed
+from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
+from hatline.solvers.penalties.scaling import Scaling
+from hatline.solvers.penalties.standardised import Standardised
+
+STEP = 64  # columns that are cleared of the kept ones together
+PROBES = 2
+
+
+def estimable(data: Standardised, scaling: Scaling, excluded: Collection[int]) -> Integers:
+    """The predictors to keep, in order. `scaling` is standardised."""
+    own, room = data.columns.predictors, data.count - data.columns.intercept
+    sizes = np.hypot(abs(scaling.shift) / scaling.sizes + abs(data.means) * data.scales, 1.0)[own]
+    least = np.maximum(ALIASED * scaling.ratios, FEW_ROUNDINGS * sizes)
+    waiting = np.setdiff1d(np.flatnonzero(scaling.usable[own]), list(excluded))
+    basis, kept, step = (
+        np.empty((room, data.count)),
+        list[int](),
+        2 * room + TILE_CELLS // data.count,
+    )
+    for first in range(0, len(waiting), step):
+        tile = _columns(data, waiting[first : first + step])
+        for at in range(0, len(tile), STEP):
+            known, places = basis[: len(kept)], waiting[first + at : first + step][:STEP]
+            left = tile[at : at + STEP] - tile[at : at + STEP] @ known.T @ known
+            for k in np.flatnonzero(np.linalg.norm(left, axis=1) > least[places]):
+                column = left[k]
+                for _ in range(2):  # the second removes what the first one's rounding left
+                    column = column - basis[: len(kept)] @ column @ basis[: len(kept)]
+                if len(kept) < room and (length := np.linalg.norm(column)) > least[places[k]]:
+                    basis[len(kept)] = column / length
+                    kept.append(int(places[k]))
+            if len(kept) == room:
+                return np.array(kept, int)
+    return np.array(kept, int)
+
+
+@dataclass(frozen=True)
+class Relations:
+    """Random mixtures of all the relations among the columns of [1, X, y].
+
+    A row that breaks any relation breaks the mixtures too, and two take far less room than all.
+    """
+
+    shift: Floats
+    mixtures: Floats  # (Z - shift) mixtures is about 0 in the rows that were fitted
+    allowed: float
+
+    def are_broken(self, batch: Batch) -> Mask:
+        departures = abs(batch.rows.times(self.shift, self.mixtures))
+        broken: Mask = (departures > self.allowed).any(axis=1)
+        return broken
+
+
+def relations_of(data: Standardised, scaling: Scaling, kept: Integers) -> Relations:
+    count = len(scaling.ratios)
+    u = hashed(np.arange(PROBES * count)).reshape(PROBES, count)
+    u += np.sign(u)  # so that no column's share is small
+    u[:, kept] = 0.0
+    u[:, kept] = np.linalg.lstsq(_columns(data, kept).T, _combined(data, u).T, rcond=0.0)[0].T
+    departures = data.rows.reduce(partial(_largest, data.directions(u, None)), max)
+    own = data.columns.with_response(0)
+    mixtures = np.zeros((len(own), PROBES))
+    mixtures[data.columns.predictors] = (u / scaling.sizes[data.columns.predictors]).T
+    mixtures[ONES] = -np.ldexp(rounded(scaling.means), scaling.units)[own] @ mixtures
+    shift = scaling.shift[own]
+    shift[RESPONSE] = 0.0
+    return Relations(shift, mixtures, ALIASED + 4 * departures + FEW_ROUNDINGS * abs(u).sum())
+
+
+def _columns(data: Standardised, predictors: Integers) -> Floats:
+    """As rows of unit length, weighted."""
+    places = data.columns.predictors.start + predictors
+    on_block = partial(_tile, places, data.means[places], data.scales[places] / data.weight**0.5)
+    return data.rows.reduce(on_block, lambda first, second: np.hstack([first, second]))
+
+
+def _tile(places: Integers, means: Floats, scales: Floats, block: Panels) -> Floats:
+    return (block.matrix(places) - means).T * scales[:, None] * np.sqrt(block.weights)
+
+
+def _combined(data: Standardised, u: Floats) -> Floats:
+    """-X u for each row u, weighted as `_columns` are."""
+    directions = data.directions(u, None) / data.weight**0.5
+    return data.rows.reduce(
+        lambda block: block.times(directions) * np.sqrt(block.weights),
+        lambda first, second: np.hstack([first, second]),
+    )
+
+
+def _largest(directions: Floats, block: Panels) -> float:
+    return float(abs(block.times(directions)).max(initial=0.0))
