@@ -14,7 +14,8 @@ from hatline.design.coefficients import coefficient_vector
 from hatline.errors import HatlineError
 from hatline.extras import require_extra
 from hatline.linalg.double import Floats
-from hatline.options import FRACTION, Kind, file_options, is_number, require
+from hatline.options import FRACTION, TRUTH, Kind, file_options, is_number, one_of, require
+from hatline.options.kinds import whole_from
 from hatline.present.frames import frame
 from hatline.present.named import NamedVector
 from hatline.results.model import Model
@@ -160,6 +161,7 @@ class Fit:
     ) -> Any:
         """A table `fit low high`: for a new row's response, or with "confidence" for its mean."""
         source = new_rows(self._model.design, new, file_options(options))
+        require("kind", kind, one_of("prediction", "confidence"))
         interval = interval_of(self._model, source, kind, level, weights)
         columns = joined(predictions(self._model, source, interval)).T
         pandas = self._pandas or source.index is not None
@@ -182,16 +184,76 @@ class Fit:
         columns = joined(data.for_each_row(partial(influence, fit), fit.is_exact)).T
         return self._table(dict(zip(COLUMNS, columns, strict=True)), data.rows.index)
 
+    def slopes(self, x: str, by: Any = None, at: Any = None, level: float = 0.95) -> Any:
+        """The average change in the prediction for a unit of a column, or from a factor's base."""
+        from hatline.answers.margins import slopes
+
+        require("level", level, FRACTION)
+        return self._table(slopes(self._model, x, by, at, level))
+
+    def means(
+        self,
+        g: str,
+        by: Any = None,
+        at: Any = None,
+        balanced: bool = False,
+        pairwise: bool = False,
+        level: float = 0.95,
+    ) -> Any:
+        """The average prediction with a column set to each of its levels, or their differences."""
+        from hatline.answers.margins import means
+
+        require("level", level, FRACTION)
+        require("balanced", balanced, TRUTH)
+        require("pairwise", pairwise, TRUTH)
+        return self._table(means(self._model, g, by, at, balanced, pairwise, level))
+
+    def estimate(self, *expressions: str, level: float = 0.95) -> Any:
+        """Smooth functions of the coefficients, such as "-b / (2 * c)", by the delta method."""
+        from hatline.answers.estimates import delta_method
+
+        require("level", level, FRACTION)
+        return self._table(delta_method(self._model, expressions, level))
+
+    def invert(self, y: Any, replicates: int = 1, level: float = 0.95, weights: Any = None) -> Any:
+        """A table `fit low high` of the x that gives each y, the mean of so many replicates."""
+        from hatline.answers.inverse import inverse
+
+        require("replicates", replicates, whole_from(1))
+        return self._table(inverse(self._model, y, replicates, level, weights))
+
+    def score(self, new: Any, y: Any = None, **options: Any) -> Any:
+        """One row `nobs rmse mae r2`, for a table that has the response, or for X and y."""
+        from hatline.answers.scoring import score
+
+        source = new_rows(self._model.design, new, file_options(options))
+        return self._table(score(self._model, source, y))
+
+    def cv(self, folds: int | str | None = None) -> Any:
+        """The same for rows left out: one at a time, in so many folds, or by a column's labels."""
+        from hatline.answers.left_out import cross_validated
+
+        if not isinstance(folds, str | None):
+            require("folds", folds, whole_from(2))
+        return self._table(cross_validated(self._model, folds))
+
+    def vcov_table(self) -> Any:
+        """`vcov` with its labels: a column `term`, and then one for each term."""
+        first = "term" + "_" * ("term" in self.terms)
+        return self._table({first: self.terms} | dict(zip(self.terms, self.vcov.T, strict=True)))
+
     def anova(self, type: int = 1) -> Any:
-        """Each term's sum of squares: after those before it, or with type=2 after all others."""
+        """Each term's sum of squares: after those before it (1), not holding it (2), or all (3)."""
         from hatline.inference.terms import anova
 
-        require("type", type, Kind("1 or 2", lambda value: is_number(value) and value in (1, 2)))
+        require(
+            "type", type, Kind("1, 2 or 3", lambda value: is_number(value) and value in (1, 2, 3))
+        )
         model = self._model
         return self._table(anova(model.at_minimum("ANOVA"), model.design, model.covariance, type))
 
     def test(self, *hypotheses: str) -> WaldTest:
-        """The joint Wald test of statements such as "a = b" and "2 * c = 1"."""
+        """The joint Wald test of statements such as "a = b", or of a whole term: "city"."""
         from hatline.results.testing import tested
 
         return tested(self._model, hypotheses)

@@ -69,6 +69,15 @@ def test_a_fill_value_leaves_ten_digits_or_nan_with_a_reason(way, fill, columns)
     assert max(expected.errors(known, np.where(np.isnan(se), expected.se, se))) < 1e-10
 
 
+@pytest.mark.parametrize("fill", [1e15, 1e18])
+def test_several_huge_rows_do_not_make_a_fit_perfect(fill):
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 200))
+    y = 1 + 2 * x + z + noise
+    x[:3] = y[:3] = fill
+    fit = hl.fit("y ~ x + z", {"x": x, "z": z, "y": y})
+    assert max(exact.least_squares([x**0, x, z], y).errors(np.array(fit.coef), fit.se)) < 1e-10
+
+
 def test_a_batch_added_to_a_fit_with_a_huge_row_has_its_digits():
     x, noise = np.random.default_rng(0).normal(size=(2, 2000))
     table = pd.DataFrame({"x": x, "y": x + noise, "w": 1.0})

@@ -7,7 +7,7 @@ from dataclasses import Field, fields, replace
 from functools import partial
 from typing import Any, NoReturn
 
-from hatline.cli import commands
+from hatline.cli import commands, questions
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.options import TRUTH, FileOptions, Kind, Options
 from hatline.options.foreign import foreign_options
@@ -116,6 +116,11 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     _add_options(predict, "reading files", fields(FileOptions))
 
     _add_comparison(command(commands.compare, COMPARE_EXAMPLES))
+
+    ask = command(questions.ask, questions.EXAMPLES)
+    questions.add_questions(ask)
+    _add_problem(ask)
+    _add_format(ask, "json", "csv", "markdown", "latex", "html")
 
     explain = command(commands.explain, EXPLAIN_EXAMPLES)
     _add_problem(explain)

@@ -104,7 +104,7 @@ def compare(command: Namespace) -> None:
 
 def explain(command: Namespace) -> None:
     """Work out the best line step by step, on your own numbers."""
-    print(getattr(_fitted(command).explain(command.at, command.notation), command.format)())
+    print(getattr(one_fit(command).explain(command.at, command.notation), command.format)())
 
 
 def explore(command: Namespace) -> None:
@@ -115,7 +115,7 @@ def explore(command: Namespace) -> None:
         given := [k for k, v in _options(command).items() if v is not None]
     ):
         raise HatlineError(f"--{given[0]} needs data to apply to. Name a file, or leave it out.")
-    model = None if command.data is None else _fitted(command)._model
+    model = None if command.data is None else one_fit(command)._model
     page = explorer(model, command.output, command.lesson)
     if command.output is None:
         print(page)
@@ -150,7 +150,7 @@ def _options(command: Namespace, declared: Iterable[Field[Any]] = DECLARED) -> d
     return {option.name: getattr(command, option.name, None) for option in declared}
 
 
-def _fitted(command: Namespace) -> Fit:
+def one_fit(command: Namespace) -> Fit:
     if not isinstance(result := _all_fitted(command), Fit):
         raise HatlineError("This shows one fit at a time. Give one response and one quantile.")
     return result

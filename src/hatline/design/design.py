@@ -18,11 +18,11 @@ from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing, Usable, complete, in_subset, with_counts, with_weights
 from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError, quoted, suggestion
-from hatline.formula.evaluation import Evaluator
+from hatline.formula.evaluation import Evaluator, as_numbers
 from hatline.formula.kinds import strictest
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import Variable
-from hatline.linalg.double import Floats, Integers, Mask
+from hatline.linalg.double import Floats, Integers, Mask, Numbers
 from hatline.linalg.moments import Moments, moments_of
 from hatline.linalg.rows import Rows
 from hatline.sources.columns import Column, Labels
@@ -53,6 +53,10 @@ class Batch:
     offset: Floats | float = 0.0
     faults: Sequence[str] = ()  # why new rows, other than those with gaps, cannot be predicted
     absorbed: RowEffects | None = None  # if they have been removed from the rows
+
+    def only(self, keep: Mask) -> Batch:
+        offset = self.offset if isinstance(self.offset, float) else self.offset[keep]
+        return Batch(self.rows.take(np.flatnonzero(keep)), self.usable.only(keep), offset)
 
     def one_copy(self) -> Batch:
         """Each row as one observation, whatever its frequency."""
@@ -228,6 +232,25 @@ class Design(ABC):
     def column_keys(self) -> list[Any]:
         """What identifies each column of X, whichever levels are left out."""
         return self.column_names
+
+    @property
+    def term_inputs(self) -> list[set[str]]:
+        """For each term and offset, the named columns that it uses."""
+        return []
+
+    def averaged_terms(self) -> Iterator[Floats]:
+        """For each term, the combinations of Z's columns that are 0 if it has no effect.
+
+        Its effect is averaged over the levels of the other factors, each counting equally.
+        """
+        return (np.eye(len(own), self.width, own.start) for own in self.terms.values())
+
+    def response_request(self) -> Request:
+        return {self.response: "number"}
+
+    def observed(self, block: Block) -> Numbers:
+        """The response of new rows."""
+        return as_numbers(block.columns[self.response], self.response)
 
     def levels_of(self, column: str) -> Sequence[str]:
         """If the input column is a factor, its levels with the base first."""

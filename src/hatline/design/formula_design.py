@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from hatline.design.assembly import entries_of, rows_of
+from hatline.design.contrasts import averaged_effect
 from hatline.design.design import Batch, Design, zero_column
 from hatline.design.faults import first_fault
-from hatline.design.holdings import holdings
+from hatline.design.holdings import conformed, holdings
 from hatline.design.layout import check_width, spans_of, spans_of_numbers
 from hatline.design.levels import Levels, doubts, in_order, named_bases
 from hatline.design.matrix_design import matrix_of_width
@@ -28,12 +29,12 @@ from hatline.formula.syntax import as_name
 from hatline.formula.terms import first_stage_of
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import Variable
-from hatline.linalg.double import Mask, rounded
+from hatline.linalg.double import Floats, Mask, Numbers, rounded
 from hatline.linalg.rows import Rows
 from hatline.sources.columns import Column, Labels
 from hatline.sources.conversion import library_of, sliceable
 from hatline.sources.memory import MemorySource
-from hatline.sources.source import Role, Source
+from hatline.sources.source import Block, Request, Role, Source
 
 _SPARE_COLUMNS = 1000  # for base levels, that the first pass carries rather than make a second
 
@@ -111,6 +112,24 @@ class FormulaDesign(Design):
         numeric = (v for v in self.formula.inputs if v.key not in self.levels)
         names = dict.fromkeys(name for variable in numeric for name in variable.columns)
         return [name for name in names if self.roles.get(name) not in ("text", "category")]
+
+    @property
+    def term_inputs(self) -> list[set[str]]:
+        terms = (*self.formula.terms, *((offset,) for offset in self.formula.offsets))
+        return [{name for variable in term for name in variable.columns} for term in terms]
+
+    def averaged_terms(self) -> Iterator[Floats]:
+        return (
+            averaged_effect(span, self.spans, self.width, self.intercept) for span in self.spans
+        )
+
+    def response_request(self) -> Request:
+        return {name: self.formula.roles[name] for name in self.formula.response.columns}
+
+    def observed(self, block: Block) -> Numbers:
+        evaluator = self.evaluator(Usable(block, conformed(block, self.roles).columns, block.size))
+        values: Numbers = evaluator.numbers(self.formula.response, False)[0]
+        return values
 
     def levels_of(self, column: str) -> Sequence[str]:
         for variable in self.formula.predictors:

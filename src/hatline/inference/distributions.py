@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+FAR_TAIL = 1e-10
+
 
 def t_p_value(t: Any, df: Any) -> Any:
     from scipy.special import stdtr
@@ -22,6 +24,32 @@ def t_multipliers(level: float, df: Any) -> Any:
     """For many degrees of freedom, few of which differ."""
     distinct, places = np.unique(df, return_inverse=True)
     return np.array([t_multiplier(level, each) for each in distinct])[places]
+
+
+def range_p_value(t: Any, means: int, df: Any) -> Any:
+    """Tukey's: the chance that any pair among so many means differs by this t."""
+    single = t_p_value(t, df)
+    if means <= 2:
+        return single
+    from scipy.stats import studentized_range
+
+    # Bonferroni's bound is close in the far tail, where the integral has no digits left.
+    p = np.minimum(single * means * (means - 1) / 2, 1.0)
+    near = p > FAR_TAIL
+    found = studentized_range.sf(
+        np.sqrt(2) * abs(t[near]), means, np.broadcast_to(df, p.shape)[near]
+    )
+    p[near] = np.clip(found, single[near], p[near])
+    return p
+
+
+def range_multiplier(level: float, means: int, df: Any) -> Any:
+    """How many standard errors the intervals for all the pairs reach, to hold together."""
+    if means <= 2:
+        return t_multipliers(level, df)
+    from scipy.stats import studentized_range
+
+    return studentized_range.ppf(level, means, df) / np.sqrt(2)
 
 
 def f_p_value(f: Any, numerator_df: Any, df: float) -> Any:

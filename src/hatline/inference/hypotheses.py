@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hatline.design.columns import ONES
 from hatline.design.design import Design
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.linalg.double import (
+    Double,
     Floats,
     cross_products,
     exponent_above,
@@ -60,6 +62,15 @@ def restriction(text: str, names: Sequence[str]) -> Floats:
     return row
 
 
+def in_basis(factors: Floats, design: Design, basis: Basis) -> tuple[Double, Double]:
+    """Sums of multiples of the coefficients: as rows of Z - shift, and as sums of those of θ."""
+    padded = np.zeros((len(factors), design.width))
+    padded[:, design.coefficients] = factors
+    combinations = widened(padded) - widened(padded[:, :1]) * basis.shift
+    used = np.flatnonzero(combinations.high.any(axis=0) | (np.arange(design.width) == ONES))
+    return combinations, combinations[:, used] @ basis.whitener[used]
+
+
 def orthonormal(
     restrictions: Floats, design: Design, basis: Basis, plane: Plane
 ) -> tuple[Floats, Floats]:
@@ -67,11 +78,8 @@ def orthonormal(
 
     In double-double, since the coefficients of an ill-conditioned design are nearly dependent.
     """
-    padded = np.zeros((len(restrictions), design.width))
-    padded[:, design.coefficients] = restrictions[:, :-1]
-    combinations = widened(padded) - widened(padded[:, :1]) * basis.shift
+    combinations, rows = in_basis(restrictions[:, :-1], design, basis)
     used = np.flatnonzero(combinations.high.any(axis=0))
-    rows = combinations[:, used] @ basis.whitener[used]
     distances = restrictions[:, -1] - combinations[:, used] @ plane.direction[used]
     units = -exponent_above(np.abs(rows.high).max(axis=1))
     rows, distances = widened(scaled(rows, units[:, None])), widened(scaled(distances, units))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hatline.design.design import Design
+from hatline.errors import HatlineError
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import f_p_value
 from hatline.inference.hypotheses import all_zero, orthonormal
@@ -19,7 +20,7 @@ from hatline.solvers.normal_equations import solve
 def anova(fit: LeastSquares, design: Design, covariance: Covariance, kind: int) -> dict[str, Any]:
     """A term's sum of squares is that of θ along the directions that the term adds."""
     with np.errstate(all="ignore"):
-        added = list((_sequential if kind == 1 else _marginal)(fit, design))
+        added = list({1: _sequential, 2: _marginal, 3: _averaged}[kind](fit, design))
         df = np.array([len(distances) for _, distances in added], int)
         f = np.array([covariance.wald(*pair) for pair in added])
         return {
@@ -54,6 +55,21 @@ def _marginal(fit: LeastSquares, design: Design) -> Iterator[tuple[Floats, Float
         else:  # which columns are aliased depends on which others are there
             others = sorted(set(range(1, design.width - 1)) - {*above, *own})
             directions = _added_directions(fit, design, others, own)
+        yield directions, directions @ fit.effects
+
+
+def _averaged(fit: LeastSquares, design: Design) -> Iterator[tuple[Floats, Floats]]:
+    """After all the other terms, with the levels of the factors that it crosses weighed alike."""
+    if not fit.basis.kept.all():
+        raise HatlineError(
+            "Type 3 sums of squares need every coefficient, and some could not be estimated, as "
+            "where a combination of levels has no rows. Use type 2, or remove the dependent term."
+        )
+    for rows in design.averaged_terms():
+        directions: Floats = np.empty((0, fit.basis.rank))
+        if len(rows):
+            restrictions = np.column_stack([rows[:, design.coefficients], np.zeros(len(rows))])
+            directions = orthonormal(restrictions, design, fit.basis, fit.plane)[0]
         yield directions, directions @ fit.effects
 
 

@@ -154,13 +154,14 @@ class Moments:
 
     def problems(self, which: Any) -> Moments:
         """Some of a batch."""
-        parts = self.count, self.shift, self.gram, self.rounding_scale
+        parts: Any = self.count, self.shift, self.gram, self.rounding_scale
         count, shift, gram, scale = (part[..., which] for part in parts)
         grain = None if self.grain is None else self.grain[:, which]
         return Moments(count, shift, gram, scale, None, self.plain_error[which], grain)
 
     def select(self, columns: Integers) -> Moments:
-        exponents, grain = (v if v is None else v[columns] for v in (self.exponents, self.grain))
+        exponents = None if self.exponents is None else self.exponents[columns]
+        grain = None if self.grain is None else self.grain[columns]
         gram = self.gram[np.ix_(columns, columns)]
         shift, scale = self.shift[columns], self.rounding_scale[columns]
         return Moments(self.count, shift, gram, scale, exponents, self.plain_error, grain)

@@ -46,7 +46,7 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
         model[name] = (
             "cv" if isinstance(model[name], str) else np.array(model[name], float).tolist()
         )
-    if np.ndim(model.get("quantile")):
+    if np.ndim(model.get("quantile", 0)):
         model["quantile"] = tuple(map(float, model["quantile"]))
     if "cluster" in model:
         model["cluster"] = _one_or_two(model["cluster"])

@@ -13,7 +13,7 @@ from hatline.design.design import Batch, Design
 from hatline.design.screening import Missing, Usable, complete
 from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError
-from hatline.linalg.double import Double, Integers, Mask
+from hatline.linalg.double import Double, Integers
 from hatline.linalg.grouping import GroupMoments, group_moments
 from hatline.passes.groups import Keys, groups_of, rows_of_groups, united
 from hatline.passes.held import Held
@@ -132,16 +132,11 @@ def _places(by: Sequence[str], wanted: Keys, batch: Batch) -> Integers:
 
 
 def _only(by: Sequence[str], wanted: Keys, batch: Batch) -> Batch:
-    return _taken(batch, _places(by, wanted, batch) >= 0)
-
-
-def _taken(batch: Batch, keep: Mask) -> Batch:
-    offset = batch.offset if isinstance(batch.offset, float) else batch.offset[keep]
-    return Batch(batch.rows.take(np.flatnonzero(keep)), batch.usable.only(keep), offset)
+    return batch.only(_places(by, wanted, batch) >= 0)
 
 
 def _held(
     by: Sequence[str], wanted: Keys, clusters: Sequence[str], batch: Batch
 ) -> tuple[Integers, Held]:
     places = _places(by, wanted, batch)
-    return places[places >= 0], Held.of(_taken(batch, places >= 0), clusters)
+    return places[places >= 0], Held.of(batch.only(places >= 0), clusters)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, widen
 from hatline.passes.groups import distinct, groups_of
 from hatline.passes.passes import Passes
 from hatline.passes.survey import Tally
-from hatline.sources.source import Block, Request, Source
+from hatline.sources.memory import OneBlock
+from hatline.sources.source import Block
 
 
 @dataclass(slots=True)
@@ -38,13 +39,13 @@ class Held:
     def joined(cls, parts: Sequence[Held]) -> Held:
         """With whole numbers in place of the labels."""
         parts = [part for part in parts if len(part.Z)] or parts
-        first, matrices = parts[0], [part.Z for part in parts]
+        first, matrices = parts[0], list[Any](part.Z for part in parts)
         if any(isinstance(matrix, Double) for matrix in matrices):
             halves = zip(*((m.high, m.low) for m in map(widened, matrices)), strict=True)
             Z: Numbers = Double(*map(np.concatenate, halves))
         else:
             Z = np.concatenate(matrices) if len(parts) > 1 else first.Z
-        weights = None if first.weights is None else np.concatenate([p.weights for p in parts])  # type: ignore[arg-type]
+        weights = None if first.weights is None else np.hstack(list[Any](p.weights for p in parts))
         columns = {name: np.concatenate([p.labels[name] for p in parts]) for name in first.labels}
         return cls(Z, weights, {name: distinct([v])[1] for name, v in columns.items()})
 
@@ -59,7 +60,7 @@ class Held:
         }
         own = _Formed(design.width, design.intercept, weights, masks=design.computed())
         tally = Tally(len(rows), len(rows), 0, {}, 0.0)
-        return Passes(_OneBlock(Block(columns, 0, len(rows), False)), own, tally)
+        return Passes(OneBlock(Block(columns, 0, len(rows), False)), own, tally)
 
 
 def label_key(name: str) -> str:
@@ -73,11 +74,3 @@ class _Formed(MatrixDesign):
 
     def computed(self) -> tuple[Mask, Mask] | None:
         return self.masks
-
-
-class _OneBlock(Source):
-    def __init__(self, block: Block) -> None:
-        self.block, self.names = block, list(block.columns)
-
-    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
-        yield lambda: self.block

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -118,6 +119,13 @@ class Model(ABC):
 
     def rows(self) -> Passes:
         return self.passes
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether `at_minimum` gives the fit."""
+        with suppress(HatlineError):
+            return bool(self.at_minimum(""))
+        return False
 
     def at_minimum(self, what: str) -> LeastSquares:
         """The least-squares fit, for something that is defined for no other."""

@@ -19,7 +19,7 @@ from hatline.errors import BadRow, HatlineError, counted, listed, quoted, settin
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import t_multiplier
 from hatline.linalg.double import Floats, Mask
-from hatline.options import FRACTION, Options, one_of, require
+from hatline.options import FRACTION, Options, require
 from hatline.results.extrapolation import extrapolation_warning, first_ranges, suspects
 from hatline.results.model import Model
 from hatline.solvers.basis import Basis
@@ -42,7 +42,7 @@ class Interval:
 
 
 def interval_of(model: Model, source: Source, kind: str, level: float, weights: Any) -> Interval:
-    require("kind", kind, one_of("prediction", "confidence"))
+    """A "reading" is a prediction interval from any fit, with its sigma taken as it is."""
     require("level", level, FRACTION)
     covariance = model.required_covariance("An interval")
     if model.design.absorbed:
@@ -52,17 +52,22 @@ def interval_of(model: Model, source: Source, kind: str, level: float, weights: 
         )
     if kind == "prediction":
         model.at_minimum("A prediction interval")
+    if kind != "confidence":
         weights = _new_weights(model.design, source, weights)
     elif weights is not None:
         raise HatlineError("A confidence interval does not depend on weights. Leave them out.")
     selection = _selection(source, weights if isinstance(weights, str) else None)
-    noise = model.sigma if kind == "prediction" else 0.0
+    noise = 0.0 if kind == "confidence" else model.sigma
     multiplier = t_multiplier(level, covariance.df)
     return Interval(covariance, multiplier, noise, 1.0 if weights is None else weights, selection)
 
 
 def predictions(
-    model: Model, source: Source, interval: Interval | None = None, plane: Plane | None = None
+    model: Model,
+    source: Source,
+    interval: Interval | None = None,
+    plane: Plane | None = None,
+    is_quiet: bool = False,
 ) -> Iterator[Floats]:
     """With NaN, and one warning, for rows that cannot be predicted."""
     if (fit := model.base_fit) and np.isnan(model.coef[fit.basis.kept]).any():
@@ -89,6 +94,8 @@ def predictions(
         yield result
     if interval and np.ndim(interval.weights) and len(interval.weights) != rows:
         raise _unequal_weights(interval.weights)
+    if is_quiet:
+        return
     if lost:
         warn(f"Could not predict {counted(lost, 'row')}, and gave NaN: {listed(list(reasons))}.")
     if reached and (doubt := extrapolation_warning(reached, model.passes)):

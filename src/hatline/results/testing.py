@@ -28,10 +28,21 @@ def tested(model: Model, hypotheses: Sequence[str]) -> WaldTest:
         raise HatlineError('Give at least one hypothesis: test("a = b", "c = 0").')
     model.required_covariance("A test")
     names = model.design.names
-    restrictions = np.array([restriction(text, names) for text in hypotheses])
+    restrictions = np.vstack([_restrictions(model, text) for text in hypotheses])
     for j in np.flatnonzero(restrictions[:, :-1].any(axis=0) & np.isnan(model.coef)):
         raise HatlineError(f"{quoted(names[j])} could not be estimated, so it cannot be tested.")
     return _wald(model, *_directions(model, restrictions))
+
+
+def _restrictions(model: Model, text: str) -> Floats:
+    """A term's name alone says that all its coefficients are 0."""
+    design = model.design
+    terms = {name.replace(" ", ""): own for name, own in design.terms.items()}
+    own = terms.get(text.replace(" ", "")) if isinstance(text, str) else None
+    places = [j - design.coefficients.start for j in own or ()]
+    if not (estimated := [j for j in places if not np.isnan(model.coef[j])] or places):
+        return restriction(text, design.names)[None]
+    return all_zero(estimated, len(model.coef))
 
 
 def nested_test(first: Model, second: Model) -> WaldTest | None:

@@ -77,12 +77,13 @@ def refine(solution: Solution, passes: Passes, which: Mask, basis_error: float) 
 
 def _are_perfect(solution: Solution, passes: Passes, which: Mask) -> Mask:
     (_, noise, rounding), residuals = negligible_lengths(solution), solution.residual_lengths
-    is_perfect = which & (residuals <= noise)
+    is_perfect = which & (residuals <= np.maximum(noise, rounding))
     if is_perfect.any():
         grain = solution.moments.grain
         grain = np.min(list(passes.map(_grain)), axis=0) if grain is None else grain
-        is_perfect &= is_unseen(noise, grain[len(solution.kept) :], solution.moments.count)
-    for j in np.flatnonzero(which & (noise < residuals) & (residuals <= rounding)):
+        longest = np.maximum(residuals, noise)
+        is_perfect &= is_unseen(longest, grain[len(solution.kept) :], solution.moments.count)
+    for j in np.flatnonzero(is_perfect & (noise < residuals)):
         # If errors e in the response made the residuals, then rᵀWr = rᵀWe ≤ |r|ᵀW|e|. So the
         # rounding of a huge row cannot excuse the residuals of others.
         unit = exponent_above(solution.cancelled_lengths[j])

@@ -76,6 +76,16 @@ class MemorySource(Source):
             yield start, min(step, self.size - start), large
 
 
+class OneBlock(Source):
+    """Columns that are already converted, and that nothing else can change."""
+
+    def __init__(self, block: Block) -> None:
+        self.block, self.names = block, list(block.columns)
+
+    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
+        yield lambda: self.block
+
+
 def block_of(
     columns: Mapping[str, Any], request: Request, start: int, size: int, large: bool
 ) -> Block:

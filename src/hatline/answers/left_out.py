@@ -1,0 +1,144 @@
+"""Cross-validation: each row's error when it, or its fold, is left out of the fit.
+
+Least squares needs no refitting. Without one row, that row's residual becomes r / (1 - leverage).
+Without a fold whose rows of Q have the moments G and QᵀWr = s, θ moves by -(I - G)⁻¹ s.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hatline.answers.scoring import Score
+from hatline.answers.settings import with_labels
+from hatline.design.design import Batch
+from hatline.errors import HatlineError, counted, warn
+from hatline.inference.aliasing import undetermined
+from hatline.inference.influence import leverage
+from hatline.linalg.double import Floats
+from hatline.passes.folds import Folds
+from hatline.passes.groups import distinct, rows_of_groups
+from hatline.passes.passes import Passes
+from hatline.results.model import Model
+from hatline.solvers.least_squares import LeastSquares
+from hatline.solvers.plane import Plane
+
+MOST_FITS = 1000
+UNSUPPORTED = 1e-10  # the other rows hold less than this share of a direction of θ: none of it
+
+
+def cross_validated(model: Model, how: Any) -> dict[str, list[Any]]:
+    passes, count = model.rows(), model.nobs
+    if model.is_least_squares and how is None:
+        total = passes.sum(
+            partial(_one_at_a_time, model.least_squares), model.least_squares.is_exact
+        )
+    elif model.design.absorbed or model.design.endogenous:
+        raise HatlineError(
+            "With instruments there is no cross-validation, and with absorbed effects only one row "
+            "at a time. Fit some of the rows with subset, and score() the others."
+        )
+    else:
+        if not isinstance(how, str) and (how or count) > min(count, MOST_FITS):
+            raise HatlineError(
+                f"This would take {how or count:,} fits to {counted(count, 'row')}. Give fewer "
+                f"folds: no more than the rows, and at most {MOST_FITS:,}."
+            )
+        folds = Folds(how or count)
+        passes = folds.prepare(with_labels(passes, [how] if isinstance(how, str) else []))
+        sizes = passes.reduce(partial(_sizes, folds), _added)
+        if not 2 <= len(sizes) <= MOST_FITS and how is not None:
+            raise HatlineError(f"There are {len(sizes):,} folds. Give from 2 to {MOST_FITS:,}.")
+        way = _updated if model.is_least_squares else _refitted
+        first, *others = way(model, passes, folds, sizes)
+        total = sum(others, first)
+    if unscored := count - int(total.moments.count):
+        warn(
+            f"Left out {counted(unscored, 'row')} that the other rows cannot predict, such as the "
+            "only ones of a level, or that belong to no fold."
+        )
+    return total.table()
+
+
+def _score(plane: Plane, batch: Batch, residuals: Floats, errors: Floats) -> Score:
+    return Score(plane.fitted(batch) + residuals, errors)
+
+
+def _one_at_a_time(fit: LeastSquares, batch: Batch) -> Score:
+    residuals = fit.plane.residuals(batch)
+    return _score(fit.plane, batch, residuals, residuals / (1 - leverage(fit.basis, batch)))
+
+
+def _members(folds: Folds, batch: Batch) -> Iterator[tuple[Any, Any]]:
+    """Each fold that has rows in the batch, with their places."""
+    if batch.rows.size:
+        (keys,), codes = distinct([folds.of(batch)])
+        yield from zip(keys.tolist(), rows_of_groups(codes, len(keys)), strict=True)
+
+
+def _sizes(folds: Folds, batch: Batch) -> dict[Any, int]:
+    return {key: len(rows) for key, rows in _members(folds, batch)}
+
+
+def _added(first: dict[Any, Any], second: dict[Any, Any]) -> dict[Any, Any]:
+    return first | {
+        key: first[key] + part if key in first else part for key, part in second.items()
+    }
+
+
+def _updated(model: Model, passes: Passes, folds: Folds, _: Any) -> list[Score]:
+    fit, moves = model.least_squares, {}
+    for key, sums in passes.reduce(partial(_fold_sums, fit, folds), _added, fit.is_exact).items():
+        shares, axes = np.linalg.eigh(np.eye(fit.basis.rank) - sums[:-1])
+        held = shares > UNSUPPORTED
+        step = axes[:, held] @ (sums[-1] @ axes[:, held] / shares[held])
+        moves[key] = np.column_stack([step, axes[:, ~held]])
+    return [passes.sum(partial(_fold_errors, fit, folds, moves), fit.is_exact)]
+
+
+def _fold_sums(fit: LeastSquares, folds: Folds, batch: Batch) -> dict[Any, Floats]:
+    """For each fold, G with s below it."""
+    sums = {}
+    for key, places in _members(folds, batch):
+        rows = batch.rows.take(places)
+        view, residuals = fit.basis.view(rows), rows.times(fit.plane.shift, fit.plane.direction)
+        pulls = residuals if rows.weights is None else rows.weights * residuals
+        sums[key] = np.vstack([view.gram(rows.weights), view.transposed_times(pulls)])
+    return sums
+
+
+def _fold_errors(fit: LeastSquares, folds: Folds, moves: dict[Any, Floats], batch: Batch) -> Score:
+    residuals = fit.plane.residuals(batch)
+    errors = residuals.copy()
+    for key, places in _members(folds, batch):
+        rows = batch.rows.take(places)
+        changes = rows.times(fit.basis.shift, fit.basis.whitener @ moves[key])
+        unsupported = (changes[:, 1:] ** 2).sum(axis=1) * (
+            1.0 if rows.weights is None else rows.weights
+        )
+        errors[places] += np.where(unsupported > UNSUPPORTED**1.5, np.nan, changes[:, 0])
+    return _score(fit.plane, batch, residuals, errors)
+
+
+def _refitted(model: Model, passes: Passes, folds: Folds, sizes: dict[Any, int]) -> Iterator[Score]:
+    for key, size in sizes.items():
+        training = passes.through(partial(_fold, folds, key, False))
+        training.tally = replace(passes.tally, used=sum(sizes.values()) - size)
+        (own,) = type(model).fit(training, model.options)
+        fit = own.base_fit if np.isnan(own.coef).any() else None
+        on_batch = partial(_held_out, own.estimate.plane, fit)
+        yield passes.through(partial(_fold, folds, key, True)).sum(
+            on_batch, own.estimate.plane.exact
+        )
+
+
+def _fold(folds: Folds, key: Any, is_inside: bool, batch: Batch) -> Batch:
+    return batch.only((folds.of(batch) == key) == is_inside) if batch.rows.size else batch
+
+
+def _held_out(plane: Plane, aliased: LeastSquares | None, batch: Batch) -> Score:
+    residuals = plane.residuals(batch)
+    unknown = undetermined(aliased, batch) if aliased else False
+    return _score(plane, batch, residuals, np.where(unknown, np.nan, residuals))

@@ -1,0 +1,102 @@
+"""How well a model predicts: on any rows that have a response."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hatline.design.design import Design
+from hatline.errors import HatlineError, counted, warn
+from hatline.formula.evaluation import as_numbers
+from hatline.linalg.double import Floats, lengths, rounded
+from hatline.linalg.moments import Moments, in_range, moments_of
+from hatline.linalg.rows import Rows
+from hatline.results.model import Model
+from hatline.results.prediction import predictions
+from hatline.sources.conversion import one_column
+from hatline.sources.source import Block, Request, Source, merged_pairwise
+from hatline.sources.wrappers import Beside, Wrapper
+
+
+class Score:
+    """Sums over the rows that have both a response and a prediction. They add across blocks."""
+
+    def __init__(self, y: Floats, errors: Floats) -> None:
+        is_scored = np.isfinite(y) & np.isfinite(errors)
+        self.skipped = len(y) - int(np.count_nonzero(is_scored))
+        y, errors = (y[is_scored], errors[is_scored]) if self.skipped else (y, errors)
+        self.length, self.absolute = float(lengths(errors)), float(abs(errors).sum())
+        self.moments: Moments = moments_of(
+            Rows(len(y), 2, [y]), exact=len(y) > 0 and is_extreme(y)
+        ).widened()
+
+    def __add__(self, other: Score) -> Score:
+        total = copy(self)
+        total.skipped, total.absolute = self.skipped + other.skipped, self.absolute + other.absolute
+        total.length, total.moments = (
+            math.hypot(self.length, other.length),
+            self.moments + other.moments,
+        )
+        return total
+
+    def table(self) -> dict[str, list[Any]]:
+        """R² is about the mean of the rows scored, and so may be below 0."""
+        if not (count := int(self.moments.count)):
+            raise HatlineError(
+                "No row has both a response and a prediction, so none can be scored."
+            )
+        spread = float(self.moments.lengths()[0][1])
+        r2 = 1 - (self.length / spread) ** 2 if spread else math.nan
+        rmse, mae = self.length / math.sqrt(count), self.absolute / count
+        return {"nobs": [count], "rmse": [rmse], "mae": [mae], "r2": [r2]}
+
+
+def is_extreme(y: Floats) -> bool:
+    """Whether its squares could overflow or vanish, which only exact moments guard against."""
+    return not in_range(np.array([float(y @ y)]))
+
+
+def score(model: Model, source: Source, y: Any) -> dict[str, list[Any]]:
+    """The response is in the table, unless `y` is given."""
+    if y is not None:
+        source = Beside(source, {GIVEN: one_column(y, "y")})
+    observed = _Observed(source, model.design, y is not None)
+    with np.errstate(all="ignore"):
+        pairs = ((observed.values.popleft(), fitted) for fitted in predictions(model, observed))
+        total = merged_pairwise((Score(own, own - fitted) for own, fitted in pairs), Score.__add__)
+    if total.skipped:
+        warn(f"Left out {counted(total.skipped, 'row')} with no response or no prediction.")
+    return total.table()
+
+
+GIVEN = "y___"  # the key of a response that is given apart from the table
+
+
+class _Observed(Wrapper):
+    """The pass that predicts also sets aside each block's responses."""
+
+    def __init__(self, table: Source, design: Design, is_given: bool) -> None:
+        super().__init__(table)
+        self.design, self.is_given, self.values = design, is_given, deque[Floats]()
+
+    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
+        return self.table.readers(request)
+
+    def run(self, function: Callable[[Block], Any], request: Request) -> Iterator[Any]:
+        wanted: Request = {GIVEN: "number"} if self.is_given else self.design.response_request()
+        on_block = partial(_with_response, function, None if self.is_given else self.design)
+        for result, values in self.table.run(on_block, {**wanted, **request}):
+            self.values.append(values)
+            yield result
+
+
+@np.errstate(all="ignore")
+def _with_response(function: Callable[[Block], Any], design: Design | None, block: Block) -> Any:
+    values = design.observed(block) if design else as_numbers(block.columns[GIVEN], "y")
+    return function(block), rounded(values).astype(float, copy=False)

@@ -1,0 +1,154 @@
+"""The values at which a question holds some columns, and the groups in which it is asked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hatline.design.design import Batch, Design
+from hatline.design.holdings import conformed, role_for
+from hatline.design.screening import Usable
+from hatline.errors import HatlineError, quoted, suggestion
+from hatline.linalg.double import Integers
+from hatline.passes.passes import Passes
+from hatline.sources.columns import Column, Labels, as_labels, date_labels
+from hatline.sources.source import plain_name
+from hatline.sources.tables import frame_source
+
+MOST_LEVELS = 1000
+
+
+class Value(NamedTuple):
+    name: str  # as the name of a level
+    shown: Any  # in a table
+    column: Column  # of one row
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A value for each of some columns."""
+
+    values: Mapping[str, Value]
+
+    @classmethod
+    def every(cls, choices: Mapping[str, Sequence[Value]]) -> list[Setting]:
+        """Each combination, with the last column varying fastest."""
+        return [
+            cls(dict(zip(choices, values, strict=True))) for values in product(*choices.values())
+        ]
+
+    def applied(self, usable: Usable) -> Usable:
+        columns = {name: _repeated(v.column, usable.size) for name, v in self.values.items()}
+        return replace(usable, columns=usable.columns | columns)
+
+
+def input_named(design: Design, name: Any) -> str:
+    """The model's own spelling of a column that its terms use."""
+    inputs = list(dict.fromkeys(column for columns in design.term_inputs for column in columns))
+    if not inputs and design.column_names:
+        raise HatlineError("A model of an array has no named columns to set. Fit a frame instead.")
+    if not isinstance(name, str):
+        raise HatlineError(f"Give the name of a column, not a {type(name).__name__}.")
+    for own in [name] * (name in inputs) + [n for n in inputs if plain_name(n) == plain_name(name)]:
+        return own
+    raise HatlineError(
+        f"The model's terms use no column {quoted(name)}. {suggestion(name, inputs)}"
+    )
+
+
+def given_values(design: Design, at: Any) -> dict[str, list[Value]]:
+    """From `at`, which has a value or a list of them for each of some columns."""
+    if at is not None and not isinstance(at, Mapping):
+        raise HatlineError('at gives values by column: at={"age": [20, 40], "city": "Lyon"}.')
+    choices = {}
+    for key, given in (at or {}).items():
+        name, values = input_named(design, key), list(given) if np.ndim(given) else [given]
+        request = {name: role_for(design.roles.get(name, "number"))}
+        blocks = [next(frame_source({name: [value]}).readers(request))() for value in values]
+        columns = [conformed(block, design.roles).columns[name] for block in blocks]
+        if not values or any(as_labels(column).codes[0] < 0 for column in columns):
+            raise HatlineError(f"at needs a value for {quoted(name)}, and none that is missing.")
+        choices[name] = [Value(str(v), v, c) for v, c in zip(values, columns, strict=True)]
+    return choices
+
+
+def with_labels(passes: Passes, names: Sequence[str]) -> Passes:
+    """The same rows with these columns of the table too, less any rows where they are missing."""
+    reader = copy(passes.reader or passes.design)
+    if not (further := [name for name in names if name not in reader.request()]):
+        return passes
+    passes.sum(_size)  # the proof that the rows are unchanged knows only the fit's own columns
+    reader.labels = (*reader.labels, *further)
+    return replace(passes, reader=reader)
+
+
+def values_in(passes: Passes, names: Sequence[str]) -> dict[str, list[Value]]:
+    """The distinct values of each column in the rows used, in level order."""
+    if not names:
+        return {}
+    found = passes.weighted_by_counts().reduce(partial(_levels, names), _united)
+    return {name: [found[name][key] for key in sorted(found[name])] for name in names}
+
+
+def places_among(values: Sequence[Value], usable: Usable, name: str) -> Integers:
+    """Which of the values each row has."""
+    labels, place = _labels(usable, name), {value.name: k for k, value in enumerate(values)}
+    return np.array([place.get(level, 0) for level in labels.levels], int)[labels.codes]
+
+
+Found = dict[str, dict[tuple[float, str], Value]]
+
+
+def _levels(names: Sequence[str], batch: Batch) -> Found:
+    found: Found = {name: {} for name in names}
+    for name in names:
+        labels, column = _labels(batch.usable, name), batch.usable.columns[name]
+        rows = np.full(len(labels.levels), -1)
+        rows[labels.codes] = np.arange(len(labels.codes))
+        _check_count(name, int((rows >= 0).sum()))
+        is_number = not (isinstance(column, Labels) or name in batch.usable.block.dates)
+        for code in np.flatnonzero(rows >= 0).tolist():
+            level, rank = labels.levels[code], 0 if labels.ranks is None else labels.ranks[code]
+            shown = (
+                (float(rank) if "." in level or "e" in level else int(level))
+                if is_number
+                else level
+            )
+            found[name][rank, level] = Value(level, shown, column[rows[[code]]])
+    return found
+
+
+def _united(first: Found, second: Found) -> Found:
+    for name in first:
+        _check_count(name, len(first[name].keys() | second[name].keys()))
+    return {name: second[name] | first[name] for name in first}
+
+
+def _check_count(name: str, count: int) -> None:
+    if count > MOST_LEVELS:
+        raise HatlineError(
+            f"{quoted(name)} has over {MOST_LEVELS:,} values, too many for a row each. "
+            "Choose some of them with at."
+        )
+
+
+def _labels(usable: Usable, name: str) -> Labels:
+    column = usable.columns[name]
+    is_dates = name in usable.block.dates and not isinstance(column, Labels)
+    return date_labels(column) if is_dates else as_labels(column)  # type: ignore[arg-type]
+
+
+def _repeated(column: Column, size: int) -> Column:
+    if isinstance(column, np.ndarray):
+        return np.broadcast_to(column, size)
+    return column[np.zeros(size, np.intp)]
+
+
+def _size(batch: Batch) -> int:
+    return batch.rows.size
