@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import hatline as hl
+from hatline.fitting.resistant import resistant_fit
 from hatline.present.report.findings import findings_of
 from hatline.results.diagnosis import diagnosis_of
 
@@ -17,6 +18,7 @@ METHODS = {
     "median": {"loss": "absolute"},
     "quantile": {"quantile": 0.8},
     "huber": {"loss": "huber"},
+    "mm": {"loss": "mm"},
     "lasso": {"lasso": 0.3},
     "ridge": {"ridge": 1.0},
 }
@@ -25,7 +27,8 @@ each_method = pytest.mark.parametrize("options", METHODS.values(), ids=METHODS)
 
 def said(y, formula="y ~ x + z", tone="doubt", columns=(), **options):
     table = {"x": X, "z": Z, "firm": FIRM, "year": YEAR, "y": y} | dict(columns)
-    findings = findings_of(diagnosis_of(hl.fit(formula, table, **options)._model))
+    model = hl.fit(formula, table, **options)._model
+    findings = findings_of(diagnosis_of(model, resistant_fit(model)))
     return " ".join(f"{each.verdict} {each.advice}" for each in findings if each.tone == tone)
 
 
@@ -72,6 +75,18 @@ def test_a_far_response_is_named_and_is_a_doubt_unless_the_loss_resists_it():
 def test_a_far_predictor_is_caught(loss):
     x = np.where(np.arange(ROWS) == 17, 900, X)
     assert "leans heavily on row 18." in said(X + NOISE, columns={"x": x}, loss=loss)
+
+
+@pytest.mark.parametrize("loss", ["squared", "absolute", "huber", "mm"])
+def test_a_group_of_far_rows_that_hide_each_other_is_caught_or_resisted(loss):
+    is_far = np.arange(ROWS) % 60 == 0
+    x, y = np.where(is_far, 300 + Z, X), np.where(is_far, 0, X) + NOISE
+    found, fine = (said(y, columns={"x": x}, tone=tone, loss=loss) for tone in ("doubt", "fine"))
+    if loss == "mm":
+        assert not found and "resists rows 1, 61," in said(y, "y ~ x", "note", {"x": x}, loss=loss)
+    else:
+        assert "sets aside rows 1, 61, 121, 181, 241, 301 and 361," in found
+        assert "No single row" not in fine
 
 
 def test_rows_are_counted_as_in_the_table_whatever_is_left_out_or_repeated():

@@ -1,7 +1,7 @@
 """A fit's residuals, scaled and judged in the way that suits its method."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -18,6 +18,7 @@ from hatline.solvers.normal_equations import FEW_ROUNDINGS
 DOUBT = 0.01  # several checks are made, so each is held to a stricter level than 5%
 STRONG_COOK = 0.5  # Cook's distance at which a row is named
 HIGH_LEVERAGE = 0.5  # the same for a quantile fit, which has no such distance
+DISPUTED = 3  # standard errors between a slope and its resistant counterpart
 ROWS_A_BIN = 10  # at the median; a bin for another quantile has as many rows beyond the fit
 MANY_TIES = 0.05  # as a share of the rows
 ON_THE_FIT = 1e-9  # a residual this small beside the others is only rounding
@@ -33,6 +34,7 @@ class Diagnosis:
     model: Model
     family: Family
     rows: Highlights
+    resistant: Model | None = None  # a fit of the same model that outliers cannot sway
 
     @property
     def quantile(self) -> float | None:
@@ -120,6 +122,25 @@ class Diagnosis:
         return np.flatnonzero(self.rows.leverage == 1)
 
     @cached_property
+    def disputed(self) -> int | None:
+        """The slope that the resistant fit differs on most, if it differs by much."""
+        if self.resistant is None:
+            return None
+        first, errors = int(self.model.design.intercept), self.model.se
+        gaps = abs(self.resistant.coef - self.model.coef) / np.where(errors > 0, errors, np.nan)
+        places = _above(gaps[first:], DISPUTED)
+        return first + int(places[0]) if len(places) else None
+
+    @cached_property
+    def masked(self) -> Integers:
+        """Rows that move a slope together, though each may hide the others from Cook's distance."""
+        if self.resistant is None or self.disputed is None:
+            return np.zeros(0, dtype=int)
+        u = self.rows.root_weight * residuals_at(self.resistant, self.rows) / self.resistant.sigma
+        places = np.flatnonzero(self.resistant.row_weights(u) == 0)
+        return places[np.argsort(-(abs(u) * np.sqrt(self.rows.leverage))[places], kind="stable")]
+
+    @cached_property
     def outliers(self) -> Integers:
         """Rows so far out that normal errors would give none, in all but 1% of such tables."""
         limit = -ndtri(DOUBT / 2 / self.model.nobs)
@@ -204,12 +225,16 @@ class Diagnosis:
         return u * self.model.row_weights(u) if self.family == "resistant" else u
 
 
-def diagnosis_of(model: Model) -> Diagnosis:
+def diagnosis_of(model: Model, resistant: Model | None = None) -> Diagnosis:
     family = _family_of(model)
     has_leverage = family in _WITH_LEVERAGE and model.base_fit is not None
     if model.absorbed and not model.absorbed.gives_leverage:
         has_leverage = False
-    return Diagnosis(model, family, highlights_of(model, has_leverage))
+    rows = highlights_of(model, has_leverage)
+    if family == "resistant" and model.sigma > 0:  # a row that counts for nothing has no leverage
+        is_rejected = model.row_weights(rows.weighted / model.sigma) == 0
+        rows = replace(rows, leverage=np.where(is_rejected, 0.0, rows.leverage))
+    return Diagnosis(model, family, rows, resistant)
 
 
 def _family_of(model: Model) -> Family:

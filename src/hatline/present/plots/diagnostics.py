@@ -155,7 +155,7 @@ def _influence(diagnosis: Diagnosis, axes: Axes) -> None:
     entries += _danger_line(diagnosis, axes)
     if entries:
         legend(axes, entries)
-    named = np.append(diagnosis.decisive, diagnosis.influential)
+    named = np.hstack([diagnosis.decisive, diagnosis.influential, diagnosis.masked])
     if not len(named) and diagnosis.family == "squares":
         named = np.argsort(-np.nan_to_num(diagnosis.distances))[:3]
     _name_rows(axes, diagnosis, named, rows.leverage, heights)

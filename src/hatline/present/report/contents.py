@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import matplotlib.style
 
 from hatline.errors import HatlineError, counted, listed
+from hatline.fitting.resistant import resistant_fit
 from hatline.present.plots.canvas import Panel, drawn
 from hatline.present.plots.coefficients import coefficient_panels, quantile_panels
 from hatline.present.plots.diagnostics import (
@@ -65,7 +66,7 @@ def overview_of(models: Sequence[Model]) -> Overview:
 
 
 def chapter_of(model: Model) -> Chapter:
-    diagnosis = diagnosis_of(model)
+    diagnosis = diagnosis_of(model, resistant_fit(model))
     leading, diagnostics = _leading_panels(diagnosis), diagnostic_panels(diagnosis)
     if is_drawn_along_its_input(diagnosis):
         leading.insert(0, diagnostics.pop(0))

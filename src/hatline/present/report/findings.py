@@ -13,7 +13,7 @@ from hatline.linalg.double import Integers
 from hatline.methods.instruments import WEAK
 from hatline.present.numbers import figure, p_phrase
 from hatline.results.assumptions import Assumptions
-from hatline.results.diagnosis import DOUBT, HIGH_LEVERAGE, STRONG_COOK, Diagnosis
+from hatline.results.diagnosis import DISPUTED, DOUBT, HIGH_LEVERAGE, STRONG_COOK, Diagnosis
 
 MANY_ROWS = 10_000
 FEWEST_BEYOND = 5  # rows beyond a quantile fit, for each coefficient
@@ -162,9 +162,29 @@ def _influence(diagnosis: Diagnosis, _: Assumptions) -> Iterator[Finding]:
     if len(strong := np.setdiff1d(diagnosis.influential, decisive, assume_unique=True)):
         verdict = f"The fit leans heavily on {_rows(diagnosis, strong)}."
         yield Finding("doubt", verdict, advice, evidence)
-    else:
-        verdict = f"No {'other' if len(decisive) else 'single'} row sways the fit."
-        yield Finding("fine", verdict, "", evidence)
+    elif not len(diagnosis.masked):
+        verdict = f"No {'other' if len(decisive) else 'single'} row sways the fit"
+        if diagnosis.resistant and diagnosis.disputed is None:
+            yield Finding("fine", f"{verdict}, and a resistant fit agrees with it.", "", evidence)
+        else:
+            caution = (
+                "" if diagnosis.model.options.loss == "mm" else "Several together still might."
+            )
+            yield Finding("fine", f"{verdict}.", caution, evidence)
+
+
+def _masking(diagnosis: Diagnosis, _: Assumptions) -> Iterator[Finding]:
+    model, resistant, slope = diagnosis.model, diagnosis.resistant, diagnosis.disputed
+    if resistant is None or slope is None or not len(masked := diagnosis.masked):
+        return
+    own, other = (figure(each.coef[slope], 3) for each in (model, resistant))
+    yield Finding(
+        "doubt",
+        f"A resistant fit, which sets aside {_rows(diagnosis, masked)}, puts the coefficient of "
+        f"{quoted(model.design.names[slope])} at {other}, not {own}.",
+        f"Check those rows, or fit with {setting('loss', 'mm')}.",
+        f"a difference of over {DISPUTED} standard errors",
+    )
 
 
 def _outliers(diagnosis: Diagnosis, _: Assumptions) -> Iterator[Finding]:
@@ -255,9 +275,9 @@ def _rows(diagnosis: Diagnosis, places: Integers) -> str:
 
 
 _CHECKS: dict[str, list[Callable[[Diagnosis, Assumptions], Iterator[Finding]]]] = {
-    "squares": [_curve, _spread, _neighbours, _normality, _influence],
-    "resistant": [_curve, _spread, _neighbours, _outliers, _influence],
-    "quantile": [_curve_unless_tied, _neighbours, _enough_beyond, _influence],
+    "squares": [_curve, _spread, _neighbours, _normality, _influence, _masking],
+    "resistant": [_curve, _spread, _neighbours, _outliers, _influence, _masking],
+    "quantile": [_curve_unless_tied, _neighbours, _enough_beyond, _influence, _masking],
     "penalised": [_curve, _neighbours, _outliers, _flattery],
     "absorbed": [_curve, _spread, _neighbours, _outliers, _influence],
     "instruments": [_instruments, _curve, _spread, _neighbours, _outliers],
