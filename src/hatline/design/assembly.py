@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hatline.design.columns import ONES
 from hatline.design.layout import Span
 from hatline.design.screening import Usable
 from hatline.formula.dual import combined, in_precision
@@ -49,7 +50,7 @@ def rows_of(entries: Sequence[Entry], Y: Sequence[Numbers], usable: Usable, widt
     rows = Rows(usable.size, width, pieces, usable.row_weights, usable.block.large)
     if len(dense) < len(entries):
         rows.sparse = _sparse([entry for entry in entries if entry.steps is not None])
-        rows.places = np.array([0, *(e.column for e in dense), *range(width - len(Y), width)])
+        rows.places = np.array([ONES, *(e.column for e in dense), *range(width - len(Y), width)])
     return rows
 
 

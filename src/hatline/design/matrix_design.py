@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.columns import ONES
 from hatline.design.design import INTERCEPT, Batch, Design, zero_column
 from hatline.design.levels import Levels
 from hatline.design.ranges import UNSEEN, Ranges
@@ -107,7 +108,7 @@ class MatrixDesign(Design):
         rows = Rows(usable.size, self.width, Y, usable.row_weights, usable.block.large)
         if isinstance(X, Sparse):
             rows.sparse = Sparse(X.starts, X.indices + 1, X.values)
-            rows.places = np.array([0, *range(self.width - len(Y), self.width)])
+            rows.places = np.array([ONES, *range(self.width - len(Y), self.width)])
         elif self.width > 1 + len(Y):
             rows.dense.insert(0, as_numbers(X, "X"))
         return Batch(rows, usable)

@@ -18,6 +18,7 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 _ISO = re.compile(r"\d{4}-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?)?)?")
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _DAY = 86_400  # seconds
+_FIRST, _LAST = -719_000 * _DAY, 2_932_000 * _DAY  # just inside the years that Python can name
 
 
 def is_date(text: str) -> bool:
@@ -70,6 +71,7 @@ def _offsets(seconds: Integers, zone: dt.tzinfo, step: int = _DAY) -> Integers:
     """How far the zone's clocks are ahead of UTC. Only where they change is a closer look taken."""
 
     def offset(second: int) -> int:
+        second = min(max(second, _FIRST), _LAST)
         ahead = (_EPOCH + dt.timedelta(seconds=second)).astimezone(zone).utcoffset()
         return int(ahead.total_seconds()) if ahead else 0
 

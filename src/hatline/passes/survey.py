@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hatline.design.columns import ONES
 from hatline.design.design import Design
 from hatline.design.holdings import holdings
 from hatline.design.levels import Levels, levels_in, united
@@ -177,4 +178,4 @@ def _places(narrow: Design, wide: Design) -> Integers:
     """Where the columns of one design stand in another."""
     place = {key: j for j, key in enumerate(wide.column_keys, 1)}
     responses = range(wide.width)[wide.columns.responses]
-    return np.array([0, *(place[key] for key in narrow.column_keys), *responses])
+    return np.array([ONES, *(place[key] for key in narrow.column_keys), *responses])
