@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import hatline as hl
+from hatline.solvers.quantile.search import MOST_REPEATS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Gradient descent stopped short")
 
@@ -84,6 +85,29 @@ def test_least_squares_takes_any_number_of_repeats_and_the_rest_have_a_limit():
     assert_allclose(many.se, few.se / 1e5)
     with pytest.raises(hl.HatlineError, match="the limit is 2,000,000,000"):
         hl.fit("y ~ x", TABLE, frequencies="f * 1e10", cov="HAC")
+
+
+def test_a_quantile_of_very_many_repeats_is_that_of_the_rows_repeated():
+    x, w, noise = random.uniform(1, 2, (3, 4000))
+    table = pd.DataFrame({"x": x, "w": w, "y": x * noise, "f": random.integers(1, 55, 4000)})
+    fit = hl.fit("y ~ x", table, frequencies="f", weights="w", quantile=0.37)
+    repeated = table.loc[table.index.repeat(table.f)]
+    assert fit.nobs - len(table) > MOST_REPEATS
+    assert_alike(fit, hl.fit("y ~ x", repeated, weights="w", quantile=0.37))
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x | k + g", {"cluster": "k"}),
+        ("y ~ g | x ~ w", {"cov": "HC1"}),
+        ("y ~ x", {"loss": "mm"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::hatline.HatlineWarning")
+def test_effects_instruments_and_mm_take_both(formula, options):
+    fit = hl.fit(formula, TABLE, frequencies="f", subset="x > 1.2", **options)
+    assert_alike(fit, hl.fit(formula, REPEATED[REPEATED.x > 1.2], **options))
 
 
 def test_the_notes_account_for_every_row():

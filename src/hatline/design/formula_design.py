@@ -15,7 +15,7 @@ from hatline.design.contrasts import averaged_effect
 from hatline.design.design import Batch, Design, zero_column
 from hatline.design.faults import first_fault
 from hatline.design.holdings import conformed, holdings
-from hatline.design.layout import check_width, spans_of, spans_of_numbers
+from hatline.design.layout import check_width, computed_columns, spans_of, spans_of_numbers
 from hatline.design.levels import Levels, doubts, in_order, named_bases
 from hatline.design.matrix_design import matrix_of_width
 from hatline.design.ranges import UNSEEN, Ranges
@@ -24,7 +24,6 @@ from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError, listed, quoted
 from hatline.formula.dual import Dual, in_precision, lifted
 from hatline.formula.formula import Formula
-from hatline.formula.kinds import check_kinds
 from hatline.formula.syntax import as_name
 from hatline.formula.terms import first_stage_of
 from hatline.formula.transforms.transform import Transform
@@ -109,8 +108,12 @@ class FormulaDesign(Design):
 
     @property
     def numeric_inputs(self) -> list[str]:
-        numeric = (v for v in self.formula.inputs if v.key not in self.levels)
-        names = dict.fromkeys(name for variable in numeric for name in variable.columns)
+        nodes = (
+            variable.multiplier if variable.key in self.levels else variable.argument
+            for variable in self.formula.inputs
+        )
+        parts = (part for node in nodes if node for part in node.walk())
+        names = dict.fromkeys(part.value for part in parts if part.kind == "name")
         return [name for name in names if self.roles.get(name) not in ("text", "category")]
 
     @property
@@ -171,17 +174,7 @@ class FormulaDesign(Design):
         return [other for other in keys if keys[term] < keys[other]]
 
     def computed(self) -> tuple[Mask, Mask] | None:
-        if self.is_plain:
-            return None
-        arithmetic, products = np.zeros((2, self.width), dtype=bool)
-        for span in self.spans:
-            numeric = [p.variable for p in span.parts if p.levels is None or p.variable.multiplier]
-            columns = slice(span.first, span.first + span.size)
-            arithmetic[columns] = len(numeric) > 1 or any(v.is_arithmetic for v in numeric)
-            products[columns] = any(len(span.parts) > 1 or v.is_product for v in numeric)
-        responses, offsets = self.formula.responses, self.formula.offsets
-        arithmetic[-len(responses) :] = [y.is_arithmetic or bool(offsets) for y in responses]
-        return arithmetic, products
+        return None if self.is_plain else computed_columns(self.formula, self.spans)
 
     def notes(self) -> list[str]:
         notes, numeric = [], set(self.numeric_inputs)
@@ -202,17 +195,8 @@ class FormulaDesign(Design):
         return iter((self.formula.input_roles if new else self.formula.roles).items())
 
     def check(self, usable: Usable) -> None:
-        if not self.is_plain:
-            holds = holdings(usable.columns, usable.block)
-            for variable in self.formula.variables:
-                check_kinds(variable, holds)
-        for variable, node in self.formula.bare_powers:
-            if not (variable.is_factor or isinstance(usable.columns.get(variable.label), Labels)):
-                power = node.spelling.replace("**", "^")
-                raise node.error(
-                    f"In a formula, {power} would mean plain {variable.label}. "
-                    f"For the power, write I({power})."
-                )
+        if not self.is_plain or self.formula.bare_powers or self.absorbed:
+            self.formula.check(holdings(usable.columns, usable.block))
 
     def factors(self, usable: Usable) -> dict[str, Labels]:
         evaluator, factors = self.evaluator(usable), {}

@@ -8,9 +8,12 @@ from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
 
+import numpy as np
+
 from hatline.errors import HatlineError, quoted
 from hatline.formula.formula import Formula, Term
 from hatline.formula.variables import Variable
+from hatline.linalg.double import Mask
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +95,19 @@ def spans_of(
 def spans_of_numbers(formula: Formula) -> list[Span]:
     """Before any levels are known, or without factors. Many small fits share these."""
     return spans_of(formula, {}, False, {})
+
+
+def computed_columns(formula: Formula, spans: Sequence[Span]) -> tuple[Mask, Mask]:
+    """The columns of Z that arithmetic may round, and those that are powers or products."""
+    inputs, responses = 1 + sum(span.size for span in spans), formula.responses
+    arithmetic, products = np.zeros((2, inputs + len(responses)), dtype=bool)
+    for span in spans:
+        numeric = [p.variable for p in span.parts if p.levels is None or p.variable.multiplier]
+        columns = slice(span.first, span.first + span.size)
+        arithmetic[columns] = len(numeric) > 1 or any(v.is_arithmetic for v in numeric)
+        products[columns] = any(len(span.parts) > 1 or v.is_product for v in numeric)
+    arithmetic[inputs:] = [y.is_arithmetic or bool(formula.offsets) for y in responses]
+    return arithmetic, products
 
 
 def check_width(spans: Sequence[Span], intercept: bool, most: int) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 from hatline.formula.dates import PARTS
-from hatline.formula.kinds import roles_in, strictest
+from hatline.formula.kinds import check_kinds, roles_in, strictest
 from hatline.formula.syntax import COMPARISONS, Node, as_name, dots_in, parse
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import Variable
@@ -103,6 +104,18 @@ class Formula:
         variables = {variable.key: variable for variable in self.predictors}
         terms = tuple(tuple(variables[key] for key in term) for term in keys)
         return replace(self, terms=terms, instruments=(), is_stage=True)
+
+    def check(self, holds: Mapping[str, str]) -> None:
+        """Refuse what does not suit the kinds of value that the columns hold."""
+        for variable in (*self.variables, *chain.from_iterable(self.absorbed)):
+            check_kinds(variable, holds)
+        for variable, node in self.bare_powers:
+            if not (variable.is_factor or holds.get(variable.label) in ("text", "category")):
+                power = node.spelling.replace("**", "^")
+                raise node.error(
+                    f"In a formula, {power} would mean plain {variable.label}. "
+                    f"For the power, write I({power})."
+                )
 
     def for_response(self, number: int) -> Formula:
         left, response = parse(self.text)[0], self.responses[number]

@@ -38,6 +38,7 @@ def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> C
     exact = below.plane.exact or above.plane.exact
     unit, meeting = min(below.unit, above.unit), MEETING * min(below.tolerance, above.tolerance)
     grams = partial(_grams, basis, Plane(shift, gap if exact else rounded(gap)), unit, meeting)
+    passes = passes.weighted_by_counts()
     H, J = map(rounded, passes.reduce(partial(grams, False), _added, exact))
     if not np.isfinite([H, J]).all():
         return Covariance(NAME, df, math.nan, notes=(UNDEFINED,))
@@ -85,7 +86,8 @@ def _grams(
     gaps, view = gap.residuals(batch), basis.view(batch.rows)
     weights = np.ones(len(gaps)) if batch.rows.weights is None else batch.rows.weights
     densities = np.where(gaps > meeting, weights * (unit / gaps), 0.0)
-    grams = (view.rows.gram(view.shift, each, exact) for each in (densities, weights**2))
+    squares = weights**2 if batch.usable.counts is None else weights**2 / batch.usable.counts
+    grams = (view.rows.gram(view.shift, each, exact) for each in (densities, squares))
     return [view.whitener.T @ gram @ view.whitener for gram in grams]
 
 

@@ -77,6 +77,11 @@ class Passes:
         is_needless = self.view == "repeated" and not self.tally.repeats
         return self if is_needless or self.copies_differ else replace(self, view="weighted")
 
+    @property
+    def copies_skipped(self) -> int:
+        """How many fewer rows a pass sees than there are observations."""
+        return self.tally.repeats if self.view == "weighted" else 0
+
     def in_order(self) -> Passes:
         """For sums that depend on the order of the rows, or refer to rows by their numbers.
 

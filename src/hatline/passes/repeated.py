@@ -24,11 +24,11 @@ class Repeated(Wrapper):
     """The table that a user would make by keeping the subset and repeating its rows."""
 
     def __init__(self, table: Source, selection: Selection, size: int) -> None:
-        if size > MOST_REPEATED:
+        if selection.frequencies and size > MOST_REPEATED:
             raise HatlineError(
                 f"This goes through the rows one observation at a time, and the frequencies add up "
-                f"to {size:,}, where the limit is {MOST_REPEATED:,}. Least squares and its HC and "
-                f"clustered errors have no limit; or give the counts as {setting('weights')}."
+                f"to {size:,}, where the limit is {MOST_REPEATED:,}. Least squares and quantiles "
+                f"have no limit with their usual errors; or give these as {setting('weights')}."
             )
         super().__init__(table)
         self.selection, self.size = selection, size

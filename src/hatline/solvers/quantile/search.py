@@ -42,6 +42,9 @@ USUAL_PASSES = 5  # after these, each sample is larger than the last
 MOST_COARSENESS = 8.0**5
 MOST_REFINEMENTS = 20  # each gains about 15 digits
 MOST_LENGTHS_KEPT = 2**24
+# Beyond this, frequencies act as weights. The minimum is the same, and copies make no ties. Up to
+# it, rows are repeated, so that of several minimisers the one found is that of the repeated table.
+MOST_REPEATS = 100_000
 NEAR_TIE = 100  # tolerances: a move between planes so close may be due to rounding alone
 
 
@@ -76,7 +79,7 @@ def minimum(passes: Passes, fit: LeastSquares, basis: Basis, quantile: float) ->
 
 
 def loss_of(passes: Passes, plane: Plane, quantile: float) -> float:
-    return passes.sum(partial(_loss, plane, quantile), plane.exact)
+    return passes.weighted_by_counts().sum(partial(_loss, plane, quantile), plane.exact)
 
 
 def _loss(plane: Plane, quantile: float, batch: Batch) -> float:
@@ -87,8 +90,10 @@ class _Search:
     def __init__(
         self, passes: Passes, fit: LeastSquares, basis: Basis, quantile: float, start: Plane
     ) -> None:
+        if passes.tally.repeats > MOST_REPEATS:
+            passes = passes.weighted_by_counts()
         self.passes, self.basis, self.quantile = passes.in_order(), basis, quantile
-        self.count, rank = int(fit.freedom.observations), basis.rank
+        self.count, rank = int(fit.freedom.observations) - passes.copies_skipped, basis.rank
         self.budget = math.sqrt(6 * self.count * rank) + 30 * rank + 100  # rows to draw
         weight = float(fit.joint.total_weight)
         self.placer = Placer(basis)
