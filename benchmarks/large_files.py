@@ -5,8 +5,20 @@ import shutil
 import sys
 import tempfile
 
-from harness import HATLINE, NUMBERS, duration, heading, process, race, table, timed_process
+from harness import (
+    HATLINE,
+    NUMBERS,
+    best_time,
+    duration,
+    heading,
+    process,
+    race,
+    table,
+    timed_process,
+)
 from least_squares import STATSMODELS, first_slope
+
+import hatline as hl
 
 FORMULA = f"y ~ {NUMBERS} + g"
 FIXEST = f"""
@@ -43,6 +55,23 @@ def csv():
             race(case, ours, {name: lambda theirs=theirs: timed_process(float, *theirs)}, target)
 
 
+def passes():
+    print("\n### A fit of many passes over a CSV, in least-squares fits (the target is 4)\n")
+    print("| case | squared error | absolute error, with its standard errors | ratio |")
+    print("| --- | ---: | ---: | ---: |")
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        write(file.name, 3)
+        in_process = [
+            best_time(lambda loss=loss: hl.fit(FORMULA, file.name, loss=loss).se, seconds=4)
+            for loss in ("squared", "absolute")
+        ]
+        whole = [
+            process(*command(file.name, "--loss", loss))[0] for loss in ("squared", "absolute")
+        ]
+    for case, times in {"3M × 8 and 20 levels": in_process, "as a whole process": whole}.items():
+        print(f"| {case} | {' | '.join(map(duration, times))} | {times[1] / times[0]:.1f} |")
+
+
 def scaling():
     print("\n### Time and peak memory as a file grows (the target is under 700 MB)\n")
     print("| rows | CSV | squared error | HC3 | absolute error, with its standard errors |")
@@ -57,4 +86,4 @@ def scaling():
             print("|", " | ".join(cells), "|", flush=True)
 
 
-SECTIONS = [csv, scaling]
+SECTIONS = [csv, passes, scaling]

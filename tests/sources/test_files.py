@@ -144,6 +144,7 @@ def test_a_row_of_missing_values_is_a_row_but_an_empty_row_is_not(opened):
         (["1.234,50 €", "7 €"], {}, [1234.5, 7]),
         (["1949-04", "1970-02"], {}, [-7580, 31]),
         (["Apr 1949", "Feb 1970"], {}, [-7580, 31]),
+        (["Apr-72", "Feb-70"], {}, [821, 31]),
         (["19700102", "20240304"], {}, [1, 19786]),
         (["19700102T120000", "20240304T000000"], {}, [1.5, 19786]),
         (["19700102", "20249999"], {}, [19700102, 20249999]),
@@ -244,6 +245,8 @@ HEADER = "size,price,city\n"
         ("size;price\n1.234;5\n1.950;6\n", 'line 2: column "size" holds "1.234".*decimal='),
         ("size\tprice\n" + "950\t5\n" * 99 + "1.234\t6\n", "line 101: .*decimal="),
         ("size,price\n6/15/64,1\n6/15/71,2\n", "line 2: .*first_year"),
+        ("size,price\n10,2,5\n12,4,1\n", "line 2: .* 3 fields.*names="),
+        ("size,price\n1,2\n2,3\n4,9\n3,1\n2.5,3.75\n", "line 6: .*mean"),
         (HEADER + ROWS + "80,b\n", "line 7: .* 2 fields.*range="),
         (HEADER + '1,2,"\n3,4,"\n', "line 2: .*stray one"),
         ("size,price\n" + "?,1\n" * 9 + "1,1\n2,1\n3,1\n", 'line 2: column "size".*na_values'),
@@ -281,6 +284,13 @@ def test_spaces_within_cells_do_not_separate_them(opened, title):
 
 def test_one_column_shows_what_groups_the_thousands_of_another(opened):
     assert read(opened('x,y\n"2,241","7,180.91"\n'))["x"] == [2241]
+
+
+def test_a_last_row_with_only_a_label_is_a_row(opened):
+    assert read(opened("city,x\nLyon,1\nLe Mans,\n")) == {
+        "city": ["Lyon", "Le Mans"],
+        "x": [1, None],
+    }
 
 
 def test_a_text_response_is_called_text(opened):

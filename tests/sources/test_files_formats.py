@@ -312,3 +312,16 @@ def test_small_files_that_stand_for_huge_ones_are_refused_within_a_memory_cap():
     """
     output = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "XFD1048576" in output and "a line of more than" in output
+
+
+def test_an_open_document_sheet_is_read():
+    cell = '<table:table-cell office:value-type="{0}" office:{1}="{2}"/>'.format
+    rows = [cell("string", "string-value", "x"), cell("float", "value", 1.5)]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<table:table table:name="Data">{body}</table:table>',
+    }
+    write_zip("t.ods", members)
+    assert read(opened("t.ods")) == {"x": [1.5]}

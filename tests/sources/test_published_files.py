@@ -66,6 +66,13 @@ READ = {
     "a firm named Total": (TABLE.replace("site3", "Total"), "y ~ x", {}),
     "a last row for Sweden": (TABLE.replace("site8", "SE"), "y ~ x", {}),
     "a first row without values": ("id,x,y\nsite,,\n" + BODY, "y ~ x", {}),
+    "a first row that rises": (
+        "id,a,x,y,b\nAnn,1,2,,3\n" + re.sub(r"(site\d)(.*)", r"\1,9\2,1", BODY),
+        "y ~ x",
+        {},
+    ),
+    "a comment that is no header": ("# made,up\n" + NUMBERS, "V2 ~ V1", {}),
+    "a column named #": ("#,x,y\n" + BODY.replace("site", ""), "y ~ x", {}),
     "cells": (
         "\n" + re.sub("(?m)^(.+)$", r"a,\1,7", TABLE) + "1,2,3,4,5",
         "y ~ .",
@@ -96,6 +103,8 @@ DOUBTFUL = {
     "total of unused columns": re.sub("\n", ",4,6\n", TABLE).replace("y,4,6", "y,a,b")
     + "World,13,27,36,54\n",
     "second block": TABLE + "\nUnknowns\nu1,1,40\n",
+    "second block without a gap": TABLE + "Unknowns,,\nsite1,1,40\n",
+    "details below": TABLE + "\nUpdated,3,2024\n",
     "second table": TABLE + "\nid,x,y\nall,60,30\n",
     "longer second table": TABLE + "\nLater\nid,a,b\n" + BODY * 4,
     "wider second table": TABLE + "\nid,a,b,c,d\n" + "k,1,2,3,4\n" * 30,

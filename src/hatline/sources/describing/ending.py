@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,10 @@ from hatline.sources.describing.records import Record
 from hatline.sources.describing.shapes import MISSING, is_value, skeletons
 
 _is_remark = re.compile(r"(?i)[#*†©]|(data )?(sources?|notes?|footnotes?)\b[^:,]{0,3}:").match
+_is_detail = re.compile(
+    r"(?i)(last )?(updated|exported|downloaded|created|generated|version)\b"
+).match
+_is_sentence = re.compile(r"^\w?[^\w\s]|[:\n]|\.$|(\S+\s+){3}").search
 _SUM = r"(?:grand ?|sub-?)?tota(?:l[es]?|al|ux)|sum[am]?e?|somme|(?:ins)?gesamt|overall|合计|合計"
 _MEAN = "means?|averages?|avg|moyenne|mittelwert|promedio"
 _SPREAD = r"median|m(?:in|ax)imum|variance|st(?:andar)?d?\.? ?(?:dev|err)\w*"
@@ -47,7 +52,8 @@ def is_footnote(row: Record, layout: Layout) -> bool:
     (column, first), values = cells[0], sum(map(is_value, skeletons(row.cells)))
     is_short = len(row.cells) < len(layout.header)
     if len(cells) == 1:
-        return not values and (is_short or column in layout.numeric or not first.isalnum())
+        is_misplaced = not column and (0 in layout.numeric or bool(_is_sentence(first)))
+        return not values and (is_short or is_misplaced)
     is_prose = ", " in row.text and not any(", " in other.text for other in layout.sample[:1])
     return bool(_is_remark(first)) and (is_short or is_prose or not values)
 
@@ -63,6 +69,13 @@ def refuse_second_table(batch: pl.DataFrame, empty: pl.Series | None, layout: La
         lone=pl.sum_horizontal(pl.exclude(pl.String).is_not_null(), texts != "") == 1,
         worded=pl.any_horizontal(False, texts.str.contains(r"\pL")),
     ).fill_null(False)
+
+    @cache
+    def stands_out() -> pl.Series:
+        """Labels unlike any other, in a column where those of the data are alike but for digits."""
+        is_unique = columns[0].str.replace_all(r"\d+", "1").is_unique() & ~gap
+        return is_unique & (2 * (is_unique & ~lone).sum() < batch.height - 1)
+
     suspects = ((lone | follows_gap) & ~gap & worded).arg_true()
     if len(suspects) > _ROWS_AT_THE_TOP:  # the file is double spaced, and only a title stands out
         suspects = (lone & worded).arg_true().head(_ROWS_AT_THE_TOP)
@@ -71,10 +84,13 @@ def refuse_second_table(batch: pl.DataFrame, empty: pl.Series | None, layout: La
         words = {at: c.strip() for at, c in enumerate(cells) if isinstance(c, str)}
         words = {at: c for at, c in words.items() if c not in MISSING and not _is_value(c)}
         misplaced = len(words.keys() & layout.numeric)
-        is_title = lone[row] and (follows_gap[row] or misplaced)
+        is_title = lone[row] and row < batch.height - 1
+        if is_title and not (follows_gap[row] or misplaced):
+            is_title = row > 0 and batch.width > 2 and 0 in words and stands_out()[row]
         is_header = 2 * misplaced > len(layout.numeric) or words.get(0) == layout.header[0]
         is_figure = None in cells and any(map(_may_be_summary, words.values()))
-        if words and (is_title or is_header or is_figure):
+        is_detail = follows_gap[row] and _is_detail(words.get(0, ""))
+        if words and (is_title or is_header or is_figure or is_detail):
             problem = f"{quoted(words[min(words)])} looks like the start of another table"
             raise Doubt(row - int(gap.head(row).sum()), problem)
 
@@ -135,7 +151,11 @@ class Summaries:
         )
         start = _labelled_end(batch, rows)
         for at in np.flatnonzero((are_sums | are_means)[:start].any(1)).tolist():
-            is_mean = (are_means[at] | ~present[at]).all() and _lacks_label(rows[at], rows[0])
+            # Without an empty label to mark it, a mean must be exact and have a fraction.
+            exact = _matches(end[at], above[at] / counts[at], _EXACT)
+            is_mean = (are_means[at] | ~present[at]).all() and (
+                _lacks_label(rows[at], rows[0]) or (exact & (end[at] % 1 != 0)).sum() > 1
+            )
             if first + at >= _FEWEST_ROWS_SUMMED - 1 and (
                 is_mean or _is_total(rows[at], rows[0], end[at], above[at], first + at)
             ):

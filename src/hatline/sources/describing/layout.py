@@ -25,6 +25,7 @@ class Layout:
     numeric: frozenset[int]  # the columns whose first rows hold numbers or dates
     sample: Sequence[Record]  # those rows
     has_header: bool = True
+    is_comment: bool = False  # whether the header starts with #, and so may be only a remark
 
 
 def find_layout(head: Iterable[Record], options: FileOptions) -> Layout | None:
@@ -86,20 +87,23 @@ class _Top:
         wide = [at for at in range(len(self.rows)) if self._is_wide(at)] or [0]
         if not self.numeric:
             return self.with_header(next((a for a in wide if not self._is_prose(a)), wide[0]))
+        if self.values[0] and not self._words(0) and (layout := self._named_by_comment()):
+            return layout
         header = None
         for at in wide:
-            if self._is_names(at) and not (header is not None and self._is_like_rest(at)):
+            if self._is_names(at) if header is None else self._is_lower_header(at, header):
                 header = at
             elif header is not None:
                 break
-        if header is None:
-            return self._headless(wide[0])
-        earlier = [at for at in wide if at < header and len(self.values[at]) > 1]
-        if len(earlier) > 2 and self.may_be_header(wide[0]):
-            return self.with_header(wide[0])  # a later row of names starts a second table
+        is_later = sum(len(self.values[at]) > 1 for at in wide if at < (header or 0)) > 2
+        if header is None or is_later:  # names below rows of data start a second table
+            if self.may_be_header(wide[0]):  # such as dose, 10, 20
+                return self.with_header(wide[0])
+            self._refuse_table_above(wide[0] if header is None else header)
+            return self.without_header(wide[0])
         self._refuse_table_above(header)
         if header - 1 in wide:
-            self._refuse_two_headers(self.rows[header - 1], self.rows[header], header)
+            self._refuse_two_headers(header)
         return self._with_row_names(self.with_header(header, band=header > 0), header)
 
     def with_header(self, at: int, band: bool = False) -> Layout:
@@ -116,27 +120,25 @@ class _Top:
     def without_header(self, at: int) -> Layout:
         rows = self.rows[at:]
         width = max(self.width, *(row.extent for row in rows[:_ROWS_SEEN] if row.filled > 1), 1)
-        names = [f"V{number}" for number in range(1, width + 1)]
-        return Layout(names, rows[0].line, rows[0].line, self.numeric, rows, has_header=False)
+        line = rows[0].line
+        return Layout(numbered(width), line, line, self.numeric, rows, has_header=False)
 
     def may_be_header(self, at: int) -> bool:
-        return not self.numeric or bool(self._words(at)) or self._numbers_are_names(at)
+        return not self.numeric or bool(self._words(at) or self._series(at))
 
     def heads_labels(self, at: int) -> bool:
         """Whether it has a word above a column of labels, and is unlike those labels."""
         return len(self.values[at]) < self.rows[at].extent and not self._is_like_rest(at)
 
-    def _headless(self, first: int) -> Layout:
-        if self.may_be_header(first):  # names such as dose, 10, 20
-            return self.with_header(first)
-        self._refuse_table_above(first)
-        layout = self.without_header(first)
-        if self.comment and not first:  # NumPy writes its header as a comment
+    def _named_by_comment(self) -> Layout | None:
+        """NumPy writes its header as a comment, and some tables have a column named #."""
+        if self.comment:
             start, *others = self.comment.cells
             for names in ([re.sub(r"^# ?(?!of |$| )", "", start), *others], others):
                 if len(names) == self.width and (names is not others or start == "#"):
-                    return replace(layout, header=names, top=self.comment.line, has_header=True)
-        return layout
+                    line, rows = self.comment.line, self.rows
+                    return Layout(names, line, rows[0].line, self.numeric, rows, is_comment=True)
+        return None
 
     def _is_wide(self, at: int) -> bool:
         row = self.rows[at]
@@ -150,10 +152,21 @@ class _Top:
         return [j for j in unfilled if cells[j] not in self.missing and cells[j] not in "?.--"]
 
     def _is_names(self, at: int) -> bool:
-        return self._numbers_are_names(at) if self.values[at] else bool(self._words(at))
+        return bool(self._series(at) if self.values[at] else self._words(at))
 
-    def _numbers_are_names(self, at: int) -> bool:
-        """Years or dates across the top, a count from 0, or a rising scale beside a label."""
+    def _is_lower_header(self, at: int, upper: int) -> bool:
+        """Below a row of names, only words are names again; or years, if that row is a band."""
+        if self.values[at]:
+            return self._series(at) in ("years", "dates") and not self._is_full(upper, at)
+        return bool(self._words(at)) and not self._is_like_rest(at)
+
+    def _is_full(self, at: int, below: int) -> bool:
+        """A band has gaps or repeats."""
+        names = self.rows[at].cells[: self.rows[at].extent]
+        return all(names[1:]) and len(set(names)) == len(names) >= self.rows[below].extent
+
+    def _series(self, at: int) -> str | None:
+        """Numbers are names if they are years, dates, a count from 0, or a labelled scale."""
         row, below = self.rows[at], range(at + 1, min(at + 4, len(self.rows)))
         columns = sorted(self.values[at])
 
@@ -171,8 +184,8 @@ class _Top:
             rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
             return "scale" if rising and labelled else None
 
-        found = columns and pattern(row.cells)
-        return bool(found) and all(pattern(self.rows[j].cells) != found for j in below)
+        found = pattern(row.cells) if columns else None
+        return None if found and any(pattern(self.rows[j].cells) == found for j in below) else found
 
     def _is_like_rest(self, at: int) -> bool:
         """Whether a word in it comes again further down its column, but for its digits."""
@@ -195,12 +208,12 @@ class _Top:
                 f':" for this one, or the lines of that one, such as range="{start}:{line}".',
             )
 
-    def _refuse_two_headers(self, upper: Record, lower: Record, at: int) -> None:
-        """A band has gaps or repeats. A full row of names above another may be the header."""
-        names = upper.cells[: upper.extent]
-        is_full = all(names[1:]) and len(set(names)) == len(names) >= lower.extent
+    def _refuse_two_headers(self, at: int) -> None:
+        """A full row of names just above another may be the header, and not a title."""
+        upper, lower = self.rows[at - 1 : at + 1]
         is_title = self.values[at - 1] or self._is_prose(at - 1) or upper.line + 1 < lower.line
-        if is_full and not is_title:
+        if self._is_full(at - 1, at) and not is_title:
+            names = upper.cells[: upper.extent]
             words = listed([quoted(lower.cells[j]) for j in sorted(self._words(at))], 3)
             raise BadLine(
                 lower.line,
@@ -217,17 +230,29 @@ class _Top:
             1
         }:
             return layout
-        if any(row.cells[-1] for row in rows):
+        counts = firsts == [str(number) for number in range(1, len(rows) + 1)]
+        is_filled = any(row.cells[-1] for row in rows)
+        # Bare numbers may be a column of their own, and a comma may be a decimal mark.
+        is_sure = not rows[0].text.lstrip()[0].isdigit() or (counts and "," not in header.text)
+        if is_filled and is_sure:
             return replace(layout, header=["", *header.cells])
-        if firsts == [str(number) for number in range(1, len(rows) + 1)]:
+        if is_filled or counts:
             raise BadLine(
                 rows[0].line,
-                "the rows count from 1 and have one field more than the header, so they start "
-                f"with R's row names or end in a spare separator. For row names, give range=\""
-                f'{rows[0].line + 1}:", names={spelled(["row", *header.cells])}. '
-                f'If not, give range="{header.line + 1}:".',
+                f"the rows have {len(header.cells) + 1} fields, one more than the header. If they "
+                f'start with R\'s row names, give range="{rows[0].line + 1}:", '
+                f"names={spelled(['row', *header.cells])}. "
+                + (
+                    "If another column lacks a name, give it one in the same way."
+                    if is_filled
+                    else f'If they end in a spare separator, give range="{header.line + 1}:".'
+                ),
             )
         return layout
+
+
+def numbered(count: int) -> list[str]:
+    return [f"V{number}" for number in range(1, count + 1)]
 
 
 def spelled(names: Sequence[str]) -> str:

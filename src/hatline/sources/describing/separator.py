@@ -25,7 +25,8 @@ def split_head(head: str, given: str | None, line: int) -> tuple[str, Iterator[R
     marks = [sep for sep in _SEPARATORS if sep in head] or [","]
     if sep is None and len(marks) == 1:
         counts = {text.count(marks[0]) for text in head.split("\n", 3)[:3]}
-        sep = marks[0] if " " not in head or (len(counts) == 1 and 0 not in counts) else None
+        is_even = len(counts) == 1 and 0 not in counts and "  " not in head
+        sep = marks[0] if is_even or " " not in head else None
     sep = sep or max([*marks, BLANKS], key=lambda sep: _merit(split(sep), sep))
     return sep, split(sep)
 

@@ -145,6 +145,6 @@ def _shape(skeleton: str) -> str:
         return "code" if is_code else _WORDS.get(unsigned.lower(), "word")
     return (
         next((name for name, form in NUMBERS.items() if re.fullmatch(form, unsigned)), None)
-        or (skeleton.count("1") > 2 and dates.date_pattern(skeleton))
+        or (skeleton.count("1") > 1 and dates.date_pattern(skeleton))
         or ("measure" if unit_of(skeleton) else "stray" if _is_stray(skeleton) else "word")
     )

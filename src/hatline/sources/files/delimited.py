@@ -30,6 +30,7 @@ from hatline.threads import in_order
 
 _HEAD, _HEAD_LINES = 1 << 15, 20
 _LARGEST_PIECE = 8 << 20
+_MOST_COLUMNS = 1_000_000
 
 
 class DelimitedFile(Grid):
@@ -83,6 +84,8 @@ class DelimitedFile(Grid):
                 f"{self.place(line)}: there is a NUL character, which is not text. "
                 'If the file is in UTF-16, give encoding="utf-16".'
             )
+        if len(head) > _MOST_COLUMNS and max(map(_most_fields, head.split("\n"))) > _MOST_COLUMNS:
+            raise HatlineError(f"{self.title} has a line of more than {_MOST_COLUMNS:,} fields.")
         return head
 
     def _pieces(self) -> Iterator[bytes]:
@@ -222,6 +225,10 @@ class DelimitedFile(Grid):
         if len(lines) > 1 and all(line.count(self._mark) == count - 1 > 0 for line in lines):
             return "a quote, which may be a stray one, opens a cell whose lines look like rows."
         return None
+
+
+def _most_fields(line: str) -> int:
+    return 1 + max(map(line.count, ",;|\t "))
 
 
 def _has_lost(batch: pl.DataFrame, piece: bytes, whole: list[int]) -> bool:

@@ -93,13 +93,17 @@ class Grid(ABC):
 
     def refusal(self, doubt: Doubt) -> HatlineError:
         top, line = self.number(self.layout.top), self.line_of(doubt.row)
+        names = [name or f"V{at}" for at, name in enumerate(self.layout.header, 1)]
+        named = f", names={spelled(names)}"
+        same = named * (not self.layout.has_header or self.layout.is_comment)
+        top = self.number(self.layout.first_line) if same else top
         if doubt.row:
-            without = f'range="{top}:{self.number(self.line_of(doubt.row - 1))}" to end above it'
+            last = self.number(self.line_of(doubt.row - 1))
+            without = f'range="{top}:{last}"{same} to end above it'
         else:
-            names = spelled([name or f"V{at}" for at, name in enumerate(self.layout.header, 1)])
-            without = f'range="{self.number(line) + 1}:", names={names} to start below it'
+            without = f'range="{self.number(line) + 1}:"{named} to start below it'
         return HatlineError(
-            f'{self.place(line)}: {doubt.problem}. Give {without}, or range="{top}:" to take '
+            f'{self.place(line)}: {doubt.problem}. Give {without}, or range="{top}:"{same} to take '
             "every row as data."
         )
 
@@ -120,7 +124,8 @@ class Grid(ABC):
         layout, word, title, notes = self.layout, self.line_word, self.title, []
         if self.options.range or layout.top or self.footnotes:
             last = self.number(self.line_of(self.rows - 1)) if self.footnotes else None
-            skipped = [f"{counted(layout.top, word)} above the header"] * bool(layout.top)
+            above = "the header" if layout.has_header else "the table"
+            skipped = [f"{counted(layout.top, word)} above {above}"] * bool(layout.top)
             skipped += [f"{counted(self.footnotes, word)} of notes below"] * bool(self.footnotes)
             span = self.options.range or f"{self.number(layout.top)}:{last or ''}"
             why = f", skipping {listed(skipped)}" * (not self.options.range)
@@ -131,8 +136,8 @@ class Grid(ABC):
             notes.append(f"The names given replace the header of {title}.")
         if self.empty_rows:
             notes.append(f"Skipped {counted(self.empty_rows, 'empty row')} in {title}.")
-        if unnamed := [f"column {at + 1}" for at, name in enumerate(layout.header) if not name]:
-            notes.append(f"Left out {listed(unnamed)} of {title}, for having no name.")
+        if unnamed := [f"{at + 1}" for at, name in enumerate(layout.header) if not name]:
+            notes.append(f"Left out column {listed(unnamed)} of {title}, for having no name.")
         return notes
 
 

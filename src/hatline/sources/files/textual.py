@@ -17,6 +17,7 @@ from hatline.options import FileOptions
 from hatline.sources.columns import Column
 from hatline.sources.describing.ending import SMALL_TABLE, Doubt, Summaries
 from hatline.sources.describing.kinds import Reading, decimal_mark
+from hatline.sources.describing.layout import numbered
 from hatline.sources.files import cells
 from hatline.sources.files.base import FileSource
 from hatline.sources.files.grid import Grid
@@ -45,9 +46,11 @@ class TextSource(FileSource[Grid]):
     def resolve(self, name: str) -> str:
         first = self.files[0]
         try:
-            own = super().resolve(name)
+            own = name if name in first.positions else super().resolve(name)
         except HatlineError as error:
             has_header = first.layout.has_header
+            if first.layout.is_comment and name in (usual := numbered(len(first.names))):
+                return first.names[usual.index(name)]
             if has_header != bool(re.fullmatch(r"V\d+", name)) or self.options.names:
                 raise
             top = first.number(first.layout.top)
