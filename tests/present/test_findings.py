@@ -158,3 +158,7 @@ def test_instruments_are_held_to_their_own_assumptions(strength, y, phrase):
     d = strength * (X + Z) + NOISE
     found = said(y(d) - 3 * NOISE + NOISE[::-1], "y ~ 1 | d ~ x + z", columns={"d": d})
     assert phrase in found if phrase else not found
+
+
+def test_the_copies_of_a_row_are_not_taken_for_related_neighbours():
+    assert "err alike" not in said(X + NOISE, columns={"n": np.full(ROWS, 3)}, frequencies="n")

@@ -48,3 +48,21 @@ def test_an_undetermined_slope_is_not_read_out():
         fit = hl.fit("y ~ x + z + I(2 * z)", TABLE)
     assert "goes with" in sentence(fit, "x")
     assert not any("goes with" in each for each in sentences_on(fit._model) if "z" in each)
+
+
+def test_a_column_in_several_terms_gets_its_average_slope_and_not_one_coefficient():
+    fit = hl.fit("y ~ x * g + I(x^2)", TABLE)
+    moved = [fit.predict(TABLE | {"x": TABLE["x"] + step}).mean() for step in (-0.5, 0.5)]
+    assert change(sentence(fit, "x")) == pytest.approx(moved[1] - moved[0], 5e-3)
+    set_to = [fit.predict(TABLE | {"g": [level] * 90}).mean() for level in "ac"]
+    assert change(sentence(fit, "c")) == pytest.approx(set_to[1] - set_to[0], 5e-3)
+    assert all(each.startswith("Averaged") for each in sentences_on(fit._model))
+
+
+def test_without_an_average_slope_no_figure_is_given():
+    assert "plot it" in sentence(hl.fit("y ~ x * z", TABLE, ridge=1), "x")
+
+
+def test_a_factor_of_many_levels_leaves_room_for_the_other_terms():
+    fit = hl.fit("y ~ C(k) + x", TABLE | {"k": np.arange(90) % 30})
+    assert "goes with" in sentence(fit, "x")

@@ -23,11 +23,13 @@ class Test(NamedTuple):
 
 def curve_test(scores: Floats, fitted: Floats, roots: Floats, groups: Integers | None) -> Test:
     """Do the scores bend with the fitted values? Ranks keep a far row from deciding that."""
-    rank = _ranks(fitted)
+    name, rank = "score test for a curve", _ranks(fitted)
+    if not len(scores):
+        return Test(name)
     line = np.column_stack([np.ones(len(fitted)), fitted - fitted.mean()])
     curves = np.column_stack([rank**2, rank**3, rank])
     found = _score_test(scores, line * roots[:, None], curves * roots[:, None], groups)
-    return Test("score test for a curve", *found)
+    return Test(name, *found)
 
 
 def spread_test(scores: Floats, fitted: Floats) -> Test:

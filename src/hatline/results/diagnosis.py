@@ -9,8 +9,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from hatline.inference.influence import cooks_distance
+from hatline.inference.scores import Test
 from hatline.linalg.double import Floats, Integers, Mask, lengths
-from hatline.results.highlights import EXTREMES, Highlights, highlights_of, residuals_at
+from hatline.results.highlights import Highlights, highlights_of, residuals_at
 from hatline.results.model import Model
 from hatline.solvers.huber import NORMAL_MEDIAN
 from hatline.solvers.normal_equations import FEW_ROUNDINGS
@@ -19,27 +20,34 @@ DOUBT = 0.01  # several checks are made, so each is held to a stricter level tha
 STRONG_COOK = 0.5  # Cook's distance at which a row is named
 HIGH_LEVERAGE = 0.5  # the same for a quantile fit, which has no such distance
 DISPUTED = 3  # standard errors between a slope and its resistant counterpart
-ROWS_A_BIN = 10  # at the median; a bin for another quantile has as many rows beyond the fit
 MANY_TIES = 0.05  # as a share of the rows
 ON_THE_FIT = 1e-9  # a residual this small beside the others is only rounding
 
-Family: TypeAlias = Literal[
+Approach: TypeAlias = Literal[
     "squares", "resistant", "quantile", "penalised", "absorbed", "instruments", "unfinished"
 ]
+_TEST_NAMES = {
+    "reset": "RESET test",
+    "breusch_pagan": "Breusch-Pagan test",
+    "durbin_watson": "Durbin-Watson test",
+    "jarque_bera": "Jarque-Bera test",
+    "wu_hausman": "Wu-Hausman test",
+    "sargan": "Sargan test",
+}
 _WITH_LEVERAGE = ("squares", "resistant", "quantile", "absorbed")
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     model: Model
-    family: Family
+    approach: Approach
     rows: Highlights
     resistant: Model | None = None  # a fit of the same model that outliers cannot sway
 
     @property
     def quantile(self) -> float | None:
         """The quantile of the residuals that should be 0 everywhere, or None for their mean."""
-        if self.family in ("quantile", "resistant"):
+        if self.approach in ("quantile", "resistant"):
             return self.model.options.quantile or 0.5
         return None
 
@@ -55,17 +63,16 @@ class Diagnosis:
         """
         model, rows = self.model, self.rows
         index = rows.fitted - rows.effects if model.design.column_names else rows.fitted
-        slopes = (
-            dict(zip(model.design.names, model.coef, strict=True)) if model.first_stages else {}
-        )
         for first in model.first_stages:
-            index = index - np.nan_to_num(slopes[first.design.response]) * residuals_at(first, rows)
+            slope = model.coef[model.design.names.index(first.design.response)]
+            index = index - np.nan_to_num(slope) * residuals_at(first, rows)
         return index
 
     @property
     def has_robust_errors(self) -> bool:
         """Whether the standard errors hold however the errors' spread varies."""
-        return self.model.options.cov != "classical" or bool(self.model.options.cluster)
+        options = self.model.options
+        return options.cov != "classical" or bool(options.cluster) or options.loss == "mm"
 
     @property
     def may_be_logged(self) -> bool:
@@ -75,11 +82,11 @@ class Diagnosis:
     @cached_property
     def scale(self) -> float:
         """The residuals' standard deviation: the fit's own, or else from the sample."""
-        if self.has_leverage and self.family != "quantile":
+        if self.has_leverage and self.approach != "quantile":
             return self.model.sigma
         sample = self.rows.weighted[self.rows.is_random]
         typical = np.median(abs(sample - np.median(sample))) / NORMAL_MEDIAN
-        if self.family == "quantile" and typical:
+        if self.approach == "quantile" and typical:
             return float(typical)
         return float(lengths(sample)) / math.sqrt(len(sample))
 
@@ -102,7 +109,7 @@ class Diagnosis:
     @cached_property
     def pulls(self) -> Floats:
         """The standardized residuals as the loss counts them."""
-        return self.scores / self._root_freedom if self.family == "resistant" else self.scaled
+        return self.scores / self._root_freedom if self.approach == "resistant" else self.scaled
 
     @cached_property
     def distances(self) -> Floats:
@@ -112,7 +119,7 @@ class Diagnosis:
     @cached_property
     def influential(self) -> Integers:
         """The places of the rows that the fit leans on, the strongest first."""
-        if self.family == "quantile":
+        if self.approach == "quantile":
             return _above(self.rows.leverage, HIGH_LEVERAGE)
         return _above(self.distances, STRONG_COOK)
 
@@ -158,60 +165,17 @@ class Diagnosis:
         sample = self.on_the_fit[self.rows.is_random]
         return bool(sample.sum() > self.model.freedom.parameters + MANY_TIES * len(sample))
 
-    def strong_pulls(self, highest: float) -> tuple[Floats, Floats]:
-        """Leverages up to the highest, and at each the pull that makes a row influential."""
-        leverages = np.linspace(0, highest, 200)[1:]
-        unit = cooks_distance(np.ones(1), leverages, self.model.freedom.parameters)
-        return leverages, np.sqrt(STRONG_COOK / unit)
-
-    def bins(self) -> list[Integers]:
-        """The places of the random rows, in runs of like fitted values. Too few rows make none."""
-        places = np.flatnonzero(self.rows.is_random)
-        places = places[np.argsort(self.index[places], kind="stable")]
-        tail = min(self.quantile or 0.5, 1 - (self.quantile or 0.5))
-        count = min(int(2 * tail * len(places) / ROWS_A_BIN), 4 + int(len(places) ** 0.3))
-        return np.array_split(places, count) if count else []
-
-    def local_levels(self) -> Floats:
-        """For each bin, its fitted value, and the mean or the quantile of its residuals."""
-        fitted, weighted, quantile = self.index, self.rows.weighted, self.quantile
-        levels = [
-            (np.median(fitted[each]), np.quantile(weighted[each], quantile))
-            if quantile
-            else (fitted[each].mean(), weighted[each].mean())
-            for each in self.bins()
-        ]
-        return np.array(levels).reshape(-1, 2)
-
-    def shares_below(self) -> Floats:
-        """For each bin: its fitted value, the shares of its rows below the fit and not above it,
-        and how far chance moves such a share in 95% of bins."""
-        rows, quantile, found = self.rows, self.quantile or 0.5, []
-        below = (rows.residual < 0) & ~self.on_the_fit
-        for each in self.bins() or [np.flatnonzero(rows.is_random)]:
-            chance = ndtri(0.975) * math.sqrt(quantile * (1 - quantile) / len(each))
-            shares = below[each].mean(), (below | self.on_the_fit)[each].mean()
-            found.append((np.median(rows.fitted[each]), *shares, chance))
-        return np.array(found)
-
-    def normal_quantiles(self) -> tuple[Integers, Floats]:
-        """The places of rows in order of their scaled residuals, and where normal errors would be.
-
-        In a sample, the most extreme rows have their exact ranks among all the rows.
-        """
-        order = np.argsort(self.scaled)[: np.count_nonzero(~np.isnan(self.scaled))]
-        middle = order[self.rows.is_random[order]]
-        normal = ndtri((np.arange(len(middle)) + 0.5) / max(len(middle), 1))
-        if self.rows.is_random.all() or len(order) < 2 * EXTREMES:
-            return middle, normal
-        tail = ndtri((np.arange(EXTREMES) + 0.5) / self.model.nobs)
-        inner = abs(normal) < -tail[-1]
-        places = np.hstack([order[:EXTREMES], middle[inner], order[-EXTREMES:]])
-        return places, np.hstack([tail, normal[inner], -tail[::-1]])
+    @cached_property
+    def checks(self) -> dict[str, Test]:
+        """The method's own tests, from all the rows."""
+        if self.approach not in ("squares", "instruments"):
+            return {}
+        rows = zip(*self.model.checks().values(), strict=True)
+        return {name: Test(_TEST_NAMES.get(name, name), *figures) for name, *figures in rows}
 
     @property
     def _is_shrunk(self) -> bool:
-        return self.has_leverage and self.family in ("squares", "absorbed")
+        return self.has_leverage and self.approach in ("squares", "absorbed")
 
     @property
     def _root_freedom(self) -> Floats:
@@ -219,25 +183,25 @@ class Diagnosis:
 
     def scores_of(self, weighted: Floats) -> Floats:
         u: Floats = weighted / (self.scale or math.nan)
-        if self.family == "quantile":  # a row on the fit is on neither side
+        if self.approach == "quantile":  # a row on the fit is on neither side
             sides = np.where(abs(u) > ON_THE_FIT, (self.quantile or 0.5) - (u < 0), 0.0)
             return np.where(np.isnan(u), np.nan, sides)
-        return u * self.model.row_weights(u) if self.family == "resistant" else u
+        return u * self.model.row_weights(u) if self.approach == "resistant" else u
 
 
 def diagnosis_of(model: Model, resistant: Model | None = None) -> Diagnosis:
-    family = _family_of(model)
-    has_leverage = family in _WITH_LEVERAGE and model.base_fit is not None
+    approach = _approach_of(model)
+    has_leverage = approach in _WITH_LEVERAGE and model.base_fit is not None
     if model.absorbed and not model.absorbed.gives_leverage:
         has_leverage = False
     rows = highlights_of(model, has_leverage)
-    if family == "resistant" and model.sigma > 0:  # a row that counts for nothing has no leverage
+    if approach == "resistant" and model.sigma > 0:  # a row that counts for nothing has no leverage
         is_rejected = model.row_weights(rows.weighted / model.sigma) == 0
         rows = replace(rows, leverage=np.where(is_rejected, 0.0, rows.leverage))
-    return Diagnosis(model, family, rows, resistant)
+    return Diagnosis(model, approach, rows, resistant)
 
 
-def _family_of(model: Model) -> Family:
+def _approach_of(model: Model) -> Approach:
     options = model.options
     if model.design.endogenous:
         return "instruments"

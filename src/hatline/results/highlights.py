@@ -17,7 +17,7 @@ from hatline.solvers.plane import Plane
 from hatline.sources.columns import Column, Labels
 from hatline.sources.source import Block
 
-SAMPLED = 4000  # about as many points as a plot can show
+ALL_SHOWN, SAMPLED = 5000, 4000  # rows: about as many points as a plot can show
 EXTREMES = 50  # by each measure
 MOST_INPUTS = 500  # with more, the sample keeps none of them
 
@@ -68,7 +68,8 @@ def highlights_of(model: Model, with_leverage: bool = False) -> Highlights:
     """From one pass."""
     plane, basis = model.estimate.plane, model.basis if with_leverage else None
     design = model.design if len(model.design.inputs) <= MOST_INPUTS else None
-    clusters, share = tuple(model.options.cluster or ()), SAMPLED / model.nobs
+    clusters = tuple(model.options.cluster or ())
+    share = SAMPLED / model.nobs if model.nobs > ALL_SHOWN else 1.0
     on_batch = partial(_on_batch, plane, basis, design, clusters, share)
     return (
         model.rows()

@@ -22,7 +22,7 @@ _LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 class Reading:
     """A step in a predictor, and the change in the fit with the ends of its 95% interval."""
 
-    step: Literal["unit", "percent", "level"]
+    step: Literal["unit", "percent", "level", "varying"]
     name: str  # of the column, or of the term if that is computed
     change: Floats
     level: str = ""

@@ -21,6 +21,7 @@ from hatline.present.plots.canvas import (
 )
 from hatline.present.plots.labels import name_points
 from hatline.present.plots.predictions import draw_profile, fit_name
+from hatline.results import patterns
 from hatline.results.diagnosis import HIGH_LEVERAGE, STRONG_COOK, Diagnosis
 from hatline.results.highlights import Highlights, highlights_of
 from hatline.results.model import Model
@@ -32,8 +33,8 @@ FEWEST_BINS = 4  # for a line through them to say anything
 
 
 def diagnostic_panels(diagnosis: Diagnosis) -> list[Panel]:
-    first = _FIRST.get(diagnosis.family, _FIT)
-    third, fourth = _OTHERS[diagnosis.family]
+    first = _FIRST.get(diagnosis.approach, _FIT)
+    third, fourth = _OTHERS[diagnosis.approach]
     chosen = [first, _RESIDUALS, third, fourth if diagnosis.has_leverage else _IN_ORDER]
     return [Panel(title, partial(draw, diagnosis)) for title, draw in chosen]
 
@@ -54,7 +55,7 @@ def sampling_caption(model: Model, rows: Highlights, in_orange: bool = True) -> 
 
 def is_drawn_along_its_input(diagnosis: Diagnosis) -> bool:
     model, rows = diagnosis.model, diagnosis.rows
-    if diagnosis.family in _FIRST or len(inputs := model.design.inputs) != 1:
+    if diagnosis.approach in _FIRST or len(inputs := model.design.inputs) != 1:
         return False
     return len(levels_of(model, rows, inputs[0])) <= MOST_LEVELS
 
@@ -103,9 +104,9 @@ def _residuals(diagnosis: Diagnosis, axes: Axes) -> None:
     rows, quantile = diagnosis.rows, diagnosis.quantile
     scatter(axes, rows, diagnosis.index, rows.weighted)
     axes.axhline(0, color=GREY, lw=1)
-    if len(levels := diagnosis.local_levels()) >= FEWEST_BINS:
+    if len(levels := patterns.local_levels(diagnosis)) >= FEWEST_BINS:
         name = {None: "local mean", 0.5: "local median"}.get(quantile, f"local quantile {quantile}")
-        if diagnosis.family == "penalised":
+        if diagnosis.approach == "penalised":
             name += ", which a penalty tilts"
         legend(axes, [(axes.plot(*levels.T, color=colour())[0], name)])
     name_axes(axes, _index_name(diagnosis), _residual_name(diagnosis))
@@ -115,7 +116,7 @@ def _normal_quantiles(diagnosis: Diagnosis, axes: Axes) -> None:
     name_axes(axes, "normal quantile", "standardized residual")
     if _said_why_empty(diagnosis, axes):
         return
-    places, normal = diagnosis.normal_quantiles()
+    places, normal = patterns.normal_quantiles(diagnosis)
     axes.axline((0, 0), slope=1, color=colour(), lw=1)
     shades = np.where(diagnosis.rows.is_extreme[places], EXTREME, ink())
     dots(axes, normal, diagnosis.scaled[places], shades)
@@ -125,7 +126,7 @@ def _normal_quantiles(diagnosis: Diagnosis, axes: Axes) -> None:
 
 
 def _shares_below(diagnosis: Diagnosis, axes: Axes) -> None:
-    fitted, below, not_above, chance = diagnosis.shares_below().T
+    fitted, below, not_above, chance = patterns.shares_below(diagnosis).T
     quantile, shade = diagnosis.quantile or 0.5, colour()
     ends = (quantile - chance).clip(0), (quantile + chance).clip(max=1)
     expected = axes.vlines(fitted, *ends, color=shade, alpha=0.25, lw=8)
@@ -138,7 +139,7 @@ def _shares_below(diagnosis: Diagnosis, axes: Axes) -> None:
 
 
 def _influence(diagnosis: Diagnosis, axes: Axes) -> None:
-    is_resisted = diagnosis.family == "resistant"
+    is_resisted = diagnosis.approach == "resistant"
     name_axes(axes, "leverage", "residual, as the loss counts it" if is_resisted else _STANDARDIZED)
     if _said_why_empty(diagnosis, axes):
         return
@@ -156,7 +157,7 @@ def _influence(diagnosis: Diagnosis, axes: Axes) -> None:
     if entries:
         legend(axes, entries)
     named = np.hstack([diagnosis.decisive, diagnosis.influential, diagnosis.masked])
-    if not len(named) and diagnosis.family == "squares":
+    if not len(named) and diagnosis.approach == "squares":
         named = np.argsort(-np.nan_to_num(diagnosis.distances))[:3]
     _name_rows(axes, diagnosis, named, rows.leverage, heights)
 
@@ -165,11 +166,11 @@ def _danger_line(diagnosis: Diagnosis, axes: Axes) -> list[tuple[object, str]]:
     """Where a row would be named in the report, if that is within the panel."""
     style = {"color": warning_colour(), "ls": "--", "lw": 1}
     right = min(axes.get_xlim()[1], 1)
-    if diagnosis.family == "quantile":
+    if diagnosis.approach == "quantile":
         if right < HIGH_LEVERAGE:
             return []
         return [(axes.axvline(HIGH_LEVERAGE, **style), f"leverage {HIGH_LEVERAGE}")]  # type: ignore[arg-type]
-    leverages, edge = diagnosis.strong_pulls(right)
+    leverages, edge = patterns.strong_pulls(diagnosis, right)
     if edge[-1] > np.abs(axes.get_ylim()).max():
         return []
     lines = axes.plot(leverages, edge, leverages, -edge, **style)  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """What a report says about one model, whatever file it is written as."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from hatline.present.plots.diagnostics import (
 )
 from hatline.present.plots.paths import path_panels
 from hatline.present.plots.predictions import prediction_panel
-from hatline.present.report.findings import Finding, findings_of, rules_of
+from hatline.present.report.findings import findings_of, rules_of
+from hatline.present.report.findings.finding import Finding
 from hatline.present.report.sentences import proviso_on, sentences_on
 from hatline.results.diagnosis import Diagnosis, diagnosis_of
 from hatline.results.family import Family
@@ -72,7 +74,7 @@ def chapter_of(model: Model) -> Chapter:
         leading.insert(0, diagnostics.pop(0))
     with suppress(HatlineError):
         diagnostics += path_panels(model)
-    source = model.rows().rows.title
+    source = os.path.basename(model.rows().rows.title)  # a reader need not see the folders
     return Chapter(
         model,
         _title(model),

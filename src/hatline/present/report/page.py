@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from hatline.present.markup import html_text
 from hatline.present.report.contents import Chapter, Overview, Picture
-from hatline.present.report.findings import Finding
+from hatline.present.report.findings.finding import Finding
 from hatline.present.summary import summary_of
 
 _PAGE = """<!doctype html>

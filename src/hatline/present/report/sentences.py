@@ -1,31 +1,32 @@
 """Each slope in a plain sentence, in its own units."""
 
-from itertools import islice
+from itertools import chain, groupby
 
 import numpy as np
 
+from hatline.answers.readings import average_readings
 from hatline.errors import listed, quoted
-from hatline.linalg.double import Floats
+from hatline.linalg.double import Floats, Mask
 from hatline.present.dependence import marked
 from hatline.present.numbers import figure
 from hatline.results.model import Model
 from hatline.results.readings import PERCENT, Reading, in_percent, readings_of
 
-MOST_SENTENCES = 12
+MOST_SENTENCES, MOST_LEVELS = 14, 5  # in all, and for one factor
 
 
 def sentences_on(model: Model) -> list[str]:
     """The slopes that a penalty has set to 0 are passed over."""
-    readings = (each for each in readings_of(model) if model.has_errors or each.change[0])
-    first = list(islice(readings, MOST_SENTENCES + 1))
-    is_marked = marked(model)
-    sentences = [
-        _sentence(model, each, each.place is not None and is_marked[each.place])
-        for each in first[:MOST_SENTENCES]
-    ]
-    if len(first) > MOST_SENTENCES:
-        sentences.append("The table of coefficients has the others.")
-    return sentences
+    readings = chain(average_readings(model), readings_of(model))
+    readings_left = (each for each in readings if model.has_errors or each.change[0])
+    sentences, is_marked, is_cut = list[str](), marked(model), False
+    for _, group in groupby(readings_left, key=lambda reading: reading.name):
+        own, room = list(group), min(MOST_LEVELS, MOST_SENTENCES - len(sentences))
+        sentences += [_sentence(model, each, is_marked) for each in own[:room]]
+        is_cut |= len(own) > room
+        if not room:
+            break
+    return [*sentences, "The others are not spelled out."] if is_cut else sentences
 
 
 def proviso_on(model: Model) -> str:
@@ -46,9 +47,11 @@ def proviso_on(model: Model) -> str:
     return " ".join(sentences)
 
 
-def _sentence(model: Model, reading: Reading, is_marked: bool) -> str:
+def _sentence(model: Model, reading: Reading, is_marked: Mask) -> str:
     name = quoted(reading.name)
-    if is_marked or np.isnan(reading.change[0]):
+    if reading.step == "varying":
+        return f"What goes with {name} depends on its value or on other columns: plot it to see."
+    if (reading.place is not None and is_marked[reading.place]) or np.isnan(reading.change[0]):
         what = f"{name} being {quoted(reading.level)}" if reading.level else name
         return f"These data cannot tell the effect of {what} from that of the other terms."
     unit = "day" if model.design.roles.get(reading.name) in ("date", "duration") else "unit"
@@ -58,7 +61,7 @@ def _sentence(model: Model, reading: Reading, is_marked: bool) -> str:
         "level": f"{name} being {quoted(reading.level)}, not {quoted(reading.base)},",
     }[reading.step]
     if reading.is_average:
-        cause = f"On average over the rows, {cause[0].lower()}{cause[1:]}"
+        cause = f"Averaged over the rows, among which it varies, {cause[0].lower()}{cause[1:]}"
     return f"{cause} goes with {_effect(model, reading.change)}."
 
 
