@@ -45,7 +45,7 @@ def test_a_quantile_fit_speaks_of_its_quantile():
 
 def test_an_undetermined_slope_is_not_read_out():
     with pytest.warns(hl.HatlineWarning):
-        fit = hl.fit("y ~ x + z + I(2 * z)", TABLE)
+        fit = hl.fit("y ~ x + z + z2", TABLE | {"z2": 2 * TABLE["z"]})
     assert "goes with" in sentence(fit, "x")
     assert not any("goes with" in each for each in sentences_on(fit._model) if "z" in each)
 
