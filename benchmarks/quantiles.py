@@ -1,12 +1,13 @@
-"""Least absolute error, against pinball-qr and, if R is installed, quantreg."""
+"""Least absolute error, MM and the bootstrap. R's quantreg and robustbase race if R is installed."""
 
 import shutil
 import subprocess
 import tempfile
+import time
 import warnings
 
 import numpy as np
-from harness import Timed, heading, problem, race, shape
+from harness import Timed, close, heading, problem, race, shape
 from pinball import QuantileRegressor
 
 import hatline as hl
@@ -25,8 +26,17 @@ cat(sprintf("%.17g", c(best, coef)))
 """
 
 
-def quantreg(path, rows, method):
-    command = ["Rscript", "-e", QUANTREG, path, str(rows), method]
+LMROB = """
+given <- commandArgs(TRUE); library(robustbase); set.seed(1); n <- as.integer(given[2])
+Z <- matrix(readBin(given[1], "double", file.size(given[1]) / 8), n)
+X <- Z[, -ncol(Z)]; y <- Z[, ncol(Z)]; start <- Sys.time()
+coef <- lmrob.fit(X, y, lmrob.control())$coef
+cat(sprintf("%.17g", c(as.numeric(Sys.time() - start, units = "secs"), coef)))
+"""
+
+
+def in_r(script, path, rows, *more):
+    command = ["Rscript", "-e", script, path, str(rows), *more]
     try:
         output = subprocess.run(command, capture_output=True, text=True, timeout=40).stdout
     except subprocess.TimeoutExpired:
@@ -44,7 +54,7 @@ def pinball(X, y, method):
     return np.hstack([fit.intercept_, fit.coef_])
 
 
-def contest(case, X, y, target, methods=("pfn",)):
+def contest(case, X, y, target, methods=("pfn",), in_r_too=True):
     Z = np.column_stack([np.ones(len(y)), X, y])
 
     def agree(*answers):
@@ -54,9 +64,16 @@ def contest(case, X, y, target, methods=("pfn",)):
     peers = {f"pinball-qr {m}": lambda m=m: pinball(X, y, m) for m in methods}
     with tempfile.NamedTemporaryFile() as file:
         Z.T.tofile(file.name)
-        for method in ["pfn", "pfnb"] if shutil.which("Rscript") else []:
-            peers[f"quantreg {method}"] = lambda m=method: quantreg(file.name, len(y), m)
-        race(case, lambda: np.asarray(hl.fit(X, y, loss="absolute").coef), peers, target, agree)
+        for method in ["pfn", "pfnb"] if in_r_too and shutil.which("Rscript") else []:
+            peers[f"quantreg {method}"] = lambda m=method: in_r(QUANTREG, file.name, len(y), m)
+        race(
+            case,
+            lambda: np.asarray(hl.fit(X, y, loss="absolute").coef),
+            peers,
+            target,
+            agree,
+            quick=not in_r_too,
+        )
 
 
 def absolute():
@@ -75,4 +92,64 @@ def absolute():
     contest("200k × 10 dummies, counts, a 10-row level", X, y, 2, ("pfn", "fn"))
 
 
-SECTIONS = [absolute]
+def tails():
+    heading("Least absolute error with heavy tails or skew")
+    random = np.random.default_rng(1)
+    for rows, columns, name, noise in [
+        (900_000, 12, "t on 2", lambda X: 5 * random.standard_t(2, len(X))),
+        (
+            900_000,
+            12,
+            "skewed",
+            lambda X: random.lognormal(0, 1, len(X)) * (X[:, 0] - X[:, 0].min()),
+        ),
+        (1_300_000, 7, "Cauchy", lambda X: 5 * random.standard_cauchy(len(X))),
+        (600_000, 19, "exponential", lambda X: random.exponential(20, len(X))),
+    ]:
+        X, y = problem(rows, columns, seed=rows)
+        contest(f"{shape(rows, columns)}, {name}", X, y + noise(X), 8, in_r_too=False)
+
+
+def mm():
+    heading("MM")
+    if not shutil.which("Rscript"):
+        return print("\nThis needs Rscript, with robustbase.")
+    X, y = problem(100_000, 10)
+    X[::10, 0] += 40
+    y[::10] -= 50
+    with tempfile.NamedTemporaryFile() as file:
+        np.column_stack([np.ones(len(y)), X, y]).T.tofile(file.name)
+        race(
+            "100k × 10, a tenth of the rows far out",
+            lambda: hl.fit(X, y, loss="mm").coef,
+            {"lmrob": lambda: in_r(LMROB, file.name, len(y))},
+            3,
+            lambda ours, theirs: close(ours, theirs, 1e-5),
+        )
+
+
+def bootstrap():
+    heading("The bootstrap")
+    X, y = problem(1_000_000, 10)
+    Z, random, timed_draws = np.column_stack([np.ones(len(y)), X]), np.random.default_rng(0), 20
+
+    def loop():
+        start, fits = time.perf_counter(), []
+        for _ in range(timed_draws):
+            rows = random.integers(len(y), size=len(y))
+            drawn = Z.take(rows, axis=0)
+            fits.append(np.linalg.solve(drawn.T @ drawn, y[rows] @ drawn))
+        return Timed((time.perf_counter() - start) * 500 / timed_draws, np.std(fits, axis=0))
+
+    race(
+        "500 draws of 1M × 10",
+        lambda: np.asarray(hl.fit(X, y, cov="bootstrap").se),
+        {"a NumPy loop": loop},
+        10,
+        lambda ours, theirs: abs(np.log(ours / theirs).mean()) < 0.3,
+        f"the loop's time is that of {timed_draws} draws, scaled up",
+        quick=True,
+    )
+
+
+SECTIONS = [absolute, tails, mm, bootstrap]

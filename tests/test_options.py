@@ -31,6 +31,7 @@ CASES = [
     ("cov", "HC3", {}),
     ("lags", 1, {"cov": "HAC"}),
     ("cluster", "g", {}),
+    ("draws", 4, {"cov": "bootstrap"}),
     ("ridge", 1.0, {}),
     ("lasso", 0.1, {}),
     ("standardize", False, {"ridge": 1.0}),

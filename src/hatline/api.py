@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 # The options that say which rows count, and by how much; and those that choose the errors.
 ROW_OPTIONS = ("weights", "missing")
 COUNT_OPTIONS = ("frequencies", "subset")
-ERROR_OPTIONS = ("cov", "lags", "cluster")
+ERROR_OPTIONS = ("cov", "lags", "cluster", "draws", "seed")
 
 
 def fit(formula_or_X: Any, data: Any = None, **options: Any) -> Any:

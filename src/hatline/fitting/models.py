@@ -36,18 +36,29 @@ def models_from(
     expects_dependence: bool = False,
 ) -> list[Model]:
     """Where dependent columns are expected, they get a note and no warning."""
+    models, design = _fitted(passes, options), passes.design
+    # Plain least squares has a quicker bootstrap of its own.
+    if options.cov == "bootstrap" and (
+        options.method != "squared" or design.absorbed or design.endogenous
+    ):
+        from hatline.fitting.bootstrap import bootstrap_by_refitting
+
+        bootstrap_by_refitting(models, passes, options, _fitted)
+    return with_remarks(models, read_notes, read_warnings, expects_dependence)
+
+
+def _fitted(passes: Passes, options: Options) -> list[Model]:
     if passes.design.absorbed:
         from hatline.solvers.absorbing import absorb
 
         passes = absorb(passes, options.cluster or ())
     quantiles = options.quantile if isinstance(options.quantile, tuple) else ()
     variants = [replace(options, quantile=quantile) for quantile in quantiles] or [options]
-    models = [
+    return [
         model
         for each in variants
         for model in method_for(each, passes).model_class().fit(passes, each)
     ]
-    return with_remarks(models, read_notes, read_warnings, expects_dependence)
 
 
 def with_remarks(

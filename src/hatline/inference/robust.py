@@ -31,6 +31,7 @@ from hatline.linalg.rows import Rows
 from hatline.options import Options
 from hatline.passes.groups import Keys, distinct, groups_of, united
 from hatline.passes.passes import Passes
+from hatline.passes.resampling import at_least_two
 from hatline.passes.serial import Serial
 from hatline.solvers.least_squares import LeastSquares
 from hatline.sources.source import merged_pairwise
@@ -186,12 +187,7 @@ class _Clusters:
 def _clustered(fit: LeastSquares, passes: Passes, names: tuple[str, ...]) -> Covariance:
     cells = passes.weighted_by_counts().sum(partial(_cells, fit, names), fit.is_exact)
     ways = [cells.scores] if len(names) == 1 else [cells.by(0), cells.by(1), cells.scores]
-    sizes = dict(zip(names, map(len, ways), strict=False))
-    for name in (name for name, size in sizes.items() if size < 2):
-        raise HatlineError(
-            f"{quoted(name)} has only one cluster in the rows used, and standard errors need "
-            "at least two. Cluster by another column."
-        )
+    sizes = {n: at_least_two(len(sums), n) for n, sums in zip(names, ways, strict=False)}
     title = f"clustered ({listed([f'{size:,} of {quoted(n)}' for n, size in sizes.items()])})"
     meat = partial(_meat_of_clusters, fit, ways)
     return from_meat(fit, passes, title, min(sizes.values()) - 1, meat)

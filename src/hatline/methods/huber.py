@@ -6,16 +6,18 @@ from typing import Self
 
 import numpy as np
 
+from hatline.design.columns import ONES
 from hatline.inference.covariance import Covariance
 from hatline.linalg.double import Floats
 from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
+from hatline.solvers.digits import EXACT_NOISE
 from hatline.solvers.estimate import Estimate
 from hatline.solvers.huber import CORNER, MOST_PASSES, Sums, huber, loss_of
 from hatline.solvers.least_squares import LeastSquares, least_squares
-from hatline.solvers.plane import plane_through
+from hatline.solvers.plane import Plane, plane_through
 
 NO_SCALE = "Over half the rows lie on the fit, so the scale is 0 and errors are undefined."
 
@@ -62,6 +64,17 @@ class HuberModel(ScaledModel):
         return CORNER / np.maximum(abs(u), CORNER)
 
 
+def coefficients_of(plane: Plane, fit: LeastSquares, passes: Passes) -> Floats:
+    """With NaN for the aliased, and 0 for the slopes of a plane that is flat but for rounding."""
+    coefficients = np.where(fit.basis.kept, plane.coefficients(passes.design), np.nan)
+    if passes.design.intercept:
+        noise = EXACT_NOISE * abs(coefficients[ONES]) * math.sqrt(fit.joint.total_weight)
+        is_noise = abs(coefficients) <= fit.basis.everywhere(noise * fit.basis.per_sigma)
+        if (is_noise | ~fit.basis.kept)[1:].all():
+            coefficients[is_noise] = 0.0
+    return coefficients
+
+
 def _error_factor(sums: Sums, freedom: Freedom) -> float:
     """√(mean ψ²) / mean ψ', with Huber's correction for a small sample."""
     count, rank = int(freedom.observations), int(freedom.rank)
@@ -73,7 +86,7 @@ def _error_factor(sums: Sums, freedom: Freedom) -> float:
 @np.errstate(all="ignore")
 def _estimate(fit: LeastSquares, passes: Passes) -> Estimate:
     best, count = huber(fit, passes), fit.freedom.observations
-    coefficients = np.where(fit.basis.kept, best.plane.coefficients(passes.design), np.nan)
+    coefficients = coefficients_of(best.plane, fit, passes)
     figures = {"scale": best.scale, "error_scale": math.nan if fit.residual_length else 0.0}
     if best.sums is None:
         notes = (NO_SCALE,) if fit.residual_length else ()

@@ -9,7 +9,7 @@ import numpy as np
 from hatline.inference.covariance import Covariance
 from hatline.inference.mm import NAME, Sums, covariance_of, sums_at
 from hatline.linalg.double import Floats
-from hatline.methods.huber import NO_SCALE, ScaledModel
+from hatline.methods.huber import NO_SCALE, ScaledModel, coefficients_of
 from hatline.options import Options
 from hatline.passes.passes import Passes
 from hatline.solvers.estimate import Estimate
@@ -67,7 +67,7 @@ class MMModel(ScaledModel):
 @np.errstate(all="ignore")
 def _estimate(best: MM, sums: Sums | None, passes: Passes) -> Estimate:
     fit, figures = best.fit, {"scale": best.scale}
-    coefficients = np.where(fit.basis.kept, best.plane.coefficients(passes.design), np.nan)
+    coefficients = coefficients_of(best.plane, fit, passes)
     if sums is None:
         notes = () if best.plane is fit.plane else (NO_SCALE,)
         return Estimate(best.plane, coefficients, 0.0, notes, figures=figures)

@@ -110,6 +110,10 @@ class SquaresModel(Model):
 def covariance_of(fit: LeastSquares, passes: Passes, options: Options) -> Covariance:
     if options.cov == "classical" and not options.cluster:
         return classical(fit)
+    if options.cov == "bootstrap":
+        from hatline.inference.bootstrap import bootstrap
+
+        return bootstrap(fit, passes, options)
     from hatline.inference.robust import sandwich
 
     return sandwich(fit, passes, options)

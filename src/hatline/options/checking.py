@@ -50,6 +50,10 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
         model["quantile"] = tuple(map(float, model["quantile"]))
     if "cluster" in model:
         model["cluster"] = _one_or_two(model["cluster"])
+        if len(model["cluster"]) > 1 and model.get("cov") == "bootstrap":
+            raise HatlineError(
+                "The bootstrap resamples one kind of cluster. Give one column, or leave out cov."
+            )
     return Options(**model), FileOptions(**files) if files else None
 
 
@@ -74,6 +78,7 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
     """No option may be given where it would have no effect."""
     loss = given.get("loss", "absolute" if "quantile" in given else "squared")
     descends = given.get("solver") == "descent"
+    resamples = given.get("cov") == "bootstrap"
     penalties = [name for name in ("ridge", "lasso") if name in given]
     restraints = penalties + ["nonnegative"] * bool(given.get("nonnegative"))
     needs = [
@@ -89,17 +94,22 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
         (["learning_rate", "steps", "batch_size", "start"], descends, 'solver="descent"'),
         (
             ["seed"],
-            "batch_size" in given or loss == "mm",
-            'batch_size or loss="mm", as nothing else is random',
+            "batch_size" in given or loss == "mm" or resamples,
+            'cov="bootstrap", batch_size or loss="mm", as nothing else is random',
         ),
         (["solver"] * descends, loss == "squared", "squared error; the others are solved exactly"),
         (
             ["cov", "cluster"],
-            loss == "squared",
-            "squared error; other losses have their own errors",
+            loss == "squared" or resamples,
+            'squared error; other losses have their own errors, or take cov="bootstrap"',
         ),
+        (["draws"], resamples, 'cov="bootstrap"'),
         (["lags"], given.get("cov") == "HAC", 'cov="HAC"'),
-        (["cluster"], given.get("cov", "HC1") == "HC1", 'cov="HC1", which it implies'),
+        (
+            ["cluster"],
+            given.get("cov", "HC1") == "HC1" or resamples,
+            'cov="HC1", which it implies, or cov="bootstrap"',
+        ),
     ]
     for names, is_met, companion in needs:
         for name in () if is_met else filter(given.__contains__, names):

@@ -71,6 +71,7 @@ class Options:
     quantile: Any = option(QUANTILES, "fit this quantile, not the mean: 0.9; or several: 0.1,0.9")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
+    draws: int | None = option(whole_from(2), "how many times the bootstrap resamples (500)")
     cluster: Any = option(
         COLUMNS, "a column of clusters, a:b for pairs, or two for two-way clusters"
     )
@@ -84,7 +85,7 @@ class Options:
     steps: int | None = option(whole_from(0), "the most steps of descent")
     batch_size: int | None = option(whole_from(1), "descend on so many random rows at a time")
     start: Any = option(COEFFICIENTS, "the coefficients that descent starts from, such as 6,0.6")
-    seed: int | None = option(whole_from(0), "the seed of random batches or of the starts of MM")
+    seed: int | None = option(whole_from(0), "the seed of the bootstrap, batches or MM's starts")
 
     @property
     def is_quantile(self) -> bool:

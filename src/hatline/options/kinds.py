@@ -91,7 +91,7 @@ NAMES = Kind("a column's name, or a list of names", lambda v: TEXTS.accepts(v) a
 TRUTH = Kind("True or False", lambda value: isinstance(value, bool | np.bool_))
 COLUMN = Kind("a column's name, or an array", lambda value: hasattr(value, "__len__"))
 COLUMNS = replace(COLUMN, description="one or two names of columns, or arrays", repeats=True)
-COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC")
+COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "bootstrap")
 PENALTY = Kind(
     'a number from 0 up, a list of them, or "cv"',
     _is_penalty,

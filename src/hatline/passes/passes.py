@@ -165,7 +165,7 @@ class Passes:
     ) -> tuple[Source, Callable[[Block], T]]:
         source, reader = self.rows, self.reader or self.design
         if self.view == "renumbered" or (self.view == "repeated" and self.tally.repeats):
-            source = Repeated(source, reader.selection, self.tally.used)
+            source = Repeated.of(source, reader.selection, self.tally.used)
             reader = reader.without_frequencies()
         missing: Missing = "drop" if self.tally.gaps else "trust"
         exact = exact or bool(self.effects and self.effects.is_exact)

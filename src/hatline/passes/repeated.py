@@ -23,21 +23,25 @@ BLOCK_CELLS = 2**21
 class Repeated(Wrapper):
     """The table that a user would make by keeping the subset and repeating its rows."""
 
-    def __init__(self, table: Source, selection: Selection, size: int) -> None:
+    def __init__(self, table: Source, copies: Callable[[Block], Integers], size: int) -> None:
+        super().__init__(table)
+        self.copies, self.size = copies, size
+
+    @staticmethod
+    def of(table: Source, selection: Selection, size: int) -> Repeated:
         if selection.frequencies and size > MOST_REPEATED:
             raise HatlineError(
                 f"This goes through the rows one observation at a time, and the frequencies add up "
                 f"to {size:,}, where the limit is {MOST_REPEATED:,}. Least squares and quantiles "
                 f"have no limit with their usual errors; or give these as {setting('weights')}."
             )
-        super().__init__(table)
-        self.selection, self.size = selection, size
+        return Repeated(table, selection.copies, size)
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         width = len(request) + self.matrix_width
         step, large = max(BLOCK_CELLS // width, 1), (self.size or 0) * width >= LARGE_CELLS
         start = 0
-        for block, ends in self.table.map(partial(_with_ends, self.selection), request):
+        for block, ends in self.table.map(partial(_with_ends, self.copies), request):
             total = int(ends[-1]) if len(ends) else 0
             for first in range(0, total, step):
                 copies = range(first, min(first + step, total))
@@ -45,9 +49,9 @@ class Repeated(Wrapper):
             start += total
 
 
-def _with_ends(selection: Selection, block: Block) -> tuple[Block, Integers]:
+def _with_ends(copies: Callable[[Block], Integers], block: Block) -> tuple[Block, Integers]:
     """After each row, how many observations the block has had."""
-    return block, np.cumsum(selection.copies(block))
+    return block, np.cumsum(copies(block))
 
 
 def _repeated(block: Block, ends: Integers, copies: range, start: int, large: bool) -> Block:

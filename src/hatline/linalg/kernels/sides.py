@@ -40,7 +40,7 @@ def sampled_sides(
     distances = np.empty(CHUNK, np.float32)
     bits = distances.view(np.uint32)
     places, residuals, chances = np.empty(size, np.int64), np.empty(size), np.empty(size)
-    loss, pull, taken = 0.0, np.zeros(width), 0
+    loss, pull, taken, certain = 0.0, np.zeros(width), 0, np.float64(1.0)
     for start in range(0, size, CHUNK):
         count = min(CHUNK, size - start)
         pack(table, shift, start, count, z, spare, False)
@@ -72,9 +72,9 @@ def sampled_sides(
                 least *= heavy
             chance = max(chance, least)
             if abs(residual) <= tolerance:
-                residual, chance, most_ties = 0.0, 1.0, most_ties - 1
+                residual, chance, most_ties = 0.0, certain, most_ties - 1
             if residual * tail_side > 0:
-                chance = 1.0
+                chance = certain
             part += slope * residual
             state = state * _MULTIPLIER + _INCREMENT
             z[width, row] = slope

@@ -11,6 +11,7 @@ from hatline.linalg.double import Floats
 
 RESISTANT = 1.54764  # the cutoff at which a mean loss of 1/2 gives the deviation of normal errors
 EFFICIENT = 4.685061  # the cutoff that has 95% of the efficiency of least squares for them
+TINY = 1e-300  # stands in for a divisor of 0
 
 
 def closeness(residuals: Floats, cutoff: Any) -> Floats:
@@ -30,4 +31,4 @@ def loss_and_slope(close: Floats) -> tuple[Floats, Floats]:
 
 def rescaled(scale: Any, excess: Any, slope: Any) -> Any:
     """Newton's step in the logarithm of the scale towards no excess of loss, kept short."""
-    return scale * np.exp(np.clip(excess / (slope + 1e-300), -1.0, 1.0))
+    return scale * np.exp(np.clip(excess / (slope + TINY), -1.0, 1.0))

@@ -15,13 +15,14 @@ from hatline.linalg.double import ROUNDING, Floats, lengths, rounded
 from hatline.passes.hashing import hashed
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
-from hatline.solvers.mm.bisquare import RESISTANT, closeness, loss_and_slope, rescaled
+from hatline.solvers.mm.bisquare import RESISTANT, TINY, closeness, loss_and_slope, rescaled
 from hatline.solvers.plane import Plane
 
 FEWEST_PLANES, MOST_PLANES = 20, 500
 WORK = 2e9  # planes × rows × columns², which sets their number between those bounds
 ROUNDS = ((None, 1), (50, 3), (8, 25))  # how many of the best go on, for how many steps
 DEPENDENT = 1e-13  # the share of a direction that is only rounding, among rows of length 1
+UNREACHABLE = 1e-7  # a row that a turn moves this much less than another is one that it cannot move
 
 
 @dataclass(slots=True)
@@ -47,12 +48,13 @@ class _Problem:
     def first_scales(self, residuals: Floats) -> Floats:
         middle = min((len(self.y) + self.Q.shape[1]) // 2, len(self.y) - 1)
         scales: Floats = np.partition(np.abs(residuals), middle, axis=1)[:, middle]
-        return scales + 1e-300
+        return scales + TINY
 
     def rescaled(self, residuals: Floats, scales: Floats) -> Floats:
         loss, slope = loss_and_slope(closeness(residuals, RESISTANT * scales[:, None]))
         shares = self.counts / self.counts.sum()
-        return np.maximum(rescaled(scales, loss @ shares - self.mean_loss, slope @ shares), 1e-300)
+        scales = rescaled(scales, loss @ shares - self.mean_loss, slope @ shares)
+        return scales.clip(min=TINY)
 
     def reweighted(self, residuals: Floats, scales: Floats) -> Floats:
         """For each plane, the step of weighted least squares."""
@@ -65,7 +67,7 @@ class _Problem:
         else:
             grams = np.array([(Q.T * each) @ Q for each in weights])
         diagonal = np.einsum("sii->si", grams)
-        diagonal += DEPENDENT * diagonal + 1e-300
+        diagonal += DEPENDENT * diagonal + TINY
         steps: Floats = np.linalg.solve(grams, ((weights * residuals) @ Q)[..., None])[..., 0]
         return steps
 
@@ -118,7 +120,7 @@ def _resistant_whitener(X: Floats) -> Floats:
     sizes = np.abs(X)
     units = np.array([np.median(size[size > 0]) if size.any() else 1.0 for size in sizes.T])
     directions = X / units
-    directions /= lengths(directions)[:, None] + 1e-300
+    directions /= lengths(directions)[:, None] + TINY
     _, spreads, axes = np.linalg.svd(directions, full_matrices=False)
     kept = spreads > DEPENDENT * spreads.max(initial=0.0)
     whitener: Floats = axes[kept].T / spreads[kept] / units[:, None]
@@ -128,7 +130,7 @@ def _resistant_whitener(X: Floats) -> Floats:
 def _through_random_rows(problem: _Problem, number: int, random: np.random.Generator) -> Floats:
     """Each plane turns about the rows that it has, to the next in its order that it can reach."""
     Q, (size, rank) = problem.Q, problem.Q.shape
-    directions, every = Q / (lengths(Q)[:, None] + 1e-300), np.arange(number)
+    directions, every = Q / (lengths(Q)[:, None] + TINY), np.arange(number)
     priorities = problem.counts / random.standard_exponential((number, size))
     planes, held = np.zeros((number, rank)), np.zeros((number, rank, rank))
 
@@ -136,12 +138,15 @@ def _through_random_rows(problem: _Problem, number: int, random: np.random.Gener
         """Unit vectors, orthogonal to the rows that each plane passes through."""
         for _ in range(2):
             vectors = vectors - ((held[:, :count] @ vectors[..., None]).mT @ held[:, :count])[:, 0]
-        return vectors / lengths(vectors)[:, None]
+        vectors /= lengths(vectors)[:, None]
+        return vectors
 
     for count in range(rank):
         turns = free(random.standard_normal((number, rank)), count)
         rates = np.abs(turns @ directions.T)
-        rows = np.argmax(priorities * (rates > 1e-7 * rates.max(axis=1, keepdims=True)), axis=1)
+        rows = np.argmax(
+            priorities * (rates > UNREACHABLE * rates.max(axis=1, keepdims=True)), axis=1
+        )
         gaps = problem.y[rows] - np.vecdot(planes, Q[rows])
         planes += turns * (gaps / np.vecdot(turns, Q[rows]))[:, None]
         held[:, count], priorities[every, rows] = free(directions[rows], count), 0.0

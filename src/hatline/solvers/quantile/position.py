@@ -117,7 +117,7 @@ class Placer:
         responses = np.abs([gaps, rounded(own)[:, RESPONSE]])
         smallest = responses[responses > 0].min(initial=self.finest / PLAIN_ROUNDING)
         for _ in range(MOST_CORRECTIONS):
-            step = self.basis.whitener @ (inverse @ gaps)
+            step: Numbers = self.basis.whitener @ (inverse @ gaps)
             if shift is not self.basis.shift:
                 step = moved(Plane(self.basis.shift, step), shift).direction
             direction -= step

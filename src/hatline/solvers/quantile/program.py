@@ -30,7 +30,8 @@ class Program:
     @property
     def tilted_pull(self) -> Floats:
         """Of several best planes, a tilt picks the same one however the rows are ordered."""
-        return self.pull + self.slight * np.cos(np.arange(len(self.pull)) + 0.5)
+        tilt: Floats = self.slight * np.cos(np.arange(len(self.pull)) + 0.5)
+        return self.pull + tilt
 
     @cached_property
     def lengths(self) -> Floats:

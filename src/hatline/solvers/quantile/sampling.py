@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hatline.design.design import Batch
-from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, widened
+from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
 from hatline.linalg.rows import Rows
 from hatline.linalg.rows.compiled import BLAS_COLUMNS
 from hatline.passes.hashing import hashed
@@ -109,8 +109,8 @@ class Sampler:
             pulls *= weights
         objective, size = float(pulls @ residuals), len(sizes)
         if view is None:
-            pull = np.zeros(self.basis.rank)
-            return _Choice(objective, pull, np.arange(size), residuals, above, np.ones(size))
+            none = np.zeros(self.basis.rank)
+            return _Choice(objective, none, np.arange(size), residuals, above, np.ones(size))
 
         chances = self._chances(batch, view, sizes)
         chances[own] = 1.0
@@ -139,7 +139,7 @@ class Sampler:
         side = self.takes_tail * (1.0 if self.quantile > 0.5 else -1.0)
         objective, pull, places, residuals, chances = sampled_sides(
             *rows.for_kernels(position.plane.shift)[:2],
-            position.plane.direction,
+            rounded(position.plane.direction),
             np.empty(0) if rows.weights is None else np.require(rows.weights, float, ("C", "W")),
             lengths,
             triangle,

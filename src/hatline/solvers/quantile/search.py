@@ -210,9 +210,9 @@ class _Search:
         for number in range(MOST_REFINEMENTS):
             # Until a plane has set the tolerance, ties are told apart by their rounding, in vain.
             steps = 100 + 20 * self.basis.rank * (not is_first or number > 0)
-            if rows is None or (vertex := descended(program, rows, steps)) is None:
+            if rows is None or (found := descended(program, rows, steps)) is None:
                 return None
-            rows, blur = vertex.rows, vertex.blur * position.unit
+            vertex, rows, blur = found, found.rows, found.blur * position.unit
             position, residuals = self.placer.through(
                 drawn.Z, 1 / drawn.chances, rows, vertex.inverse
             )
