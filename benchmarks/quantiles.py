@@ -1,4 +1,4 @@
-"""Least absolute error, MM and the bootstrap. R's quantreg and robustbase race if R is installed."""
+"""Least absolute error, MM and the bootstrap. If R is installed, its packages race too."""
 
 import shutil
 import subprocess
@@ -113,7 +113,8 @@ def tails():
 def mm():
     heading("MM")
     if not shutil.which("Rscript"):
-        return print("\nThis needs Rscript, with robustbase.")
+        print("\nThis needs Rscript, with robustbase.")
+        return
     X, y = problem(100_000, 10)
     X[::10, 0] += 40
     y[::10] -= 50

@@ -27,6 +27,7 @@ CASES = [
     ("subset", "s", {}),
     ("loss", "absolute", {}),
     ("loss", "huber", {}),
+    ("loss", "mm", {}),
     ("quantile", 0.3, {}),
     ("cov", "HC3", {}),
     ("lags", 1, {"cov": "HAC"}),
@@ -126,7 +127,7 @@ def test_two_options_both_act_or_are_refused(pair, tmp_path):
             assert not np.array_equal(outcome(without), outcome(fit), equal_nan=True), name
 
 
-@pytest.mark.parametrize("case", CASES[:15], ids=lambda case: f"{case[0]}={case[1]}")
+@pytest.mark.parametrize("case", CASES[:17], ids=lambda case: f"{case[0]}={case[1]}")
 @pytest.mark.parametrize("kind", DEGENERATE)
 def test_a_degenerate_table_is_fitted_or_refused_alike_by_flags(kind, case, tmp_path, capsys):
     formula, x, y = DEGENERATE[kind]
