@@ -1,6 +1,6 @@
 """A hash for each row, from 64-bit words. NumPy and the kernel give the same bits."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,25 @@ from hatline.linalg import kernels
 
 Words: TypeAlias = NDArray[np.uint64]
 
+LANES, COPIED_CELLS = 512, 2**16  # both stay in cache
 _MULTIPLIER = np.uint64(kernels.GOLDEN % 2**64)
+
+
+def checksum_of(array: NDArray[Any]) -> bytes:
+    """Of an array's bits in the order of its memory, by the kernel."""
+    from hatline.linalg.kernels import checksums
+
+    hashes, is_by_columns = (
+        np.zeros(LANES, np.uint64),
+        abs(array.strides[0]) < abs(array.strides[-1]),
+    )
+    array = array.T if is_by_columns else array
+    step = len(array) if array.flags.c_contiguous else COPIED_CELLS * len(array) // array.size + 1
+    for start in range(0, len(array), step):
+        words = np.ascontiguousarray(array[start : start + step]).ravel().view(f"u{array.itemsize}")
+        words.flags.writeable = False
+        checksums.stir_all(hashes, words, _MULTIPLIER)
+    return hashes.tobytes()
 
 
 def stir(hashes: Words, words: Words, large: bool) -> None:

@@ -172,7 +172,7 @@ class PenalisedModel(Model):
         if self.base_fit:
             return Tall(self.base_fit.moments, columns, standardize)
         self._require_rows()
-        return Wide(WidePasses.of(self.rows()), columns, standardize)
+        return Wide(WidePasses.of(self.rows(), is_fresh=False), columns, standardize)
 
     @cached_property
     def least_squares(self) -> LeastSquares:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -14,18 +15,15 @@ from hatline.design.design import Batch
 from hatline.linalg import kernels
 from hatline.linalg.double import Integers
 from hatline.linalg.panels import Panels
-from hatline.linalg.rows import Rows, Sparse
 from hatline.passes.folds import Folds
 from hatline.passes.passes import Passes
-from hatline.sources.memory import MemorySource
 from hatline.sources.source import merged_pairwise
-from hatline.threads import in_order, thread_count
+from hatline.threads import in_order
 
 T = TypeVar("T")
 
 MOST_KEPT_CELLS = 2**27  # 1 GB. A larger file is read again for each pass
 SHARED_CELLS = 2**18  # a pass over fewer is not worth handing to threads
-BLOCK_ENTRIES = 2**20  # sparse blocks of this size keep the threads busy and temporaries small
 
 
 @dataclass(frozen=True)
@@ -37,15 +35,17 @@ class WidePasses:
     threaded: bool = True
 
     @classmethod
-    def of(cls, passes: Passes, folds: Folds | None = None) -> WidePasses:
+    def of(cls, passes: Passes, folds: Folds | None = None, is_fresh: bool = True) -> WidePasses:
+        """Unless `is_fresh`, the fit is over, and the rows may have changed since."""
         passes = folds.prepare(passes) if folds else passes.weighted_by_counts()
         streamed = cls(passes, (partial(_panels, folds),), None, folds)
-        blocks: list[Panels] = []
-        is_free, cells = isinstance(passes.source, MemorySource), 0
-        for parts in passes.map(partial(_in_parts, folds)):
-            blocks += parts
-            cells += sum(part.cells for part in parts)
-            if cells > MOST_KEPT_CELLS and not is_free:
+        blocks, cells, source = list[Panels](), 0, copy(passes.rows)
+        if source.in_memory and is_fresh:
+            source.witness = None  # the blocks are views of what the first pass has just read
+            passes = replace(passes, source=source, ordered=False)
+        for block in passes.map(streamed.steps[0]):
+            blocks.append(block)
+            if (cells := cells + block.cells) > MOST_KEPT_CELLS and not source.in_memory:
                 return streamed
         return replace(streamed, blocks=blocks)
 
@@ -90,24 +90,3 @@ def _chained(steps: tuple[Callable[[Any], Any], ...], value: Any) -> Any:
 
 def _panels(folds: Folds | None, batch: Batch) -> Panels:
     return Panels.of(batch.rows, folds and folds.of(batch))
-
-
-def _in_parts(folds: Folds | None, batch: Batch) -> list[Panels]:
-    """A sparse block is cut into views, unless their sums would be larger than they are."""
-    rows, labels = batch.rows, folds and folds.of(batch)
-    entries = len(rows.sparse.indices) if rows.sparse else 0
-    if entries < max(BLOCK_ENTRIES, 2 * rows.width):
-        return [Panels.of(rows, labels)]
-    threads = thread_count()
-    count = threads * max(entries // (threads * max(BLOCK_ENTRIES, 8 * rows.width)), 1)
-    spans = [slice(k * rows.size // count, (k + 1) * rows.size // count) for k in range(count)]
-    return [Panels.of(_viewed(rows, span), folds and labels[span]) for span in spans]
-
-
-def _viewed(rows: Rows, span: slice) -> Rows:
-    assert rows.sparse
-    starts, values = rows.sparse.starts[span.start : span.stop + 1], rows.sparse.values
-    entries = slice(starts[0], starts[-1])
-    values = None if values is None else values[entries]
-    sparse = Sparse(starts - starts[0], rows.sparse.indices[entries], values)
-    return replace(replace(rows, sparse=None).take(span), sparse=sparse)

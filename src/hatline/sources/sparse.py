@@ -11,6 +11,8 @@ from hatline.sources.columns import numbers
 from hatline.sources.memory import MemorySource, block_of
 from hatline.sources.source import Block, Request
 
+MOST_MERGED = 10_000  # no fit forms the moments of more columns
+
 
 class SparseSource(MemorySource):
     def __init__(self, X: Any, more: Mapping[str, Any]) -> None:
@@ -27,9 +29,12 @@ class SparseSource(MemorySource):
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         others = {name: self.column(name) for name in request if name != "X"}
-        # A block must cost more to form than its moments cost to merge.
-        cells, least = self.X.nnz + self.size, max(memory.BLOCK_CELLS, 4 * self.matrix_width**2)
-        step = max(-(-self.size // (cells // least + 1)), 1)
+        cells, width = self.X.nnz + self.size, self.matrix_width
+        # A block must cost more to form than its sums cost to merge: moments, or one for a column.
+        count = cells // max(memory.BLOCK_CELLS, 4 * width**2) + 1
+        if width > MOST_MERGED and cells > max(memory.LARGE_CELLS, 2 * width):
+            count = self.threads * (cells // max(memory.BLOCK_CELLS, 8 * width) // self.threads + 1)
+        step = max(-(-self.size // count), 1)
         for span in self.spans(step, cells >= memory.LARGE_CELLS):
             yield partial(self._block, partial(block_of, others, request, *span))
 

@@ -121,15 +121,15 @@ def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerp
     return function(block), [Fingerprint(sums[1], sums[0])]
 
 
-def _arrays(column: Column | Sparse) -> list[Floats]:
-    """Arrays of floats that between them hold all of the column."""
+def _arrays(column: Column | Sparse) -> list[Any]:
+    """Arrays that between them hold all of the column."""
     if isinstance(column, np.ndarray):
         return [column]
     if isinstance(column, Labels):
         return [_label_hashes(column)]
     if isinstance(column, Sparse):
         values = [] if column.values is None else _arrays(column.values)
-        return [column.starts.astype(float), column.indices.astype(float), *values]
+        return [column.starts, column.indices, *values]
     return [column.high, column.low]
 
 

@@ -18,6 +18,14 @@ def read_through(table: Integers, size: int) -> None:
 
 
 @kernel
+def stir_all(hashes: Any, words: Any, multiplier: np.uint64) -> None:
+    """Stir in a long run of words, as many at a time as there are hashes."""
+    for start in range(0, len(words), len(hashes)):
+        part = words[start : start + len(hashes)]
+        stir(hashes[: len(part)], part, multiplier)
+
+
+@kernel
 def stir(hashes: Any, words: Any, multiplier: np.uint64) -> None:
     """What `linalg.hashing.stir` does, in one sweep."""
     for i in range(len(hashes)):

@@ -7,7 +7,7 @@ import numpy as np
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened
 from hatline.linalg.rows import blas
 from hatline.linalg.rows.cells import Cells, Sparse
-from hatline.linalg.rows.tables import table_of
+from hatline.linalg.rows.tables import MOST_PACKED, table_of
 
 BLAS_COLUMNS = 200  # from this width of Z, BLAS is quicker at quadratic forms
 WIDE_COLUMNS = 160  # from this width of Z, its moments are quicker by panels
@@ -32,7 +32,8 @@ def gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Num
 
 def times(rows: Cells, shift: Floats, factor: Numbers) -> Floats:
     exact = isinstance(factor, Double)
-    if factor.ndim == 2 and factor.shape[1] >= BLAS_FACTORS and not exact and rows.sparse is None:
+    is_wide = rows.width >= MOST_PACKED or (factor.ndim == 2 and factor.shape[1] >= BLAS_FACTORS)
+    if is_wide and not exact and rows.sparse is None:
         return blas.times(rows, shift, factor)
     if (rest := rows.sparse_shift(shift)).any():  # the ones take it, so that zeros stay zeros
         moved = widened(factor) + 0.0

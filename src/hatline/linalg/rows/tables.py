@@ -7,12 +7,13 @@ kernels take it as they read, and only a column that none of them has read whole
 import threading
 import zlib
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hatline.linalg import kernels
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded
+from hatline.linalg.hashing import checksum_of
 from hatline.linalg.kernels import (
     ADDRESS,
     ADJACENT,
@@ -25,6 +26,8 @@ from hatline.linalg.kernels import (
 )
 
 T = TypeVar("T")
+
+MOST_PACKED = 1024  # columns, past which a chunk of packed rows no longer stays in cache
 
 
 class _Watched(threading.local):
@@ -58,7 +61,7 @@ def table_of(pieces: Sequence[Numbers]) -> Integers:
     return table
 
 
-def with_checksums(work: Callable[[], T], arrays: Sequence[Floats]) -> tuple[T, list[bytes]]:
+def with_checksums(work: Callable[[], T], arrays: Sequence[Any]) -> tuple[T, list[bytes]]:
     """The result of the work, and a checksum of each array's bits in their order."""
     if not kernels.usable():
         return work(), [zlib.crc32(np.ascontiguousarray(each)).to_bytes(4) for each in arrays]
@@ -74,6 +77,8 @@ def with_checksums(work: Callable[[], T], arrays: Sequence[Floats]) -> tuple[T, 
 def _checksum(array: Floats, candidates: Sequence[Integers]) -> bytes:
     if not array.size:
         return b""
+    if array.dtype.kind != "f" or (array.ndim == 2 and array.shape[1] >= MOST_PACKED):
+        return checksum_of(array)
     whole = next((lines for lines in candidates if lines[0, ROWS_READ] == len(array)), None)
     if whole is None:
         from hatline.linalg.kernels.checksums import read_through

@@ -13,8 +13,8 @@ from hatline.linalg.double import ROUNDING, Floats, Mask
 from hatline.solvers.penalties.scaling import Restraint
 
 OPTIMAL = 1e-13  # the largest gradient left, as a correlation with the response
-# Added to A's diagonal. Where columns are dependent, a step is then long but not endless, and it
-# stops at a change of sign.
+# The least l₂ in a Newton step. Where columns are dependent, a step is then long but not endless,
+# and it stops at a change of sign.
 DAMPING = 16 * ROUNDING
 # An iterative Newton step cuts the gradient by this much: while the set changes, and afterwards.
 ROUGH_STEP, FINE_STEP = 0.1, 1e-4
@@ -62,7 +62,7 @@ class Formed(Curvature):
         """(A + diag(l₂))⁻¹ among the active columns, times a vector or each row of a matrix."""
         places = np.flatnonzero(active)
         block = self.matrix.take(places, axis=0).take(places, axis=1)
-        block.flat[:: len(block) + 1] += l2[places] + DAMPING * len(block)
+        block.flat[:: len(block) + 1] += np.maximum(l2[places], DAMPING * len(block))
         result = np.zeros(pulls.shape)
         result[..., places] = np.linalg.solve(block, pulls[..., places].T).T
         return result

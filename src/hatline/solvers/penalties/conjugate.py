@@ -35,14 +35,17 @@ class Unformed(Curvature):
     ) -> Floats:
         passes_left = 0 if self.is_spent else MOST_PASSES
         preconditioner = active / (1 + l2) if self.metric is None else active * self.metric
+        l2, active = np.maximum(l2, DAMPING), active * 1.0
         step, left = np.zeros(len(downhill)), downhill * active
         direction, size = np.zeros(len(downhill)), 1.0
         while max(left.max(), -left.min()) > enough and passes_left > 0:
             passes_left -= 1
             scaled = left * preconditioner
             size, before = float(left @ scaled), size
-            direction = scaled + size / before * direction
-            image = self._image(direction, l2) * active
+            direction *= size / before
+            direction += scaled
+            image = self._image(direction, l2)
+            image *= active
             length = size / float(direction @ image)
             step += length * direction
             left -= length * image
@@ -65,4 +68,4 @@ class Unformed(Curvature):
         return self.data.compressed_columns()
 
     def _image(self, u: Floats, l2: Floats) -> Floats:
-        return self.times(u) + (l2 + DAMPING) * u
+        return l2 * u - self.data.pulls(u[None], None)[0][0]

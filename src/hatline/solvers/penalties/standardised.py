@@ -73,7 +73,7 @@ class Standardised:
     def directions(self, u: Floats, responses: Integers | None) -> Floats:
         """For each row of u, the combination of the columns that gives y - X u, or else -X u."""
         directions = np.zeros((len(u), self.columns.width))
-        directions[:, self.columns.predictors] = -u
+        np.negative(u, out=directions[:, self.columns.predictors])
         if responses is not None:
             directions[np.arange(len(u)), self.columns.input_count + responses] = 1.0
         directions *= self.scales
@@ -83,7 +83,8 @@ class Standardised:
     def centred(self, sums: Floats) -> Floats:
         """From Zᵀ v for the columns as they are stored, Xᵀ v for the standardised ones."""
         own = self.columns.predictors
-        result: Floats = sums[:, own] - sums[:, ONES, None] * self.means[own]
+        result: Floats = sums[:, ONES, None] * self.means[own]
+        np.subtract(sums[:, own], result, out=result)
         result *= self.scales[own]
         return result
 
@@ -98,7 +99,9 @@ class Standardised:
         directions = self.directions(u, responses)
         on_block = partial(Panels.residual_sums, directions=directions, everywhere=everywhere)
         sums, squares = self.rows.reduce(on_block, _added)
-        return target.centred(sums) / self.weight, squares / self.weight
+        pulls = target.centred(sums)
+        pulls *= 1 / self.weight
+        return pulls, squares / self.weight
 
 
 def standardised(

@@ -170,7 +170,7 @@ class Wide(Problem):
             if self._few_rows:
                 slopes = self._few_rows.slopes(batch)
             else:
-                solved = self.from_curvature(self._whole(batch[-1]), batch, INNER)
+                solved = self.from_curvature(self._whole(batch[-1]), batch, OPTIMAL)
                 slopes = np.array([solution.u for solution in solved])
             checks = self.data.pulls(slopes, np.array([penalty.response for penalty in batch]))
             for penalty, u, pulls, unexplained in zip(batch, slopes, *checks, strict=True):
