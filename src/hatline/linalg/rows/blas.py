@@ -57,6 +57,8 @@ def quadratic(rows: Cells, shift: Floats, form: Floats) -> Floats:
 
 
 def chunk_rows(width: int) -> int:
+    if width > FEWEST_CHUNK_ROWS:
+        return 4 * CHUNK_CELLS // width + 1
     return max(FEWEST_CHUNK_ROWS, CHUNK_CELLS // width)
 
 
