@@ -78,6 +78,12 @@ def use_every_member(fit, new, folder):
         "interval": [new, "confidence"],
         "loss_at": [np.nan_to_num(fit.coef)],
         "test": [f"{fit.terms[-1]} = 0"],
+        "slopes": ["x"],
+        "means": ["x", None, {"x": [1, 2]}, False, True],
+        "estimate": [f"2 * {fit.terms[-1]}"],
+        "invert": [[]],
+        "score": [new],
+        "cv": [2],
         "save": [folder / "model.json"],
         "explore": [folder / "page.html"],
     }

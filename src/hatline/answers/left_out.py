@@ -91,9 +91,10 @@ def _added(first: dict[Any, Any], second: dict[Any, Any]) -> dict[Any, Any]:
 def _updated(model: Model, passes: Passes, folds: Folds, _: Any) -> list[Score]:
     fit, moves = model.least_squares, {}
     for key, sums in passes.reduce(partial(_fold_sums, fit, folds), _added, fit.is_exact).items():
-        shares, axes = np.linalg.eigh(np.eye(fit.basis.rank) - sums[:-1])
+        G, (s,) = np.split(sums, [fit.basis.rank])
+        shares, axes = np.linalg.eigh(np.eye(fit.basis.rank) - G)
         held = shares > UNSUPPORTED
-        step = axes[:, held] @ (sums[-1] @ axes[:, held] / shares[held])
+        step = axes[:, held] @ (s @ axes[:, held] / shares[held])
         moves[key] = np.column_stack([step, axes[:, ~held]])
     return [passes.sum(partial(_fold_errors, fit, folds, moves), fit.is_exact)]
 

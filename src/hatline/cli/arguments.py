@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from hatline.cli import commands, questions
 from hatline.errors import HatlineError, quoted, suggestion
+from hatline.methods.table import LOSS
 from hatline.options import TRUTH, FileOptions, Kind, Options
 from hatline.options.foreign import foreign_options
 from hatline.options.kinds import COEFFICIENTS, WINDOW
@@ -224,6 +225,7 @@ def _add_options(
     group = parser.add_argument_group(title)
     for option in options:
         kind, meaning = option.metadata["kind"], option.metadata["meaning"]
+        kind = LOSS if option.name == "loss" else kind
         flags = dict.fromkeys([f"--{option.name.replace('_', '-')}", f"--{option.name}"])
         how: dict[str, Any] = {
             "type": partial(_value, kind),

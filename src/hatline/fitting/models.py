@@ -8,8 +8,8 @@ import numpy as np
 from hatline.design.binding import Problem
 from hatline.errors import listed, quoted, warn
 from hatline.inference.aliasing import aliasing_warnings
-from hatline.methods.table import method_for, room_for
-from hatline.options import Options
+from hatline.methods.table import LOSS, method_for, room_for
+from hatline.options import Options, require
 from hatline.passes.passes import Passes, notes_on, prepared
 from hatline.results.model import Model
 
@@ -24,6 +24,7 @@ def fitted_models(problem: Problem) -> list[Model]:
         or problem.design.endogenous
     ):
         source.expect_passes()
+    require("loss", options.loss, LOSS)
     passes = prepared(source, problem.design, options.missing, room_for(options, source.size))
     return models_from(passes, options, source.notes(), source.warnings())
 

@@ -13,7 +13,7 @@ from hatline.design.widths import (
     most_for_squares,
     most_tall,
 )
-from hatline.options import Options
+from hatline.options import Options, one_of
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
 
@@ -21,7 +21,7 @@ from hatline.results.model import Model
 class Method(NamedTuple):
     name: str  # in saved models, so it never changes
     home: str  # the module and class, which are imported only when wanted
-    suits: Callable[[Options, Passes], bool]
+    suits: Callable[[Options, Passes], bool] | None = None  # by default, where loss is its name
 
     def model_class(self) -> type[Model]:
         module, name = self.home.split(".")
@@ -42,13 +42,14 @@ def _is_plain(options: Options) -> bool:
 # The first that suits is used.
 METHODS = (
     Method("quantile", "quantile.QuantileModel", lambda options, _: options.is_quantile),
-    Method("huber", "huber.HuberModel", lambda options, _: options.loss == "huber"),
-    Method("mm", "mm.MMModel", lambda options, _: options.loss == "mm"),
+    Method("huber", "huber.HuberModel"),
+    Method("mm", "mm.MMModel"),
     Method("penalised", "penalised.PenalisedModel", lambda options, _: options.is_restrained),
     Method("instruments", "instruments.InstrumentsModel", lambda _, p: bool(p.design.endogenous)),
     Method("wide squares", "wide_squares.WideSquaresModel", _has_few_rows),
     Method("squares", "squares.SquaresModel", lambda *_: True),
 )
+LOSS = one_of("squared", "absolute", *(method.name for method in METHODS if not method.suits))
 
 
 def room_for(options: Options, rows: int | None) -> Room:
@@ -61,7 +62,11 @@ def room_for(options: Options, rows: int | None) -> Room:
 
 
 def method_for(options: Options, passes: Passes) -> Method:
-    return next(method for method in METHODS if method.suits(options, passes))
+    return next(
+        method
+        for method in METHODS
+        if (method.suits(options, passes) if method.suits else options.loss == method.name)
+    )
 
 
 def method_named(name: str) -> Method:

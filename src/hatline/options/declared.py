@@ -65,9 +65,7 @@ class Options:
     missing: Literal["drop", "error"] = option(
         one_of("drop", "error"), "what to do with rows that have missing values", "drop"
     )
-    loss: str = option(
-        one_of("squared", "absolute", "huber", "mm"), "the error to minimise", "squared"
-    )
+    loss: str = option(TEXT, "the error to minimise", "squared")  # one of the table of methods
     quantile: Any = option(QUANTILES, "fit this quantile, not the mean: 0.9; or several: 0.1,0.9")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")

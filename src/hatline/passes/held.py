@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.columns import INPUTS, RESPONSE
 from hatline.design.design import Batch, Design
 from hatline.design.matrix_design import MatrixDesign
 from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, widened
@@ -51,7 +52,7 @@ class Held:
 
     def passes(self, rows: Integers, design: Design) -> Passes:
         Z = self.Z[rows]
-        columns: dict[str, Any] = {"X": Z[:, :-1], "y": Z[:, -1]}
+        columns: dict[str, Any] = {"X": Z[:, INPUTS], "y": Z[:, RESPONSE]}
         weights = None if self.weights is None else "weights"
         if self.weights is not None:
             columns["weights"] = self.weights[rows]

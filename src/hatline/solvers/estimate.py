@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hatline.linalg.double import Floats, Numbers, rounded, scaled, widened
+from hatline.linalg.double import Floats, Numbers, rounded, widened
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 
@@ -26,7 +26,7 @@ def squares_at(fit: LeastSquares, directions: Numbers) -> Floats:
     """For each column, a plane's direction: the least squares plus δᵀAδ, where δ leads to it."""
     moments = fit.moments.about(fit.plane.shift)
     with np.errstate(all="ignore"):
-        steps = scaled(widened(directions) - fit.plane.direction[:, None], moments.units[:, None])
+        steps = moments.scale(widened(directions) - fit.plane.direction[:, None])
         steps = steps if moments.exact else rounded(steps)
         excess = rounded(np.ones(len(steps)) @ (steps * (moments.gram @ steps)))
         return fit.squares + np.where(excess < 0, 0.0, excess)

@@ -54,7 +54,7 @@ class LeastSquares:
         width, joint = len(self.plane.shift), self.joint
         if width == len(joint.shift):
             return joint
-        return joint.select(np.append(np.arange(width - 1), width - 1 + self.response))
+        return joint.select(Columns(width, intercept=True).with_response(self.response))
 
     @property
     def is_exact(self) -> bool:

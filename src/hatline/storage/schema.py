@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hatline.design.columns import INPUTS, RESPONSE
 from hatline.design.ranges import Ranges
 from hatline.design.saved import design_from
 from hatline.errors import HatlineError
@@ -132,7 +133,7 @@ def _fit_record(model: Model, places: dict[int, int], is_strict: bool) -> Record
             "moments": places[id(fit.joint)],
             "basis": places[id(fit.basis.whitener)],
             "direction": fit.plane.direction,
-            "response_centre": fit.plane.shift[-1],
+            "response_centre": fit.plane.shift[RESPONSE],
             "coefficients": None if is_same else fit.coefficients,
             "observations": fit.freedom.observations,
         }
@@ -153,7 +154,7 @@ def _model(
     tally = Tally(**_fields(record["rows"], ROWS), gaps=dict(record["rows"]["missing"]))
     if saved := record["least_squares"]:
         basis, relations = bases[saved["basis"]]
-        shift, own = np.append(basis.shift[:-1], saved["response_centre"]), saved["coefficients"]
+        shift, own = np.append(basis.shift[INPUTS], saved["response_centre"]), saved["coefficients"]
         fit = LeastSquares(
             joint=joints[saved["moments"]],
             freedom=Freedom(saved["observations"], basis.rank, record["absorbed"]),
@@ -216,7 +217,7 @@ def _basis(record: Record) -> Basis:
 
 
 def _whitener_rows(whitener: Any, kept: Any) -> Any:
-    return np.ascontiguousarray(rounded(whitener)[-len(kept) - 1 : -1][kept])
+    return np.ascontiguousarray(rounded(whitener)[INPUTS][-len(kept) :][kept])
 
 
 def _keys(holder: Any, names: dict[str, str]) -> Record:
