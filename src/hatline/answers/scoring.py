@@ -52,9 +52,9 @@ class Score:
                 "No row has both a response and a prediction, so none can be scored."
             )
         spread = float(self.moments.lengths()[0][1])
-        r2 = 1 - (self.length / spread) ** 2 if spread else math.nan
+        ratio = self.length / spread if spread else math.nan
         rmse, mae = self.length / math.sqrt(count), self.absolute / count
-        return {"nobs": [count], "rmse": [rmse], "mae": [mae], "r2": [r2]}
+        return {"nobs": [count], "rmse": [rmse], "mae": [mae], "r2": [1 - ratio * ratio]}
 
 
 def is_extreme(y: Floats) -> bool:
