@@ -91,6 +91,12 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
                 future.cancel()
 
 
+def all_of(tasks: Iterable[Callable[[], T]], is_large: bool) -> list[T]:
+    """Their results. A small job, or one that already runs on our threads, takes them in turn."""
+    is_pooled = threading.current_thread().name.startswith("hatline")
+    return list(in_order(tasks)) if is_large and not is_pooled else [task() for task in tasks]
+
+
 @cache
 def _pool(threads: int, process: int) -> Any:
     """Threads are kept between passes. A forked child has none, so it gets a pool of its own."""

@@ -61,6 +61,8 @@ def formula_problem(text: str, source: Source, options: Options, by: Sequence[st
     formula = formula_of(text, tuple(dot), constants)
     if formula.absorbed or formula.endogenous:
         _refuse_other_methods(formula, options)
+    if formula.absorbed:
+        source.expect_identifiers(formula.absorbed_columns)
     labels = (*options.labels, *by, *formula.absorbed_columns)
     design = FormulaDesign(formula, options.weights, labels, selection=selection)
     return Problem(source, design, options)

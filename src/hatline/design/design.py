@@ -40,6 +40,9 @@ class RowEffects(Protocol):
     def leverages(self) -> Floats:
         """Their share of each row's leverage, for a weight of 1."""
 
+    def levels_of(self, name: str) -> Integers | None:
+        """Numbers that tell its levels apart, if this is an absorbed factor."""
+
     def with_columns(self, places: Integers) -> RowEffects:
         """For a batch that has only these of the columns."""
 
@@ -64,6 +67,11 @@ class Batch:
             return self
         rows = replace(self.rows, weights=self.usable.weights)
         return replace(self, rows=rows, usable=replace(self.usable, counts=None))
+
+    def clusters(self, name: str) -> Column | Integers:
+        """A column of labels, or numbers for them if those are at hand."""
+        numbers = self.absorbed.levels_of(name) if self.absorbed else None
+        return self.usable.columns[name] if numbers is None else numbers
 
     def moments(self, exact: bool) -> Moments:
         moments = moments_of(self.rows, exact)

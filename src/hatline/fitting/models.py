@@ -50,7 +50,7 @@ def models_from(
 
 def _fitted(passes: Passes, options: Options) -> list[Model]:
     if passes.design.absorbed:
-        from hatline.solvers.absorbing import absorb
+        from hatline.solvers.absorbed import absorb
 
         passes = absorb(passes, options.cluster or ())
     quantiles = options.quantile if isinstance(options.quantile, tuple) else ()

@@ -203,6 +203,6 @@ def _meat_of_clusters(fit: LeastSquares, ways: list[Floats], exact: bool) -> Num
 
 
 def _cells(fit: LeastSquares, names: tuple[str, ...], batch: Batch) -> _Clusters:
-    keys, codes = groups_of([batch.usable.columns[name] for name in names])
+    keys, codes = groups_of([batch.clusters(name) for name in names], batch.rows.is_large)
     view = fit.basis.view(batch.rows)
     return _Clusters(keys, view.rows.grouped(view.shift, _pulls(fit, batch), codes, len(keys[0])))

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from hatline.linalg.double import Double, Integers, Numbers
+from hatline.linalg.hash_table import HashTable
 from hatline.linalg.moments import Moments
 from hatline.sources.columns import Column, Labels, distinct_with_codes
 
@@ -15,7 +16,7 @@ K = TypeVar("K")
 Keys: TypeAlias = list[np.ndarray[Any, Any]]  # for each column of labels, its value in each group
 
 
-def groups_of(columns: Sequence[Column | Integers]) -> tuple[Keys, Integers]:
+def groups_of(columns: Sequence[Column | Integers], large: bool = False) -> tuple[Keys, Integers]:
     """The groups that have rows, in sorted order, and each row's group."""
     values: Keys = []
     texts = {}
@@ -25,7 +26,7 @@ def groups_of(columns: Sequence[Column | Integers]) -> tuple[Keys, Integers]:
             values.append(ranks[column.codes])
         else:
             values.append(sortable(column))
-    keys, codes = distinct(values)
+    keys, codes = distinct(values, large)
     return [texts[place][key] if place in texts else key for place, key in enumerate(keys)], codes
 
 
@@ -40,15 +41,24 @@ def united(first: Keys, second: Keys) -> tuple[Keys, Integers, Integers]:
     return keys, codes[: len(first[0])], codes[len(first[0]) :]
 
 
-def distinct(columns: Keys) -> tuple[Keys, Integers]:
+def distinct(columns: Keys, large: bool = False) -> tuple[Keys, Integers]:
     """The distinct combinations in sorted order, and which one each row has."""
-    first, codes = distinct_with_codes(columns[0])
+    first, codes = _distinct(columns[0], large)
     keys = [first]
     for column in columns[1:]:
-        values, inner = distinct_with_codes(column)
-        pairs, codes = distinct_with_codes(codes.astype(np.int64) * len(values) + inner)
+        values, inner = _distinct(column, large)
+        pairs, codes = _distinct(codes.astype(np.int64) * len(values) + inner, large)
         keys = [*(key[pairs // len(values)] for key in keys), values[pairs % len(values)]]
     return keys, codes
+
+
+def _distinct(values: np.ndarray[Any, Any], large: bool) -> tuple[np.ndarray[Any, Any], Integers]:
+    if not (large and (hashed := HashTable.of(values))):
+        return distinct_with_codes(values)
+    table, codes = hashed
+    places = np.empty(len(order := table.order()), np.intp)
+    places[order] = np.arange(len(order))
+    return table.keys[order].astype(values.dtype), places.take(codes)
 
 
 def rows_of_groups(codes: Integers, count: int) -> list[Integers]:

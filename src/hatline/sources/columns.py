@@ -32,7 +32,11 @@ class Labels:
     @property
     def role(self) -> Literal["category", "text"]:
         """How to read these labels from another file. Truth values have many spellings."""
-        return "category" if tuple(self.levels) == TRUTH_LEVELS else "text"
+        return "category" if tuple(self.levels[:3]) == TRUTH_LEVELS else "text"
+
+
+class SharedLevels(list[str]):
+    """Those of a whole column, so that a code means the same in every block and every pass."""
 
 
 class Coded(NamedTuple):
@@ -99,6 +103,8 @@ def days(times: np.ndarray[Any, Any]) -> Numbers:
 
 def from_distinct(codes: Integers, values: Sequence[Any], name: str, start: int) -> Typed:
     """A column of Python objects, given as codes into its distinct values."""
+    if set(map(type, values)) == {str}:
+        return Typed(Labels(codes, values))
     kinds = [_kind(value) for value in values]
     present = [kind for kind in kinds if kind != "missing"]
     usual = max(dict.fromkeys(present), key=present.count, default="numbers")

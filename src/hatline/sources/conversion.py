@@ -65,6 +65,8 @@ def one_column(values: Any, name: str) -> Any:
 def as_column(values: Any, name: str, start: int) -> Typed:
     """A slice of a column as numbers or labels."""
     if not isinstance(values, np.ndarray):
+        if isinstance(values, Labels):
+            return Typed(values)
         if library_of(values) == "polars":
             from hatline.sources.polars_columns import from_polars
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from hatline.errors import HatlineError, quoted
+from hatline.errors import BadRow, HatlineError, quoted
+from hatline.sources.columns import Labels, SharedLevels
 from hatline.sources.conversion import as_column, sliceable
 from hatline.sources.source import Block, Request, Source
 from hatline.sources.witness import Witness, by_columns
-from hatline.threads import thread_count
+from hatline.threads import in_order, thread_count
 
 LARGE_CELLS = 2**18  # from here on, compiled code repays a process that fits more than once
 BLOCK_CELLS = 2**21
@@ -30,6 +33,7 @@ class MemorySource(Source):
     block_rows: int | None  # if given, the job counts as large and has blocks of this size
     in_memory = True
     matrix: str | None = None  # the one column that may have two dimensions
+    coded: Mapping[str, Labels] = {}
 
     def __init__(self, table: Any, names: Mapping[str, Any], size: int, index: Any = None) -> None:
         """`table[names[name]]` is a column of `size` rows."""
@@ -45,7 +49,17 @@ class MemorySource(Source):
     def resolve(self, name: str) -> str:
         return name if name in self.keys else super().resolve(name)
 
+    def expect_identifiers(self, names: Sequence[str]) -> None:
+        """Text is turned into codes once, and not in every block of every pass."""
+        super().expect_identifiers(names)
+        columns = {name: self.column(name) for name in names}
+        texts = [name for name, own in columns.items() if _holds_text(own, name)]
+        coded = in_order(partial(_coded, columns[name], name) for name in texts)
+        self.coded = {name: own for name, own in zip(texts, coded, strict=True) if own}
+
     def column(self, name: str) -> Any:
+        if name in self.coded:
+            return self.coded[name]
         column = self.table[self.keys[self.resolve(name)]]
         if type(column) is not np.ndarray:
             column = sliceable(column, name)
@@ -84,6 +98,17 @@ class OneBlock(Source):
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         yield lambda: self.block
+
+
+def _holds_text(column: Any, name: str) -> bool:
+    return bool(_coded(column[:1], name))
+
+
+def _coded(column: Any, name: str) -> Labels | None:
+    with suppress(BadRow):  # a pass will meet it too, and say where it is
+        if isinstance(labels := as_column(column, name, 0).column, Labels):
+            return replace(labels, levels=SharedLevels(labels.levels))
+    return None
 
 
 def block_of(

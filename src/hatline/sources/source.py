@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Literal, TypeAlias, TypeVar
 from unicodedata import normalize
 
@@ -57,6 +57,7 @@ class Source(ABC):
 
     names: Sequence[str]
     title, row_word = "the table", "Row"
+    merges_in_turn = False  # into one running result, where a tree of results would be too large
     matrix_width = 0  # the columns of X, if this is an array
     index: Any = None  # the row labels, if the table is a pandas frame
     size: int | None = None  # its rows, or an estimate of them for the progress bar
@@ -69,6 +70,10 @@ class Source(ABC):
 
     def expect_passes(self) -> None:  # noqa: B027
         """Says that the next pass is not the last, so that what is costly to read can be kept."""
+
+    def expect_identifiers(self, names: Sequence[str]) -> None:
+        """Says that these columns may have millions of levels, with a sum for each in a pass."""
+        self.merges_in_turn = True
 
     def locate(self, row: int) -> str:
         """Where a person would look for this row."""
@@ -110,7 +115,8 @@ class Source(ABC):
     def run_and_merge(
         self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
     ) -> T:
-        return merged_pairwise(self.run(function, request), merge)
+        results = self.run(function, request)
+        return reduce(merge, results) if self.merges_in_turn else merged_pairwise(results, merge)
 
     def resolve(self, name: str) -> str:
         """The table's own spelling of a name: exact, or else but for case, accents and spaces."""

@@ -15,7 +15,7 @@ from hatline.linalg.double import Double, Floats, rounded
 from hatline.linalg.hashing import stir
 from hatline.linalg.rows import Sparse
 from hatline.linalg.rows.tables import with_checksums
-from hatline.sources.columns import Column, Labels
+from hatline.sources.columns import Column, Labels, SharedLevels
 
 T = TypeVar("T")
 
@@ -135,6 +135,8 @@ def _arrays(column: Column | Sparse) -> list[Any]:
 
 def _label_hashes(labels: Labels) -> Floats:
     """A number for each row's text, since the codes may differ from pass to pass."""
+    if isinstance(labels.levels, SharedLevels):
+        return labels.codes.astype(float)
     texts = (level.encode("utf-8", "surrogatepass") for level in labels.levels)
     return np.array([*map(zlib.crc32, texts), -1], float).take(labels.codes)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -26,6 +26,10 @@ class Wrapper(Source):
 
     def expect_passes(self) -> None:
         self.table.expect_passes()
+
+    def expect_identifiers(self, names: Sequence[str]) -> None:
+        super().expect_identifiers(names)
+        self.table.expect_identifiers(names)
 
     def locate(self, row: int) -> str:
         return self.table.locate(row)

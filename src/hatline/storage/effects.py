@@ -11,7 +11,6 @@ from hatline.linalg.levels.links import Links
 from hatline.passes.absorbed.effects import Effects, Vanished
 from hatline.passes.absorbed.numbering import Numbering, TextNumbers, ValueNumbers
 from hatline.passes.groups import sortable
-from hatline.sources.columns import Labels
 
 
 def effects_record(effects: Effects) -> dict[str, Any]:
@@ -62,14 +61,13 @@ def effects_from(record: dict[str, Any]) -> Effects:
 
 def _numbers_record(numbers: ValueNumbers | TextNumbers) -> dict[str, Any]:
     if isinstance(numbers, TextNumbers):
-        ranks = [numbers.ranks.get(text, 0) for text in numbers.numbers] if numbers.ranks else []
-        return {"texts": list(numbers.numbers), "ranks": ranks}
+        return {"texts": list(numbers.texts), "ranks": list(numbers.ranks or ())}
     values = numbers.values
     return {"values": Double(values.real, values.imag) if np.iscomplexobj(values) else values}
 
 
 def _numbers(record: dict[str, Any]) -> Any:
     if "texts" in record:
-        return TextNumbers.of(Labels(np.empty(0, int), record["texts"], record["ranks"]))[0]
+        return TextNumbers(record["texts"], record["ranks"])
     order = np.argsort(values := sortable(record["values"]))
     return ValueNumbers(values[order], order.astype(np.int32))

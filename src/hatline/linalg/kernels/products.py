@@ -178,9 +178,13 @@ def grouped(
         count = min(CHUNK, len(vector) - start)
         pack(table, shift, start, count, z, spare, False)
         for row in range(count):
-            group, factor = groups[start + row], vector[start + row]
+            # An unsigned index is spared the test for a negative one.
+            group, factor = (
+                np.uint64(groups[np.uint64(start + row)]),
+                vector[np.uint64(start + row)],
+            )
             for j in range(len(shift)):
-                out[group, places[j]] += factor * z[j, row]
+                out[group, np.uint64(places[j])] += factor * z[j, row]
             if len(starts):
                 for entry in range(starts[start + row], starts[start + row + 1]):
                     if indices[entry] >= 0:

@@ -63,6 +63,10 @@ def with_entries(table: Table | None, shape: tuple[int, int], entries: Entries) 
     return csr_array((old.data, old.indices, starts), shape) + added
 
 
+def dummies(codes: Integers, count: int) -> Table:
+    return csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(codes), count))
+
+
 def entries_of(table: Table) -> Entries:
     cells = coo_array(table)
     return cells.row, cells.col, cells.data

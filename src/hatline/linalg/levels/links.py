@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from hatline.linalg.double import Integers, Mask
-from hatline.linalg.levels.crossings import ByLevel, Crossings, Table, by_rows
+from hatline.linalg.levels.crossings import ByLevel, Crossings, Table, by_rows, dummies
 
 FIRST_LOOK = 4  # rows of a table for each of its columns: in most panels they connect them all
 
@@ -90,10 +89,8 @@ def _connected(table: Table, rows_used: Mask, columns_used: Mask) -> tuple[int, 
             firsts = rows.indices.take(rows.indptr[:-1], mode="clip") if rows.nnz else None
         if firsts is None:
             continue
-        chooser = csr_array(
-            (np.ones(len(firsts)), firsts, np.arange(len(firsts) + 1)), (len(firsts), width)
-        )
-        labels = connected_components(chooser.T.tocsr() @ rows, directed=False)[1]
+        graph = dummies(firsts, width).T.tocsr() @ rows
+        labels = connected_components(graph, directed=False)[1]
         found, parts = np.unique(labels[columns_used], return_inverse=True)
         if len(found) == 1:
             return 1, np.zeros(height, np.int32), np.zeros(width, np.int32)

@@ -7,16 +7,18 @@ good enough preconditioner. Where they are few, an approximate Cholesky factor t
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import block_array, csr_array, diags_array, hstack
+from scipy.sparse import block_array, block_diag, csr_array, diags_array, hstack
 
-from hatline.linalg.double import Floats, Integers
-from hatline.linalg.levels.crossings import Crossings, Table, reciprocal, split_like
+from hatline.linalg import kernels
+from hatline.linalg.double import Floats
+from hatline.linalg.levels.crossings import Crossings, Table, dummies, reciprocal, split_like
 from hatline.linalg.levels.gradients import conjugate_gradients
 from hatline.linalg.levels.links import Links
 
@@ -25,6 +27,9 @@ TRIAL_STEPS, TRIAL_GAIN = 4, 1e-2
 MOST_STEPS = 3000
 # The firms' Laplacian is formed only if it has at most so many entries for each pair that occurs.
 MOST_FILL = 32
+COMPILED_PAIRS = 2**17  # with fewer, a small fit would wait for the compiler longer than it saves
+
+Product: TypeAlias = Callable[[Floats], Floats]
 
 
 class Network:
@@ -38,7 +43,7 @@ class Network:
         self.tables, self.shares = tables, shares
         self.table = tables[0] if len(tables) == 1 else hstack(tables, "csr")
         self.totals = [np.ones(len(shares)) @ table for table in tables]
-        self.diagonal = np.concatenate(self.totals)[:, None]
+        self.diagonal = np.concatenate(self.totals)
         self.among = block_array(
             [
                 [
@@ -49,12 +54,11 @@ class Network:
             ],
             format="csr",
         )
-        starts = np.cumsum([0, *(links.counts[b, first] for b in factors)])
-        parts = np.concatenate([links.parts[b, first] + starts[k] for k, b in enumerate(factors)])
-        self.parts: Integers = parts
-        self.members = csr_array((np.ones(len(parts)), (parts, np.arange(len(parts)))))
-        self.part_shares = reciprocal(self.members @ self.diagonal[:, 0])[:, None]
-        self.is_poorly_linked = False
+        self.members = block_diag(
+            [dummies(links.parts[b, first], links.counts[b, first]).T for b in factors], "csr"
+        )
+        sizes = self.members @ self.diagonal
+        self.portions = csr_array(self.members.T * self.diagonal[:, None] * reciprocal(sizes))
 
     def solve(
         self, right: Floats, border: Floats, squares: Floats, tolerance: float
@@ -63,39 +67,50 @@ class Network:
 
         `squares` is what the factors already eliminated explain.
         """
-        times, solution = partial(self._times, border), np.zeros_like(right)
-        shares = reciprocal(self.diagonal[:, 0])[:, None]
-        squares = squares + np.einsum("ij,ij->j", right, right * shares)
-        enough = tolerance**2 * squares
-        if not self.is_poorly_linked:
-            inverse = partial(self._inverse, partial(np.multiply, shares))
-            history = []
-            for solution, left in conjugate_gradients(times, inverse, right, enough):  # noqa: B007
-                history.append(left)
-                if len(history) > TRIAL_STEPS and (
-                    (left > np.maximum(TRIAL_GAIN * history[-TRIAL_STEPS - 1], enough)).any()
-                ):
-                    self.is_poorly_linked = True
-                    break
-        if self.is_poorly_linked:
-            inverse = partial(self._inverse, self._by_factors)
-            steps = conjugate_gradients(times, inverse, right - times(solution), enough)
-            for step, left in islice(steps, MOST_STEPS):  # noqa: B007
-                pass
-            solution = solution + step
-        return solution, np.sqrt(abs(left))
+        shares = reciprocal(self.diagonal)[:, None]
+        enough = tolerance**2 * (squares + np.einsum("ij,ij->j", right, right * shares))
 
-    def _times(self, border: Floats, x: Floats) -> Floats:
-        means = (self.table @ x) * self.shares[:, None]
-        product: Floats = self.among @ x - self.table.T @ means - border @ (border.T @ x)
+        def less_border(times: Product, x: Floats) -> Floats:
+            return times(x) - border @ (border.T @ x)
+
+        def by_diagonal(residuals: Floats) -> Floats:
+            return self._balanced(residuals) * shares
+
+        times, history = partial(less_border, self._times), list[Floats]()
+        for solution, left in conjugate_gradients(times, by_diagonal, right, enough):  # noqa: B007
+            history.append(left)
+            earlier = history[-TRIAL_STEPS - 1] if len(history) > TRIAL_STEPS else np.inf
+            if (left > np.maximum(TRIAL_GAIN * earlier, enough)).any():
+                break
+        else:
+            return solution, np.sqrt(abs(left))
+        laplacian, *others = self._laplacians
+        if not others and laplacian.shape == self.among.shape:  # it is the whole matrix
+            times = partial(less_border, laplacian.dot)
+        rest = self._balanced(right - times(solution))
+        steps = conjugate_gradients(times, self._by_factors, rest, enough)
+        [(step, left)] = deque(islice(steps, MOST_STEPS), maxlen=1)
+        return solution + step, np.sqrt(abs(left))
+
+    def _times(self, x: Floats) -> Floats:
+        """The matrix times x, without forming the matrix."""
+        table, width = self.table, x.shape[1]
+        if table.nnz < COMPILED_PAIRS or not kernels.usable():
+            through = table.T @ ((table @ x) * self.shares[:, None])
+        else:
+            from hatline.linalg.kernels.levels import through_rows
+            from hatline.linalg.kernels.simd import LANES
+
+            padded, through = np.zeros((2, len(x), width + -width % LANES))
+            padded[:, :width] = x
+            through_rows(table.indptr, table.indices, table.data, self.shares, padded, through)
+        product: Floats = self.among @ x - through[:, :width]
         return product
 
-    def _inverse(self, rough: Callable[[Floats], Floats], residuals: Floats) -> Floats:
-        """Residuals sum to 0 in each connected part. What rounding adds to that is taken out."""
-        excess = (self.members @ residuals) * self.part_shares
-        x = rough(residuals - self.diagonal * excess[self.parts])
-        centred: Floats = x - ((self.members @ (self.diagonal * x)) * self.part_shares)[self.parts]
-        return centred
+    def _balanced(self, residuals: Floats) -> Floats:
+        """Residuals sum to 0 in each connected part. This takes out what rounding adds to that."""
+        balanced: Floats = residuals - self.portions @ (self.members @ residuals)
+        return balanced
 
     def _by_factors(self, residuals: Floats) -> Floats:
         results = []
@@ -106,13 +121,14 @@ class Network:
         return np.vstack(results)
 
     @cached_property
+    def _laplacians(self) -> list[Table]:
+        return [_laplacian(table, self.shares) for table in self.tables]
+
+    @cached_property
     def _factors(self) -> list[Any]:
         from approx_chol import factorize
 
-        return [factorize(_laplacian(table, self.shares)) for table in self.tables]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_factors"}
+        return list(map(factorize, self._laplacians))
 
 
 def _laplacian(table: Table, shares: Floats) -> Table:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hatline.linalg.double import Floats, Integers, Mask
-from hatline.linalg.levels.crossings import ByLevel
+from hatline.linalg.levels.crossings import ByLevel, Crossings
 from hatline.linalg.levels.links import Links
 from hatline.linalg.levels.system import DENSE_LEVELS, LevelSystem
 
@@ -30,11 +30,15 @@ class Rank:
     null: ByLevel | None  # one random vector n, if the connected parts do not account for all
 
 
-def rank_of(system: LevelSystem, links: Links) -> Rank:
-    factors = [system.first, *system.others]
-    most = links.most_rank(factors)
+def rank_of(
+    counts: Crossings, links: Links, factors: Sequence[int], system: LevelSystem | None = None
+) -> Rank:
+    """Of these factors' dummies and a constant. `system` is theirs, if it is at hand."""
+    factors = links.needed(factors)
+    most = max(links.most_rank(factors), 1)
     if len(factors) < 3:
         return Rank(most, True, None)
+    system = system or LevelSystem(counts, links, factors)
     levels = sum(map(len, system.crossings.totals))
     trials, limit = 1, min(max(TRIAL_CELLS // levels, FEWEST_TRIALS), 2 * DENSE_LEVELS)
     while True:

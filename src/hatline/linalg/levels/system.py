@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -19,6 +20,7 @@ from hatline.linalg.levels.crossings import (
     Table,
     by_rows,
     dense,
+    dummies,
     reciprocal,
     split_like,
 )
@@ -50,7 +52,7 @@ class LevelSystem:
     def solve(self, sums: ByLevel) -> tuple[ByLevel, Floats]:
         """The effects, and for each column about how far DA is from exact, but for rounding."""
         # Each column is scaled to about 1 by a power of two, so that its squares stay in range.
-        peaks = np.max([abs(sums[f]).max(axis=0) for f in (self.first, *self.others)], axis=0)
+        peaks = np.max([[abs(column).max() for column in own.T] for own in sums], axis=0)
         units = np.ldexp(1.0, exponent_above(peaks).clip(-1000, 1000))
         own, width = sums[self.first] / units, len(units)
         means = own * self.shares[:, None]
@@ -71,6 +73,10 @@ class LevelSystem:
         effects[self.first] = own * self.shares[:, None] * units
         return effects, errors * units
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers need only the leverages."""
+        return vars(self) | {"network": None}
+
     @property
     def other_levels(self) -> int:
         return self._count(self.others)
@@ -86,7 +92,7 @@ class LevelSystem:
             # What the first factor leaves of each row's other dummies.
             left = hstack(
                 [
-                    _dummies(codes[b][rows], len(self.crossings.totals[b]))
+                    dummies(codes[b][rows], len(self.crossings.totals[b]))
                     - csr_array(self._table(b)[firsts[rows]]) * self.shares[firsts[rows], None]
                     for b in self.others
                 ],
@@ -137,7 +143,3 @@ def _inverse_root(matrix: Floats) -> Floats:
 
 def _stacked(parts: ByLevel, width: int) -> Floats:
     return np.vstack([np.empty((0, width)), *parts])
-
-
-def _dummies(codes: Integers, count: int) -> Table:
-    return csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(codes), count))

@@ -47,7 +47,7 @@ def less_effects(
 ) -> Numbers:
     within = rows.matrix(shift, isinstance(effects[0], Double))[:, 1:]
     for values, own in zip(effects, codes, strict=True):
-        within -= values[own]
+        within -= values[own] if isinstance(values, Double) else values.take(own, axis=0)
     return within
 
 

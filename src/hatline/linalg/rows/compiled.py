@@ -1,5 +1,6 @@
 """The products of rows by compiled kernels, except at the widths where BLAS is faster."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,23 @@ def grouped(rows: Cells, shift: Floats, vector: Floats, groups: Integers, count:
     out = np.zeros((count, rows.width))
     products.grouped(*arguments(rows, shift), _plain(vector), _plain(groups, np.int64), out)
     return out
+
+
+def less_effects(
+    rows: Cells, shift: Floats, effects: Sequence[Numbers], codes: Sequence[Integers]
+) -> Numbers:
+    if isinstance(effects[0], Double):
+        return blas.less_effects(rows, shift, effects, codes)
+    from hatline.linalg.kernels import levels
+
+    if rows.sparse:
+        within = _plain(rounded(rows.matrix(shift)).T[1:])
+    else:
+        within = np.empty((rows.width - 1, rows.size))
+        levels.shifted(*arguments(rows, shift)[:3], within)
+    for values, own in zip(effects, codes, strict=True):
+        levels.subtract(_plain(rounded(values)), _plain(own, np.int32), within)
+    return within.T
 
 
 def quadratic(rows: Cells, shift: Floats, form: Floats) -> Floats:

@@ -40,11 +40,11 @@ class Effects:
     null: ByLevel | None  # see `Rank`
     spreads: Floats  # the columns' lengths about their means, with the effects still in them
     sizes: Floats  # and about zero
-    system: LevelSystem | None = None  # a saved model has none
     # A: by factor, a row for each level and a column for each of Z - shift but the ones.
-    values: list[Numbers] = field(default_factory=list)
+    values: list[Numbers]
     vanished: dict[int, Vanished] = field(default_factory=dict)  # by column of Z
     notes: tuple[str, ...] = ()
+    system: LevelSystem | None = None  # a saved model has none
 
     @property
     def is_exact(self) -> bool:
@@ -123,7 +123,8 @@ class Effects:
         return self.system
 
     def _codes(self, batch: Batch) -> list[Integers]:
-        return list(map(Numbering.find, self.levels, self.design.absorbed_columns(batch.usable)))
+        pairs = zip(self.levels, self.design.absorbed_columns(batch.usable), strict=True)
+        return [levels.find(columns, batch.rows.is_large) for levels, columns in pairs]
 
     def _are_fitted(self, codes: Sequence[Integers]) -> list[Mask]:
         return [
@@ -154,6 +155,9 @@ class EffectsOfRows:
 
     def leverages(self) -> Floats:
         return self.effects.invertible_system().leverages(self.codes)
+
+    def levels_of(self, name: str) -> Integers | None:
+        return dict(zip(self.effects.design.absorbed, self.codes, strict=True)).get(name)
 
     def with_columns(self, places: Integers) -> EffectsOfRows:
         return replace(self, columns=self.columns[places])

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from functools import cached_property
+from itertools import count, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from hatline.linalg.double import Double, Integers
+from hatline.linalg.hash_table import HashTable
 from hatline.passes.groups import sortable
 from hatline.sources.columns import Column, Labels, as_labels, date_labels, distinct_with_codes
 
 Values: TypeAlias = np.ndarray[Any, Any]
 UNSEEN = np.int32(-1)
-PAIR = 2**32  # two numbers make one, as first × PAIR + second
+PAIR = 2**28  # no factor has as many levels, so two numbers make one as first × PAIR + second
 
 
 @dataclass
@@ -26,7 +28,10 @@ class ValueNumbers:
     numbers: Integers
 
     @classmethod
-    def of(cls, values: Values) -> tuple[ValueNumbers, Integers]:
+    def of(cls, values: Values, large: bool) -> tuple[ValueNumbers, Integers]:
+        if large and (hashed := HashTable.of(values)):
+            order = hashed[0].order()
+            return cls(hashed[0].keys[order].astype(values.dtype, copy=False), order), hashed[1]
         ordered, codes = distinct_with_codes(values)
         return cls(ordered, np.arange(len(ordered), dtype=np.int32)), codes
 
@@ -40,7 +45,12 @@ class ValueNumbers:
         values[self.numbers] = self.ordered
         return values
 
-    def find(self, values: Values) -> Integers:
+    def order(self) -> Integers:
+        return self.numbers
+
+    def find(self, values: Values, large: bool) -> Integers:
+        if large and not np.iscomplexobj(values) and self._table:
+            return self._table.find(values)
         distinct, codes = distinct_with_codes(values)
         numbers: Integers = self._search(distinct)[1].take(codes)
         return numbers
@@ -60,6 +70,11 @@ class ValueNumbers:
         numbers[order] = found
         return grown, numbers
 
+    @cached_property
+    def _table(self) -> HashTable | None:
+        hashed = HashTable.of(self.values)
+        return hashed[0] if hashed else None
+
     def _search(self, values: Values) -> tuple[Integers, Integers]:
         places = np.searchsorted(self.ordered, values)
         is_known = self.ordered.take(places, mode="clip") == values
@@ -68,32 +83,42 @@ class ValueNumbers:
 
 @dataclass
 class TextNumbers:
-    numbers: dict[str, int]
-    ranks: dict[str, float]  # what to sort the texts by, where they have an order of their own
-
-    @classmethod
-    def of(cls, labels: Labels) -> tuple[TextNumbers, Integers]:
-        numbers = dict(zip(labels.levels, range(len(labels.levels)), strict=True))
-        return cls(
-            numbers, dict(zip(labels.levels, labels.ranks or (), strict=False))
-        ), labels.codes
+    texts: Sequence[str]  # by number. Blocks that share them need no lookup
+    ranks: Sequence[float] | None  # what to sort them by, if they have an order of their own
 
     def __len__(self) -> int:
-        return len(self.numbers)
+        return len(self.texts)
 
     def find(self, labels: Labels) -> Integers:
+        if labels.levels is self.texts:
+            return labels.codes.astype(np.int32, copy=False)
         found: Integers = np.append(self._search(labels.levels), UNSEEN).take(labels.codes)
         return found
 
     def including(self, other: TextNumbers) -> tuple[TextNumbers, Integers]:
-        texts = list(other.numbers)
-        new = np.flatnonzero((found := self._search(texts)) < 0)
+        if other.texts is self.texts:
+            return self, np.arange(len(self), dtype=np.int32)
+        new = np.flatnonzero((found := self._search(other.texts)) < 0).tolist()
+        if not new:
+            return self, found
         found[new] = np.arange(len(self), len(self) + len(new))
-        added = dict(zip(map(texts.__getitem__, new.tolist()), found[new].tolist(), strict=True))
-        return TextNumbers(self.numbers | added, other.ranks | self.ranks), found
+        texts, ranks = list(map(other.texts.__getitem__, new)), None
+        if self.ranks and other.ranks:
+            ranks = [*self.ranks, *map(other.ranks.__getitem__, new)]
+        grown = TextNumbers([*self.texts, *texts], ranks)
+        grown._numbers = self._numbers | dict(zip(texts, count(len(self)), strict=False))
+        return grown, found
+
+    def order(self) -> Integers:
+        order = sorted(range(len(self)), key=self.texts.__getitem__)
+        return np.array(sorted(order, key=self.ranks.__getitem__) if self.ranks else order)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.texts, count(), strict=False))
 
     def _search(self, texts: Sequence[str]) -> Integers:
-        return np.fromiter(map(self.numbers.get, texts, repeat(-1)), np.int32, len(texts))
+        return np.fromiter(map(self._numbers.get, texts, repeat(-1)), np.int32, len(texts))
 
 
 @dataclass
@@ -104,26 +129,28 @@ class Numbering:
     joins: list[ValueNumbers]  # each pairs the combinations so far with one more column
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> tuple[Numbering, Integers]:
+    def of(cls, columns: Sequence[Column], large: bool) -> tuple[Numbering, Integers]:
         """The levels of these rows, and the number of each row's."""
         parts = [
-            TextNumbers.of(c) if isinstance(c, Labels) else ValueNumbers.of(sortable(c))
+            (TextNumbers(c.levels, c.ranks), c.codes)
+            if isinstance(c, Labels)
+            else ValueNumbers.of(sortable(c), large)
             for c in columns
         ]
         joins, codes = [], parts[0][1]
         for _, inner in parts[1:]:
-            join, codes = ValueNumbers.of(_paired(codes, inner))
+            join, codes = ValueNumbers.of(_paired(codes, inner), large)
             joins.append(join)
         return cls([part for part, _ in parts], joins), codes.astype(np.int32, copy=False)
 
     def __len__(self) -> int:
         return len(self.joins[-1] if self.joins else self.columns[0])
 
-    def find(self, columns: Sequence[Column]) -> Integers:
+    def find(self, columns: Sequence[Column], large: bool) -> Integers:
         """The number of each row's level, or UNSEEN."""
-        codes, *others = map(_found, self.columns, columns)
+        codes, *others = map(_found, self.columns, columns, repeat(large))
         for join, inner in zip(self.joins, others, strict=True):
-            codes = join.find(np.where(inner < 0, -1, _paired(codes, inner)))
+            codes = join.find(np.where(inner < 0, -1, _paired(codes, inner)), large)
         return codes
 
     def including(self, other: Numbering) -> tuple[Numbering, Integers]:
@@ -143,12 +170,7 @@ class Numbering:
         """The levels' numbers, sorted by the first column, then by the next."""
         keys = []
         for column, numbers in zip(self.columns, self._by_column(), strict=True):
-            if isinstance(column, ValueNumbers):
-                order = column.numbers
-            else:
-                texts = sorted(sorted(column.numbers), key=lambda t: column.ranks.get(t, 0))
-                order = np.array([column.numbers[text] for text in texts])
-            keys.append(np.argsort(order, kind="stable")[numbers])
+            keys.append(np.argsort(column.order(), kind="stable")[numbers])
         return np.lexsort(keys[::-1])
 
     def names(self, are_dates: Sequence[bool]) -> list[str]:
@@ -162,7 +184,7 @@ class Numbering:
             self.columns, self._by_column(), are_dates, strict=True
         ):
             if isinstance(column, TextNumbers):
-                labels = Labels(numbers, list(column.numbers))
+                labels = Labels(numbers, column.texts)
             else:
                 values = column.values
                 exact = Double(values.real, values.imag)
@@ -183,11 +205,11 @@ def _paired(first: Integers, second: Integers) -> Integers:
     return first.astype(np.int64) * PAIR + second
 
 
-def _found(known: ValueNumbers | TextNumbers, column: Column) -> Integers:
+def _found(known: ValueNumbers | TextNumbers, column: Column, large: bool) -> Integers:
     """New rows may hold as numbers what the fitted rows held as categories, or the reverse."""
     if isinstance(known, TextNumbers):
         return known.find(as_labels(column))
     if not isinstance(column, Labels):
-        return known.find(sortable(column))
+        return known.find(sortable(column), large)
     names = Numbering([known], []).names([False])
-    return TextNumbers.of(Labels(known.numbers, names))[0].find(column)
+    return TextNumbers(names, None).find(column)

@@ -11,9 +11,9 @@ from hatline.design.design import Batch
 from hatline.linalg.double import Double, Integers, exponent_above, widened
 from hatline.linalg.moments import Moments
 from hatline.passes.absorbed.effects import Effects
-from hatline.passes.groups import Keys, groups_of, united
+from hatline.passes.groups import Keys, groups_of, sortable, united
 from hatline.passes.survey import Tally
-from hatline.sources.columns import Column
+from hatline.sources.columns import Column, Labels
 
 FIRST_ROWS = 4096  # these nearly always show it if a factor is not nested in the clusters
 
@@ -50,23 +50,29 @@ def review_of(
     effects: Effects, clusters: Sequence[str], drops_rows: bool, exact: bool, batch: Batch
 ) -> Review:
     batch, codes = effects.coded(batch)
-    review = Review(effects.removed(batch, codes).moments(exact), None, 0.0, {})
+    within = effects.removed(batch, codes)
+    review = Review(within.moments(exact), None, 0.0, {})
     if drops_rows:
         review.before, review.log_weights = batch.moments(exact), Tally.of(batch.usable).log_weights
     for name in clusters:
         for factor, label in enumerate(effects.design.absorbed):
             if name == label:
                 review.nests[factor, name] = []  # no need to look
-            elif pairs := _nest(codes[factor], batch.usable.columns[name]):
+            elif pairs := _nest(codes[factor], within.clusters(name), batch.rows.is_large):
                 review.nests[factor, name] = pairs
     return review
 
 
-def _nest(codes: Integers, clusters: Column) -> Keys | None:
-    for rows in (slice(FIRST_ROWS), slice(None)):
-        if not _is_nest(pairs := groups_of([codes[rows], clusters[rows]])[0]):
+def _nest(codes: Integers, clusters: Column | Integers, large: bool) -> Keys | None:
+    """The levels and their clusters, if every row is in the same cluster as one of its level."""
+    values = clusters.codes if isinstance(clusters, Labels) else sortable(clusters)
+    chosen = np.full(codes.max(initial=0) + 1, -1)
+    for size in (min(FIRST_ROWS, len(codes)), len(codes)):
+        chosen[codes[:size]] = np.arange(size)
+        if not np.array_equal(values.take(chosen.take(codes[:size])), values[:size]):
             return None
-    return pairs
+    rows = chosen[chosen >= 0]
+    return groups_of([codes[rows], clusters[rows]], large)[0]
 
 
 def _is_nest(pairs: Keys) -> bool:

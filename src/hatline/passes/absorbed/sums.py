@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -15,8 +16,10 @@ from hatline.linalg.double import Floats, Integers
 from hatline.linalg.levels.crossings import ByLevel, Crossings, Tables, entries_of, with_entries
 from hatline.linalg.moments import typical_row
 from hatline.passes.absorbed.numbering import Numbering
+from hatline.threads import all_of
 
 LOOSE_ROWS = 2**23  # the levels of so many rows may wait to be counted into the tables of pairs
+THREADED_ROWS = 2**16
 MOST_CELLS = 2**28  # levels × columns, of which a few copies are held
 
 
@@ -55,15 +58,20 @@ class Pairs:
         nothing = Loose([np.empty(0, np.int32)] * len(sizes), None, None)
         codes, frequencies, weights = zip(*self.loose or [nothing], strict=True)
         joined = list(map(np.concatenate, zip(*codes, strict=True)))
+        pairs = list(combinations(range(len(sizes)), 2))
 
         def grown(tables: Tables, parts: Sequence[Any]) -> Tables:
             values = None if parts[0] is None else np.concatenate(parts)
-            return {
-                (a, b): with_entries(
-                    tables.get((a, b)), (sizes[a], sizes[b]), (joined[a], joined[b], values)
+            tasks = [
+                partial(
+                    with_entries,
+                    tables.get((a, b)),
+                    (sizes[a], sizes[b]),
+                    (joined[a], joined[b], values),
                 )
-                for a, b in combinations(range(len(sizes)), 2)
-            }
+                for a, b in pairs
+            ]
+            return dict(zip(pairs, all_of(tasks, len(joined[0]) >= THREADED_ROWS), strict=True))
 
         has_weights = self.weights or weights[0] is not None
         return Pairs(
@@ -125,7 +133,13 @@ def level_sums_of(design: Design, batch: Batch) -> LevelSums | None:
     rows, weights = batch.rows, batch.rows.weights
     if not rows.size:
         return None
-    levels, codes = zip(*map(Numbering.of, design.absorbed_columns(batch.usable)), strict=True)
+    levels, codes = zip(
+        *(
+            Numbering.of(columns, rows.is_large)
+            for columns in design.absorbed_columns(batch.usable)
+        ),
+        strict=True,
+    )
     sizes, shift = _checked_sizes(design.absorbed, levels, rows.width), typical_row(rows)
     factors = np.ones(rows.size) if weights is None else weights
     sums = [rows.grouped(shift, factors, *each) for each in zip(codes, sizes, strict=True)]

@@ -1,0 +1,87 @@
+"""Compiled steps for factors of many levels: numbering them, and removing their effects."""
+
+import numpy as np
+
+from hatline.linalg.double import Floats, Integers
+from hatline.linalg.kernels import GOLDEN
+from hatline.linalg.kernels.packing import CHUNK, buffer, kernel, pack
+from hatline.linalg.kernels.simd import LANES, fma, load, splat, store
+
+index = np.uint64  # an unsigned index is spared the test for a negative one
+
+
+@kernel
+def number(
+    values: Floats, least: float, slots: Integers, keys: Floats, may_add: bool, out: Integers
+) -> int:
+    """out[i] = the number of values[i] among `keys`, or -1. Returns how many keys were added.
+
+    `slots` is a hash table of those numbers, with -1 where it is free; its length is a power of
+    two. Whole numbers of a narrow range have slots of their own, by their distance from `least`.
+    If `least` is NaN, the slot comes from the value's bits.
+    """
+    count, mask, words = 0, len(slots) - 1, values.view(np.int64)
+    for i in range(len(values)):
+        value = values[i]
+        if least == least:
+            slot = np.int64(value - least) & mask
+        else:
+            word = words[i] if value else 0  # 0 and -0 have different bits
+            slot = (word ^ word >> 32) * GOLDEN >> 32 & mask
+        found = slots[index(slot)]
+        while found >= 0 and keys[index(found)] != value:
+            slot = slot + 1 & mask if least != least else mask  # the last of those is always free
+            found = slots[index(slot)]
+        if found < 0 and may_add:
+            slots[slot], keys[count], found = count, value, count
+            count += 1
+        out[i] = found
+    return count
+
+
+@kernel
+def are_whole(values: Floats) -> bool:
+    """False too if any is missing or infinite."""
+    fractions = 0
+    for i in range(len(values)):
+        fractions += values[i] - np.floor(values[i]) != 0
+    return fractions == 0
+
+
+@kernel
+def shifted(table: Integers, shift: Floats, places: Integers, out: Floats) -> None:
+    """out[j - 1] = column j of Z - shift, for the dense columns."""
+    z, spare = buffer(len(shift), CHUNK), buffer(len(shift), CHUNK)
+    for start in range(0, out.shape[1], CHUNK):
+        count = min(CHUNK, out.shape[1] - start)
+        pack(table, shift, start, count, z, spare, False)
+        for j in range(1, len(shift)):
+            column = out[places[j] - 1, start : start + count]
+            for row in range(count):
+                column[row] = z[j, row]
+
+
+@kernel
+def subtract(effects: Floats, codes: Integers, out: Floats) -> None:
+    """out[j, i] -= effects[codes[i], j]."""
+    for start in range(0, len(codes), CHUNK):  # so that a level's effects are fetched once
+        levels = codes[start : start + CHUNK]
+        for j in range(len(out)):
+            column = out[j, start : start + CHUNK]
+            for row in range(len(levels)):
+                column[row] -= effects[index(max(levels[row], 0)), j]
+
+
+@kernel
+def through_rows(
+    starts: Integers, columns: Integers, cells: Floats, shares: Floats, x: Floats, out: Floats
+) -> None:
+    """out += Nᵀ diag(shares) N x, for a sparse N by rows. x has whole vectors of columns."""
+    for j in range(0, x.shape[1], LANES):
+        for row in range(len(shares)):
+            entries, mean = range(index(starts[row]), index(starts[row + 1])), splat(0.0)
+            for k in entries:
+                mean = fma(splat(cells[k]), load(x, columns[k], j), mean)
+            mean = mean * splat(shares[row])
+            for k in entries:
+                store(out, columns[k], j, fma(splat(cells[k]), mean, load(out, columns[k], j)))

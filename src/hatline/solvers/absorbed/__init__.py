@@ -1,0 +1,91 @@
+"""From passes over Z to passes over Z - DA, with the degrees of freedom that this takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hatline.errors import HatlineError, counted, listed, quoted
+from hatline.linalg.double import ROUNDING
+from hatline.linalg.levels.crossings import Crossings
+from hatline.linalg.levels.links import Links
+from hatline.linalg.levels.rank import Rank, rank_of
+from hatline.linalg.levels.singletons import without_singletons
+from hatline.linalg.levels.system import TOLERANCE, LevelSystem
+from hatline.passes.absorbed.effects import Effects
+from hatline.passes.absorbed.review import review_of
+from hatline.passes.absorbed.sums import THREADED_ROWS, LevelSums, added, level_sums_of
+from hatline.passes.passes import Passes
+from hatline.solvers.absorbed.precision import raw_lengths, refine
+from hatline.solvers.absorbed.vanishing import vanished_columns, zeroed
+from hatline.threads import all_of
+
+
+def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
+    """The same rows but for singletons, less their effects. It takes one pass, or a few."""
+    design, once, tally = passes.design, passes.weighted_by_counts(), passes.tally
+    found = passes.level_sums or once.reduce(partial(level_sums_of, design), added)
+    assert found is not None
+    counts, weighted, sums, dropped = without_singletons(*found.crossings(), found.sums)
+    if dropped == tally.used:
+        raise HatlineError(
+            f"Every row is alone in its level of {_either(design.absorbed)}, or is once other "
+            "such rows are dropped, so the effects leave nothing to fit. Absorb a coarser factor."
+        )
+    links, factors = Links.of(counts), range(len(found.levels))
+    system = LevelSystem(weighted, links, factors)
+    with np.errstate(all="ignore"):
+        tasks: list[Callable[[], Any]] = [
+            partial(system.solve, [own[:, 1:] for own in sums]),
+            partial(rank_of, counts, links, factors, system if weighted is counts else None),
+        ]
+        (values, errors), rank = all_of(tasks, bool(system.large) and tally.used >= THREADED_ROWS)
+        lengths = raw_lengths(passes)
+        effects = Effects(design, found.levels, links, found.shift, rank.null, *lengths, values)
+        on_batch = partial(review_of, effects, clusters, dropped > 0)
+        review = refine(effects, system, once, on_batch, errors, _error_of_sums(found, counts))
+        effects.vanished = vanished_columns(effects, review.after, sums)
+    free = [factor for factor in factors if not review.is_nested(factor)]
+    unnested = rank if len(free) == len(factors) else rank_of(counts, links, free)
+    effects.system, effects.notes = system, tuple(_notes(design.absorbed, dropped, rank, unnested))
+    if dropped:
+        used = tally.used - dropped
+        tally = replace(tally, used=used, singletons=dropped, log_weights=review.log_weights)
+    return replace(
+        passes.through(effects, alike=True),
+        tally=tally,
+        known=zeroed(review.after, list(effects.vanished)),
+        absorbed=rank.rank,
+        nested=rank.rank - unnested.rank,
+        effects=effects,
+    )
+
+
+def _error_of_sums(found: LevelSums, counts: Crossings) -> float:
+    """As a share of DA. It grows with the longest sum, the longest chain, and uneven weights."""
+    lightest, heaviest = found.weight_range
+    longest = max(totals.max() for totals in counts.totals)
+    chain = sum(counts.sizes) - max(counts.sizes)
+    return min(TOLERANCE + ROUNDING * math.sqrt(longest + chain + 100 * heaviest / lightest), 1.0)
+
+
+def _notes(names: Sequence[str], dropped: int, *ranks: Rank) -> Iterator[str]:
+    if dropped:
+        yield (
+            f"Left out {counted(dropped, 'singleton')}. A row that is alone in its level of "
+            f"{_either(names)} is fitted exactly by that effect, and says nothing of the slopes."
+        )
+    if not all(rank.is_exact for rank in ranks):
+        yield (
+            "The absorbed factors may depend on each other in more ways than were counted, so the "
+            "degrees of freedom are a lower bound, and the standard errors may be a little high."
+        )
+
+
+def _either(names: Sequence[str]) -> str:
+    return listed([quoted(name) for name in names], word="or")
