@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ _may_be_summary = re.compile(
 SMALL_TABLE = 1 << 20  # bytes; in such a table every column is searched for totals, used or not
 _ROWS_AT_THE_END = 8
 _ROWS_AT_THE_TOP = 300  # a file with subtotals has one among these
+_LABEL_COLUMNS = 4  # and its label in one of the first few columns of text
 _FEWEST_ROWS_SUMMED = 4  # fewer add up to the next too often by chance
 _EXACT, _PRINTED = 1e-9, 1e-3  # how near a sum must be, without a label and with one
 
@@ -98,7 +100,9 @@ def refuse_second_table(batch: pl.DataFrame, empty: pl.Series | None, layout: La
 class Summaries:
     """Watches a table's rows go by, for those that sum up the others."""
 
-    def __init__(self) -> None:
+    def __init__(self, layout: Layout) -> None:
+        others = (at for at in range(1, len(layout.header)) if at not in layout.numeric)
+        self.labels = [0, *islice(others, _LABEL_COLUMNS)]
         self.rows = 0
         self.sums: Floats | float = 0.0
         self.counts: Floats | float = 0.0
@@ -126,7 +130,8 @@ class Summaries:
 
     def _refuse_subtotal(self, batch: pl.DataFrame, top: Floats) -> None:
         """The first row with a summary's label, if it sums up the rows just above or below it."""
-        for column in (c.head(len(top)).to_list() for c in batch if c.dtype == pl.String):
+        texts = (c for c in map(batch.to_series, self.labels) if c.dtype == pl.String)
+        for column in (text.head(len(top)).to_list() for text in texts):
             labels = {cell for cell in set(column) if cell and _is_summary(cell)}
             marked = [row for row, cell in enumerate(column) if cell in labels] if labels else []
             for row, end in zip(marked[:1], [*marked[1:], len(top)], strict=False):

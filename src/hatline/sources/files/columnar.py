@@ -141,9 +141,12 @@ class ColumnarFile:
         if self.file.format == "Parquet":
             about = pl.read_parquet_metadata(data)
             return base64.b64decode(about.get("ARROW:schema", "")), about
-        start = data.read(16)
-        length = min(int.from_bytes(start[12:], "little"), self.file.size)
-        stored = data.read(length) if start.startswith(b"ARROW1") else None
+        stored = None
+        if data.read(6) == b"ARROW1":  # the file ends with the schema, its length and that word
+            end = data.seek(max(data.seek(0, io.SEEK_END) - 10, 0))
+            length = min(int.from_bytes(data.read(4), "little"), end)
+            data.seek(end - length)
+            stored = data.read(length)
         if stored and not re.search(b"\0(pandas|r)\0", stored):
             return stored, {}
         data.seek(0)

@@ -166,7 +166,7 @@ class DelimitedFile(Grid):
             return None
 
     def _has_regular_quotes(self, piece: bytes) -> bool:
-        """Whether all quotes enclose whole cells, and none of those spans lines."""
+        """Whether all quotes enclose whole cells, and none has lines that look like rows."""
         if b'"' not in piece:
             return True
         codes = np.frombuffer(b"\n" + piece + b"\n", np.uint8)
@@ -174,7 +174,13 @@ class DelimitedFile(Grid):
         outer = np.concatenate([codes[quotes[::2] - 1], codes[quotes[1::2] + 1]])
         if not np.isin(outer, list(f'{self._mark}\n"'.encode())).all():
             return False
-        return not (np.searchsorted(quotes, np.flatnonzero(codes == ord("\n"))) % 2).any()
+        places = np.searchsorted(quotes, np.flatnonzero(codes == ord("\n")))
+        closing, line_ends = np.unique(places[places % 2 == 1], return_counts=True)
+        mark = self._mark.encode()
+        return not len(quotes) % 2 and all(
+            piece.count(mark, quotes[at - 1], quotes[at] - 1) != count * (self._fields - 1)
+            for at, count in zip(closing.tolist(), line_ends.tolist(), strict=True)
+        )
 
     def _is_even(self, batch: pl.DataFrame, piece: bytes) -> bool:
         """Whether no row has a cell too many, or too few, which Polars would fill in silence."""
@@ -186,10 +192,11 @@ class DelimitedFile(Grid):
         texts = (column for column in batch if b'"' in piece and column.dtype == pl.String)
         in_cells = sum(column.str.count_matches(self._mark, literal=True).sum() for column in texts)
         marks = piece.count(self._mark.encode()) - int(in_cells)
-        lines = batch.height
-        if marks != lines * (self._fields - 1):  # an empty line has none
-            lines -= lines - len(list(filter(None, piece.split(b"\n"))))
-        return marks == lines * (self._fields - 1)
+        if marks == batch.height * (self._fields - 1):
+            return True
+        # An empty line has none. Within quotes it is no row, so it cannot be counted there.
+        empty_lines = 0 if b'"' in piece else piece.split(b"\n")[:-1].count(b"")
+        return marks == (batch.height - empty_lines) * (self._fields - 1)
 
     def _rewritten(self, piece: bytes, index: int) -> bytes:
         rows, text = [], io.StringIO()

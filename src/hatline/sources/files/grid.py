@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import count
 from typing import NamedTuple
 from unicodedata import normalize
@@ -79,11 +80,9 @@ class Grid(ABC):
         rows = empty_rows = 0
         for cells, is_last in self.raw_batches(numeric):
             empty = empty_in(cells)
-            try:
-                if not self.options.range:
+            if not self.options.range:
+                with self.refusing(rows):
                     refuse_second_table(cells, empty, self.layout)
-            except Doubt as doubt:
-                raise self.refusal(Doubt(rows + doubt.row, doubt.problem)) from None
             filled = cells if empty is None else cells.filter(~empty)
             rows, empty_rows = rows + filled.height, empty_rows + cells.height - filled.height
             for name, cell in self.partitions.items():
@@ -91,7 +90,15 @@ class Grid(ABC):
             yield Batch(filled, is_last)
         self.rows, self.empty_rows = rows, empty_rows
 
-    def refusal(self, doubt: Doubt) -> HatlineError:
+    @contextmanager
+    def refusing(self, rows_before: int = 0) -> Iterator[None]:
+        """Turns a doubt about a row into a refusal that offers the ranges with and without it."""
+        try:
+            yield
+        except Doubt as doubt:
+            raise self._refusal(Doubt(rows_before + doubt.row, doubt.problem)) from None
+
+    def _refusal(self, doubt: Doubt) -> HatlineError:
         top, line = self.number(self.layout.top), self.line_of(doubt.row)
         names = [name or f"V{at}" for at, name in enumerate(self.layout.header, 1)]
         named = f", names={spelled(names)}"

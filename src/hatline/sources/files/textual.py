@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from hatline.errors import BadRow, HatlineError, quoted
-from hatline.linalg.double import Floats
+from hatline.linalg.double import Floats, rounded
 from hatline.options import FileOptions
-from hatline.sources.columns import Column
-from hatline.sources.describing.ending import SMALL_TABLE, Doubt, Summaries
+from hatline.sources.columns import Column, Labels
+from hatline.sources.describing.ending import SMALL_TABLE, Summaries
 from hatline.sources.describing.kinds import Reading, decimal_mark
 from hatline.sources.describing.layout import numbered
 from hatline.sources.files import cells
@@ -143,15 +144,17 @@ class TextSource(FileSource[Grid]):
             as_text = {positions[name] for name in uses if readings[name].kind != "numbers"}
             numeric = {positions[n]: readings[n] for n in uses if positions[n] not in as_text}
             durations = frozenset(name for name in uses if positions[name] in file.durations)
-            summed, summaries = self._summed(file, numeric), Summaries()
+            summed, summaries = self._summed(file, numeric), Summaries(file.layout)
             for batch, is_last in file.batches(numeric):
-                series = batch.get_columns()
+                series, columns = batch.get_columns(), dict[str, Column]()
                 try:
-                    values = {at: _floats(series[at], reading) for at, reading in summed.items()}
-                    summaries.add(batch, values, is_last)
-                except Doubt as doubt:
-                    raise file.refusal(doubt) from None
-                columns = {n: self._column(series[positions[n]], uses[n], start) for n in uses}
+                    for name, use in uses.items():
+                        columns[name] = self._column(series[positions[name]], use, start)
+                finally:  # a totals row is the better explanation of a cell that does not fit
+                    read = {positions[name]: column for name, column in columns.items()}
+                    values = {at: _floats(read.get(at, series[at]), summed[at]) for at in summed}
+                    with file.refusing():
+                        summaries.add(batch, values, is_last)
                 yield partial(Block, columns, start, batch.height, self.large, dates, durations)
                 start += batch.height
 
@@ -174,8 +177,12 @@ class TextSource(FileSource[Grid]):
         return numeric | dict.fromkeys(others, Reading("numbers", mark, grouped=True))
 
 
-def _floats(series: pl.Series, reading: Reading) -> Floats:
+def _floats(column: Column | pl.Series, reading: Reading) -> Floats:
     """NaN stands for whatever is not a number."""
-    if series.dtype == pl.String:
-        series = cells.numbers(series.str.strip_chars(), reading)
-    return series.to_numpy().astype(float, copy=False)
+    if isinstance(column, Labels):
+        return np.full(len(column.codes), np.nan)
+    if not isinstance(column, pl.Series):
+        return rounded(column)
+    if column.dtype == pl.String:
+        column = cells.numbers(column.str.strip_chars(), reading)
+    return column.to_numpy().astype(float, copy=False)
