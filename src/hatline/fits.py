@@ -18,6 +18,7 @@ from hatline.result import Fit
 from hatline.results.family import Family
 from hatline.results.model import Model
 from hatline.results.prediction import joined
+from hatline.sources.device import placed_like
 from hatline.writing import Path
 
 if TYPE_CHECKING:
@@ -64,10 +65,10 @@ class Fits(Mapping[str, Fit]):
     def se(self) -> Floats:
         return np.column_stack([model.se for model in self._family.models])
 
-    def predict(self, new: Any, **options: Any) -> Floats:
+    def predict(self, new: Any, **options: Any) -> Any:
         """A row for each new row, and a column for each fit. `options` say how to read a file."""
         source = new_rows(self._family.models[0].design, new, file_options(options))
-        return joined(self._family.predictions(source))
+        return placed_like(new, joined(self._family.predictions(source)))
 
     def tidy(self, level: float = 0.95) -> Any:
         """A table with a row for each fit and coefficient."""

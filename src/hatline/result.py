@@ -20,6 +20,7 @@ from hatline.present.frames import frame
 from hatline.present.named import NamedVector
 from hatline.results.model import Model
 from hatline.results.prediction import interval_of, joined, predictions
+from hatline.sources.device import placed_like
 from hatline.terminal import encodable
 from hatline.writing import Path
 
@@ -146,10 +147,10 @@ class Fit:
         model = self._model
         return model.loss_at(coefficient_vector(coef, model.design, "coef", np.isnan(model.coef)))
 
-    def predict(self, new: Any, **options: Any) -> Floats:
+    def predict(self, new: Any, **options: Any) -> Any:
         """One value for each row of a table or array. `options` say how to read a file."""
         source = new_rows(self._model.design, new, file_options(options))
-        return joined(predictions(self._model, source))
+        return placed_like(new, joined(predictions(self._model, source)))
 
     def interval(
         self,

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hatline.linalg.double import Double, Floats, rounded
+from hatline.linalg.devices import DeviceMatrix
+from hatline.linalg.double import Double, Floats
 
 SAMPLED_ROWS = 64
 _LONG_ROW = 1024  # cells. NumPy reduces a few long rows many times faster than many short ones
@@ -26,8 +27,8 @@ class Ranges:
         """Of these rows, or of all. There must be some, with no gaps. Sparse X is passed over."""
         bounds = {}
         for key in keys:
-            if isinstance(column := columns.get(key), np.ndarray | Double):
-                bounds[key] = _ends(rounded(column) if rows is None else rounded(column)[rows])
+            if (values := _numbers(columns.get(key))) is not None:
+                bounds[key] = _ends(values if rows is None else values[rows])
         return cls(bounds, is_partial=rows is not None)
 
     def __add__(self, other: Ranges) -> Ranges:
@@ -45,8 +46,8 @@ class Ranges:
 
     def are_near(self, columns: Mapping[str, Any], rows: Any) -> bool:
         for key, (low, high) in self.near.items():
-            if isinstance(column := columns.get(key), np.ndarray | Double):
-                values = rounded(column)[rows]
+            if (values := _numbers(columns.get(key))) is not None:
+                values = values[rows].ends() if isinstance(values, DeviceMatrix) else values[rows]
                 if np.count_nonzero(values < low) or np.count_nonzero(values > high):
                     return False
         return True
@@ -63,7 +64,16 @@ def sample_of(size: int) -> slice:
     return slice(None, None, size // SAMPLED_ROWS | 1)
 
 
-def _ends(values: Floats) -> Floats:
+def _numbers(column: Any) -> Any:
+    """None for a column of labels, or a sparse matrix."""
+    if isinstance(column, Double):
+        return column.high
+    return column if isinstance(column, np.ndarray | DeviceMatrix) else None
+
+
+def _ends(values: Floats | DeviceMatrix) -> Floats:
+    if isinstance(values, DeviceMatrix):
+        return values.ends()
     width = values.size // len(values)
     run = _LONG_ROW // max(width, 1)
     if values.ndim == 2 and values.flags.c_contiguous and width and 1 < run < len(values) // 4:

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from hatline.errors import BadRow, quoted, setting
+from hatline.linalg.devices import DeviceMatrix
 from hatline.linalg.double import Floats, Integers, Mask, rounded, widened
 from hatline.linalg.rows import Sparse
 from hatline.sources.columns import Column, Labels
@@ -168,13 +169,15 @@ def _missing(row: int, what: str) -> BadRow:
     return BadRow(row, f"{what} is missing. {remedy}")
 
 
-def _gaps(column: Column | Sparse) -> tuple[Integers, Integers, Floats] | None:
+def _gaps(column: Column | Sparse | DeviceMatrix) -> tuple[Integers, Integers, Floats] | None:
     """The row, the column and the value of each cell that is not a finite number or a label."""
     if isinstance(column, Labels):
         if column.codes.min(initial=0) >= 0:
             return None
         rows = np.flatnonzero(column.codes < 0)
         return rows, np.zeros_like(rows), np.full(len(rows), np.nan)
+    if isinstance(column, DeviceMatrix):
+        return column.gaps()
     values = rounded(widened(column.values) if isinstance(column, Sparse) else column)
     if (finite := np.isfinite(values)).all():
         return None

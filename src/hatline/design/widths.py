@@ -26,8 +26,10 @@ class Room(NamedTuple):
 ALL_FORMED = Room()
 
 
-def most_tall(rows: int | None) -> int:
-    return MOST_TALL if rows is None else min(max(rows, ALWAYS_TALL), MOST_TALL)
+def most_tall(rows: int | None, on_device: bool = False) -> int:
+    """The other way of fitting would bring X from a device to the host, so it is put off."""
+    most = MOST_FORMED - 1 if on_device else MOST_TALL
+    return most if rows is None else min(max(rows, ALWAYS_TALL), most)
 
 
 def most_for_squares(rows: int) -> int:

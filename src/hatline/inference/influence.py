@@ -62,10 +62,8 @@ def weights_of(rows: Rows) -> Any:
 
 def weighted_rows(fit: LeastSquares, rows: Rows) -> Iterator[tuple[Floats, Floats]]:
     """√w Q and the standardized residuals, formed a few rows at a time."""
-    for chunk in rows.chunks(max(2**18 // rows.width, 256)):
-        Q, residuals = (
-            chunk.times(fit.basis.shift, factor)
-            for factor in (fit.basis.whitener, fit.plane.direction)
-        )
+    for chunk in [rows] if rows.device else rows.chunks(max(2**18 // rows.width, 256)):
+        Q: Any = chunk.combined(fit.basis.shift, fit.basis.whitener).dense[0]
+        residuals = chunk.times(fit.basis.shift, fit.plane.direction)
         Q = Q if chunk.weights is None else Q * np.sqrt(chunk.weights)[:, None]
         yield Q, standardized(residuals, chunk, residual_deviation(fit))

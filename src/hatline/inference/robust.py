@@ -18,6 +18,7 @@ from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.inference.covariance import FAINT, Covariance, classical, residual_deviation
 from hatline.inference.influence import leverage, weighted_rows, weights_of
+from hatline.linalg.devices import DeviceMatrix
 from hatline.linalg.double import (
     ROUNDING,
     Floats,
@@ -85,7 +86,7 @@ def from_meat(fit: LeastSquares, passes: Passes, name: str, df: float, meat: Mea
 
 def summed_products(scores: Floats, exact: bool) -> Numbers:
     """scoresᵀ scores, for a matrix that may be very tall."""
-    if not exact:
+    if not (exact or isinstance(scores, DeviceMatrix)):
         return cross_products(scores)
     size, width = scores.shape
     return Rows(size, width + 1, [scores]).gram(np.zeros(width + 1), None, exact)[1:, 1:]
@@ -159,6 +160,8 @@ def _moving_windows(length: int, exact: bool, scores: Floats) -> Numbers:
     """Over every whole window among these rows, so that a shorter run costs nothing."""
     if len(scores) < length:
         return summed_products(scores[:0], exact)
+    if isinstance(scores, DeviceMatrix):
+        return summed_products(scores.moving_sums(length), exact)
     totals = scores.cumsum(axis=0)
     windows = totals[length - 1 :].copy(order="K")
     windows[1:] -= totals[:-length]

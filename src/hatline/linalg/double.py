@@ -64,20 +64,20 @@ class Double:
 
     def __add__(self, other: Any) -> Double:
         other = widened(other)
-        total, error = _two_sum(self.high, other.high)
-        return Double(*_two_sum(total, error + (self.low + other.low)))
+        total, error = two_sum(self.high, other.high)
+        return Double(*two_sum(total, error + (self.low + other.low)))
 
     def __mul__(self, other: Any) -> Double:
         other = widened(other)
         product = self.high * other.high
         (a, b), (c, d) = _halves(self.high), _halves(other.high)
         error = ((a * c - product) + a * d + b * c) + b * d
-        return Double(*_two_sum(product, error + (self.high * other.low + self.low * other.high)))
+        return Double(*two_sum(product, error + (self.high * other.low + self.low * other.high)))
 
     def __truediv__(self, other: Any) -> Double:
         other = widened(other)
         first = self.high / other.high
-        return Double(*_two_sum(first, (self - other * first).high / other.high))
+        return Double(*two_sum(first, (self - other * first).high / other.high))
 
     def __matmul__(self, right: Any) -> Double:
         other = widened(right)
@@ -152,7 +152,7 @@ def lengths(matrix: Floats) -> Floats:
     return result
 
 
-def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """a + b rounded, and exactly what the rounding lost (Knuth)."""
     total = a + b
     share = total - a
@@ -171,30 +171,48 @@ def _product(left: Double, right: Double) -> Double:
     Each factor is cut into slices so short that the sums of their products fit in a float64.
     Only products of order 2^(-3·bits), relative to the largest entries, are rounded.
     """
-    bits = (51 - len(right).bit_length()) // 2
-    (b0, b1, b2), (b, b12, b23, b3), right_exponent = _slices(right, bits, axis=0)
-    result = Double(np.empty((len(left), b.shape[1])))
-    step = max(2**15 // max(b.shape[1], 1), 32)  # so that the many terms stay small
+    bits = slice_bits(len(right))
+    *others, right_exponent = _slices(right, bits, axis=0)
+    result = Double(np.empty((len(left), right.shape[1])))
+    step = max(2**15 // max(right.shape[1], 1), 32)  # so that the many terms stay small
     for rows in (slice(first, first + step) for first in range(0, len(left), step)):
-        (a0, a1, a2), (*_, a3), left_exponent = _slices(left[rows], bits, axis=1)
-        small = a0 @ b3 + a1 @ b23 + a2 @ b12 + a3 @ b
-        total = Double(*_two_sum(a0 @ b0, a0 @ b1 + a1 @ b0))
-        total += Double(*_two_sum(a0 @ b2 + a1 @ b1 + a2 @ b0, small))
+        slices, rests, left_exponent = _slices(left[rows], bits, axis=1)
+        total = Double(*product_of_slices(slices, rests[-1], *others))
         result[rows] = scaled(total, left_exponent + right_exponent)
     return result
 
 
-def _slices(matrix: Double, bits: int, axis: int) -> tuple[list[Floats], list[Floats], Integers]:
-    """Three slices of the matrix scaled below 1, what is left before and after each, and scale."""
+def _slices(matrix: Double, bits: int, axis: int) -> tuple[Any, Any, Integers]:
     exponent = exponent_above(np.abs(matrix.high).max(axis=axis, keepdims=True, initial=0.0))
-    rest, low = np.ldexp(matrix.high, -exponent), np.ldexp(matrix.low, -exponent)
-    slices: list[Floats] = []
-    rests = [rest]
+    return *cut(np.ldexp(matrix.high, -exponent), np.ldexp(matrix.low, -exponent), bits), exponent
+
+
+# These, like `two_sum`, use only operators, so they serve the arrays of any library.
+
+
+def slice_bits(terms: int) -> int:
+    return (51 - terms.bit_length()) // 2
+
+
+def cut(rest: Any, low: Any, bits: int) -> tuple[list[Any], list[Any]]:
+    """Three slices of a matrix with entries below 1, and what is left before and after each."""
+    slices, rests = [], [rest]
     for depth in (1, 2, 3):
         grid = 1.5 * 2.0 ** (52 - depth * bits)  # adding this rounds to a multiple of 2^-depth·bits
         slices.append((rest + grid) - grid)
         rest = rest - slices[-1]
         if depth == 2:
-            rest, low = _two_sum(rest, low)
+            rest, low = two_sum(rest, low)
         rests.append(rest + low)
-    return slices, rests, exponent
+    return slices, rests
+
+
+def product_of_slices(left: Any, left_over: Any, right: Any, right_rests: Any) -> tuple[Any, Any]:
+    """Its high and low parts."""
+    (a0, a1, a2), (b0, b1, b2), (b, b12, b23, b3) = left, right, right_rests
+    large, large_low = two_sum(a0 @ b0, a0 @ b1 + a1 @ b0)
+    small, small_low = two_sum(
+        a0 @ b2 + a1 @ b1 + a2 @ b0, a0 @ b3 + a1 @ b23 + a2 @ b12 + left_over @ b
+    )
+    total, error = two_sum(large, small)
+    return two_sum(total, error + (large_low + small_low))

@@ -56,7 +56,7 @@ class Panels:
             if piece.ndim == 1:
                 vectors[places[at]] = piece
             else:
-                dense.append(Panel(places[at : at + piece.shape[1]], piece.T))
+                dense.append(Panel(places[at : at + piece.shape[1]], np.asarray(piece).T))
             at += 1 if piece.ndim == 1 else piece.shape[1]
         dense.append(Panel(np.array(list(vectors)), list(vectors.values())))
         sparse = rows.sparse and _compressed(rows.sparse, rows.width)

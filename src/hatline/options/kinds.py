@@ -80,7 +80,11 @@ def _numbers(text: str) -> list[float]:
 
 FRACTION = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1, float)
 POSITIVE = Kind("a number above 0", lambda value: is_number(value) and value > 0, float)
-COEFFICIENTS = Kind("a number for each term", lambda value: hasattr(value, "__len__"), _numbers)
+COEFFICIENTS = Kind(
+    "a number for each term",
+    lambda value: hasattr(value, "__len__") or hasattr(value, "__dlpack__"),
+    _numbers,
+)
 TEXT = Kind("text", lambda value: isinstance(value, str))
 TEXTS = Kind(
     "a list of texts",
@@ -89,7 +93,10 @@ TEXTS = Kind(
 )
 NAMES = Kind("a column's name, or a list of names", lambda v: TEXTS.accepts(v) and len(v) > 0)
 TRUTH = Kind("True or False", lambda value: isinstance(value, bool | np.bool_))
-COLUMN = Kind("a column's name, or an array", lambda value: hasattr(value, "__len__"))
+COLUMN = Kind(
+    "a column's name, or an array",
+    lambda value: hasattr(value, "__len__") or hasattr(value, "__dlpack__"),
+)
 COLUMNS = replace(COLUMN, description="one or two names of columns, or arrays", repeats=True)
 COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "bootstrap")
 PENALTY = Kind(

@@ -22,7 +22,7 @@ class Serial:
 
     @classmethod
     def of(cls, function: Callable[[Floats], Numbers], reach: int, rows: Floats) -> Serial:
-        ends = rows[:reach].copy(), rows[max(len(rows) - reach, 0) :].copy()
+        ends = np.array(rows[:reach]), np.array(rows[max(len(rows) - reach, 0) :])
         return cls(function, reach, function(rows), *ends)
 
     def __add__(self, later: Serial) -> Serial:

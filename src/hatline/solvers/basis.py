@@ -52,8 +52,7 @@ class Basis:
     def view(self, rows: Rows) -> View:
         if not self.exact:
             return View(rows, self.shift, self.viewed_whitener)
-        Q = rows.times(self.shift, self.whitener)
-        whitened = Rows(rows.size, self.rank + 1, [Q], rows.weights, rows.is_large)
+        whitened = rows.combined(self.shift, self.whitener)
         return View(whitened, np.zeros(self.rank + 1), self.viewed_whitener)
 
     def everywhere(self, values: Floats) -> Floats:

@@ -30,7 +30,6 @@ MOST_PASSES = 4
 LAST_DIGITS = 1e-14
 # Squared residuals below this, relative to the terms that make them, are double-double's rounding.
 SPENT = (EXACT_NOISE / 100) ** 2
-FEW_RESPONSES = 4  # with more, forming the rows once is cheaper than reading them for each
 
 
 def whiten_again(solution: Solution, passes: Passes) -> None:
@@ -113,11 +112,7 @@ def _residual_sums(basis: Basis, directions: Numbers, batch: Batch) -> Floats:
     view, weights = basis.view(batch.rows), batch.rows.weights
     residuals = batch.rows.times(basis.shift, directions).T
     weighted = residuals if weights is None else weights * residuals
-    if len(weighted) <= FEW_RESPONSES or view.rows.sparse:
-        overlaps = np.array([view.transposed_times(vector) for vector in weighted])
-    else:
-        overlaps = weighted @ rounded(view.rows.matrix(view.shift)) @ view.whitener
-    return np.vstack([np.vecdot(weighted, residuals), overlaps.T])
+    return np.vstack([np.vecdot(weighted, residuals), view.transposed_times(weighted).T])
 
 
 def _overlap(shift: Floats, direction: Numbers, column: int, batch: Batch) -> float:

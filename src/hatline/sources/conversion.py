@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import HatlineError, quoted
+from hatline.linalg.devices import fetched
 from hatline.linalg.double import rounded
 from hatline.sources.columns import Column, Labels, Typed, from_array, from_distinct, numbers
 
@@ -20,8 +21,28 @@ def library_of(value: object) -> str:
     return ""
 
 
+def is_tensor(value: object) -> bool:
+    """Whether it is an array of PyTorch, CuPy, JAX or the like."""
+    if isinstance(value, np.ndarray) or not hasattr(type(value), "__dlpack__") or library_of(value):
+        return False
+    from array_api_compat import is_array_api_obj
+
+    return bool(is_array_api_obj(value))
+
+
+def untracked(tensor: Any, name: str) -> Any:
+    """Without PyTorch's record of gradients."""
+    if getattr(tensor, "is_meta", False) or "sparse" in str(getattr(tensor, "layout", "")):
+        raise HatlineError(
+            f"{quoted(name)} is a sparse tensor, or one without values. "
+            "Give a dense tensor, or a SciPy sparse matrix."
+        )
+    return tensor.detach() if hasattr(tensor, "detach") else tensor
+
+
 def sliceable(column: Any, name: str) -> Any:
     """The column as an ndarray, a pandas extension array, a Polars series or an Arrow array."""
+    column = fetched(untracked(column, name)) if is_tensor(column) else column
     library = library_of(column)
     if library == "polars":
         return column

@@ -62,6 +62,7 @@ class Source(ABC):
     index: Any = None  # the row labels, if the table is a pandas frame
     size: int | None = None  # its rows, or an estimate of them for the progress bar
     in_memory = False  # whether a pass costs no more than looking at the numbers
+    on_device = False  # whether X is on one, such as a GPU
     witness: Witness | None = None  # None if a pass fails by itself when the data have changed
 
     @abstractmethod
@@ -106,7 +107,9 @@ class Source(ABC):
         tasks = (partial(_apply, function, read) for read in self.readers(request))
         try:
             with Progress(self.size, "rows") as progress:
-                for result, rows in in_order(tasks):
+                for result, rows in (
+                    (task() for task in tasks) if self.on_device else in_order(tasks)
+                ):
                     progress.advance(rows)
                     yield result
         except BadRow as fault:

@@ -10,7 +10,7 @@ import numpy as np
 from hatline.errors import HatlineError, listed, quoted
 from hatline.extras import require_extra
 from hatline.options import FileOptions
-from hatline.sources.conversion import library_of, sliceable
+from hatline.sources.conversion import is_tensor, library_of, sliceable, untracked
 from hatline.sources.memory import MemorySource
 from hatline.sources.source import Source
 
@@ -119,6 +119,12 @@ def matrix_source(X: Any, more: Mapping[str, Any]) -> Source:
         from hatline.sources.sparse import SparseSource
 
         return SparseSource(X, more)
+    if is_tensor(X):
+        from hatline.sources.device import DeviceSource, view_on_host
+
+        if (view := view_on_host(X := untracked(X, "X"))) is None:
+            return DeviceSource(X, more)
+        X = view
     matrix = X if type(X) is np.ndarray else np.asarray(sliceable(X, "X"))
     if matrix.ndim == 1:
         matrix = matrix[:, None]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from hatline.errors import HatlineError
+from hatline.linalg.devices import DeviceMatrix
 from hatline.linalg.double import Double, Floats, rounded
 from hatline.linalg.hashing import stir
 from hatline.linalg.rows import Sparse
@@ -121,12 +122,14 @@ def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerp
     return function(block), [Fingerprint(sums[1], sums[0])]
 
 
-def _arrays(column: Column | Sparse) -> list[Any]:
+def _arrays(column: Column | Sparse | DeviceMatrix) -> list[Any]:
     """Arrays that between them hold all of the column."""
     if isinstance(column, np.ndarray):
         return [column]
     if isinstance(column, Labels):
         return [_label_hashes(column)]
+    if isinstance(column, DeviceMatrix):
+        return [np.array([column.checksum()], float)]
     if isinstance(column, Sparse):
         values = [] if column.values is None else _arrays(column.values)
         return [column.starts, column.indices, *values]

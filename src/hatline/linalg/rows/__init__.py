@@ -2,7 +2,7 @@
 
 Each product subtracts a `shift` from the columns as it reads them, so nothing is copied whole.
 A large job runs compiled kernels. A small one forms the matrix and calls BLAS, and so never
-waits for Numba.
+waits for Numba. Where X is on a device, its own library does the work there.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import Any
 
 from hatline.linalg import kernels
 from hatline.linalg.double import Floats, Integers, Numbers
-from hatline.linalg.rows import blas, compiled
+from hatline.linalg.rows import blas, compiled, device
 from hatline.linalg.rows.cells import Cells, Sparse
 
 __all__ = ["Rows", "Sparse"]
@@ -24,11 +24,13 @@ class Rows(Cells):
     @property
     def compiled(self) -> bool:
         """Whether kernels should run on these rows."""
-        return self.is_large and kernels.usable()
+        return self.is_large and not self.device and kernels.usable()
 
     @property
     def longest_run(self) -> int:
         """The most additions in a row that go into an entry of the plain `gram`."""
+        if self.device:
+            return device.run_length(self.width) + device.MOST_RUNS
         if not self.compiled:
             return 400  # BLAS sums a few hundred rows at a time
         dense_columns = self.width if self.places is None else len(self.places)
@@ -36,22 +38,27 @@ class Rows(Cells):
 
     def gram(self, shift: Floats, weights: Floats | None, exact: bool = False) -> Numbers:
         """(Z - shift)ᵀ W (Z - shift), for weights that are not negative."""
-        gram: Numbers = self._products().gram(self, shift, weights, exact)
+        gram: Numbers = self._product("gram", shift, weights, exact)
         return gram
 
     def times(self, shift: Floats, factor: Numbers) -> Floats:
         """(Z - shift) factor, for a vector or a matrix. Rounded only once if that is a Double."""
-        product: Floats = self._products().times(self, shift, factor)
+        product: Floats = self._product("times", shift, factor)
         return product
 
+    def combined(self, shift: Floats, factor: Numbers) -> Rows:
+        """The rows of [1, (Z - shift) factor], which stay where these are."""
+        X = self._product("combined" if self.device else "times", shift, factor)
+        return Rows(self.size, 1 + X.shape[1], [X], self.weights, self.is_large)
+
     def transposed_times(self, shift: Floats, vector: Floats) -> Floats:
-        """(Z - shift)ᵀ vector."""
-        product: Floats = self._products().transposed_times(self, shift, vector)
+        """(Z - shift)ᵀ vector, or that for each row of a matrix."""
+        product: Floats = self._product("transposed_times", shift, vector)
         return product
 
     def grouped(self, shift: Floats, vector: Floats, groups: Integers, count: int) -> Floats:
         """(Z - shift)ᵀ vector within each group, as a row for each."""
-        sums: Floats = self._products().grouped(self, shift, vector, groups, count)
+        sums: Floats = self._product("grouped", shift, vector, groups, count)
         return sums
 
     def less_effects(
@@ -63,12 +70,15 @@ class Rows(Cells):
 
     def quadratic(self, shift: Floats, form: Floats) -> Floats:
         """zᵀ form z for each row z of Z - shift. The form is symmetric."""
-        values: Floats = self._products().quadratic(self, shift, form)
+        values: Floats = self._product("quadratic", shift, form)
         return values
 
     def for_kernels(self, shift: Floats) -> tuple[Integers, Floats, Integers, Any]:
         """The table of dense columns, their shifts and places, and the sparse entries."""
         return compiled.arguments(self, shift)
 
-    def _products(self) -> Any:
-        return compiled if self.compiled else blas
+    def _product(self, name: str, *arguments: Any) -> Any:
+        if place := self.device:
+            with place.in_use():
+                return getattr(device, name)(self, *arguments)
+        return getattr(compiled if self.compiled else blas, name)(self, *arguments)

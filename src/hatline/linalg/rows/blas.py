@@ -31,7 +31,7 @@ def times(rows: Cells, shift: Floats, factor: Numbers) -> Floats:
 
 
 def transposed_times(rows: Cells, shift: Floats, vector: Floats) -> Floats:
-    parts = [vector[span] @ rounded(matrix) for span, matrix in _formed(rows, shift)]
+    parts = [vector[..., span] @ rounded(matrix) for span, matrix in _formed(rows, shift)]
     return sum(parts[1:], parts[0])
 
 

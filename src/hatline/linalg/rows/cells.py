@@ -8,6 +8,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from hatline.linalg.devices import Device, DeviceMatrix
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened, zeros
 
 LARGE_CELLS = 2**21  # a block with more cells, dummies included, is large whatever its source
@@ -43,6 +44,12 @@ class Cells:
     def is_large(self) -> bool:
         return self.large or self.size * self.width > LARGE_CELLS
 
+    @property
+    def device(self) -> Device | None:
+        """Where X is, unless that is the host. Only the first piece may be elsewhere."""
+        first: Any = self.dense[0]
+        return first.device if type(first) is DeviceMatrix else None
+
     def take(self, rows: slice | Integers) -> Self:
         dense = [piece[rows] for piece in self.dense]
         weights = None if self.weights is None else self.weights[rows]
@@ -69,7 +76,10 @@ class Cells:
         return (self.take(slice(start, start + size)) for start in range(0, self.size or 1, size))
 
     def matrix(self, shift: Floats, exact: bool = False) -> Numbers:
-        """Z - shift, formed."""
+        """Z - shift, formed on the host."""
+        if self.device:
+            X, *others = self.dense
+            return replace(self, dense=[np.asarray(X), *others]).matrix(shift, exact)
         if self.places is not None:
             full: Any = zeros((self.size, self.width), exact)
             full[:, self.places] = self.dense_part().matrix(shift[self.places], exact)

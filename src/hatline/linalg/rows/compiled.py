@@ -13,6 +13,7 @@ from hatline.linalg.rows.tables import MOST_PACKED, table_of
 BLAS_COLUMNS = 200  # from this width of Z, BLAS is quicker at quadratic forms
 WIDE_COLUMNS = 160  # from this width of Z, its moments are quicker by panels
 BLAS_FACTORS = 33  # and from this width of what Z is multiplied by, at that product
+FEW_VECTORS = 4  # with more, forming the rows once is cheaper than reading them for each
 _NONE = np.empty(0)
 _NO_ENTRIES = Sparse(np.empty(0, np.int64), np.empty(0, np.int32), None)
 
@@ -50,6 +51,10 @@ def times(rows: Cells, shift: Floats, factor: Numbers) -> Floats:
 
 
 def transposed_times(rows: Cells, shift: Floats, vector: Floats) -> Floats:
+    if vector.ndim == 2 and len(vector) > FEW_VECTORS and rows.sparse is None:
+        return blas.transposed_times(rows, shift, vector)
+    if vector.ndim == 2:
+        return np.array([transposed_times(rows, shift, each) for each in vector])
     from hatline.linalg.kernels import products
 
     return products.transposed_times(*arguments(rows, shift), _plain(vector), rows.width)

@@ -64,7 +64,7 @@ def table_of(pieces: Sequence[Numbers]) -> Integers:
 def with_checksums(work: Callable[[], T], arrays: Sequence[Any]) -> tuple[T, list[bytes]]:
     """The result of the work, and a checksum of each array's bits in their order."""
     if not kernels.usable():
-        return work(), [zlib.crc32(np.ascontiguousarray(each)).to_bytes(4) for each in arrays]
+        return work(), [zlib.crc32(each.tobytes("A")).to_bytes(4) for each in arrays]
     outer, own = _watched.lines, {id(array): list[Integers]() for array in arrays}
     _watched.lines = own
     try:

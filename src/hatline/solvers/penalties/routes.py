@@ -21,7 +21,10 @@ def problem_of(
 ) -> Problem:
     """`widest` is the most columns for the tall route, if not the usual number."""
     columns, tally = passes.design.columns, passes.tally
-    is_narrow = columns.input_count - 1 <= (widest or most_tall(tally.used - tally.repeats))
+    widest = widest or most_tall(
+        tally.used - tally.repeats, bool(passes.source and passes.source.on_device)
+    )
+    is_narrow = columns.input_count - 1 <= widest
     if passes.source is None or (is_narrow and not _is_lopsided(passes)):
         fits = [fit for _, fit in least_squares(passes)]
         return Tall(fits[0].joint, columns, standardize, passes, fits)
