@@ -97,6 +97,17 @@ def test_a_median_in_little_memory_gives_the_same_fit(ties, n, share, monkeypatc
     assert_allclose([fit.coef, fit.se], [expected.coef, expected.se], 1e-10)
 
 
+@pytest.mark.parametrize("seed", [30, 93])
+def test_counts_that_are_mostly_zero_settle_though_the_scale_creeps(seed):
+    random = np.random.default_rng(seed)
+    X = np.c_[random.normal(size=200), random.random((200, 2)) < 0.4]
+    y, w = random.poisson(np.exp(0.3 * X.sum(axis=1) - 1.2)), random.lognormal(0, 2, 200)
+    if (fit := hl.fit(X, y, weights=w, loss="huber")).sigma:
+        assert_solves(fit, X, y, w)
+    else:
+        assert np.mean(abs(fit.residuals) < 1e-12) > 0.5
+
+
 def test_stopping_early_is_a_warning(monkeypatch):
     monkeypatch.setattr(huber, "MOST_PASSES", 2)
     with pytest.warns(hl.HatlineWarning, match="not settled"):

@@ -8,7 +8,7 @@ and become Newton's for as long as the gradient keeps shrinking.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -29,6 +29,7 @@ COLLAPSED = 1e-3  # a scale this far below that of least squares shows that to b
 LEAST_BEND = 1e-15  # added to the curvature, which is 1 for least squares
 NEWTON = 1e-3  # the share of their curvature that outer rows keep, so that a step always exists
 STEADY = 0.1  # the largest change of scale over which the pull is taken as linear
+SLOW = 0.7  # steps that shrink by less than this are summed ahead
 _EVERYTHING = 0.0, math.inf
 
 
@@ -75,6 +76,7 @@ class Pace:
     least_move: float = math.inf
     stale: int = 0  # steps since the least move
     last: tuple[Floats, Floats] | None = None  # Newton's step, and the one taken
+    last_move: Floats | None = None  # of θ and the scale
 
     def has_settled(self, move: float) -> bool:
         """The moves are negligible, or so small that rounding keeps them from shrinking."""
@@ -97,6 +99,18 @@ class Pace:
             self.damping = 1.0
         return taken
 
+    def leap(self, step: Floats, change: float) -> float:
+        """Where steps shrink slowly along one line, how many of this one the rest add up to."""
+        move, last = np.append(step, change), self.last_move
+        self.last_move = move
+        if last is None or not lengths(last) > lengths(move) > SLOW * lengths(last):
+            return 1.0
+        ratio = float(lengths(move) / lengths(last))
+        if lengths(move - ratio * last) > (1 - ratio) * lengths(move):
+            return 1.0
+        self.last_move = None
+        return 1 / (1 - ratio)
+
 
 def huber(fit: LeastSquares, passes: Passes) -> Huber:
     if not fit.residual_length:
@@ -115,12 +129,19 @@ def _from_absolute_error(fit: LeastSquares, passes: Passes) -> Huber:
     from hatline.solvers.quantile.position import PLAIN_ROUNDING
     from hatline.solvers.quantile.search import minimum
 
-    position = minimum(passes, fit, fit.basis, 0.5).position
     root = math.sqrt(fit.joint.total_weight / fit.freedom.observations)
+    rows = passes.through(partial(_with_root_weights, root)) if passes.design.weights else passes
+    position = minimum(rows, fit, fit.basis, 0.5).position
     terms = math.inf if position.plane.exact else root * position.tolerance / PLAIN_ROUNDING
     plane = moved(position.exact_plane, fit.basis.shift)
     start = _Start(plane, root * position.unit, terms, tolerance=position.tolerance)
     return _iterated(fit, passes, start) or Huber(plane, 0.0, None, True)
+
+
+def _with_root_weights(factor: float, batch: Batch) -> Batch:
+    """As its scale falls to 0, Huber's loss becomes Σ √w |r|."""
+    weights = weighted(np.full(batch.rows.size, factor), batch)
+    return replace(batch, rows=replace(batch.rows, weights=weights))
 
 
 def _iterated(fit: LeastSquares, passes: Passes, start: _Start) -> Huber | None:
@@ -138,7 +159,8 @@ def _iterated(fit: LeastSquares, passes: Passes, start: _Start) -> Huber | None:
             continue
         next_scale, is_tied = sum(middle) / 2 / NORMAL_MEDIAN, 2 * sums.ties > count
         if is_tied and number == 0:  # a larger scale may hold too, and is the one that R finds
-            next_scale = scale
+            nearest = passes.reduce(partial(_nearest, plane, start.tolerance), min, exact)
+            next_scale, start.least_scale = scale, COLLAPSED * min(nearest, scale)
         elif is_tied or next_scale < start.least_scale:
             return None
         change = next_scale / scale - 1
@@ -151,6 +173,9 @@ def _iterated(fit: LeastSquares, passes: Passes, start: _Start) -> Huber | None:
             if number and is_exact and pace.has_settled(max(float(lengths(step)), abs(change))):
                 return Huber(plane, scale, sums, True)
             step = pace.adjusted(step * scale, float(lengths(pull)) * scale, change)
+            # The scale may be on its way to 0, so one leap moves it by three quarters at most.
+            leap = min(pace.leap(step, next_scale - scale), max(0.75 / (abs(change) + SETTLED), 1))
+            step, next_scale = leap * step, next_scale + (leap - 1) * (next_scale - scale)
         direction, scale = direction - basis.whitener @ step, next_scale
         if count > MOST_VALUES:
             # The next median is looked for within a few times this pass's change and step.
@@ -168,6 +193,12 @@ def _loss(plane: Plane, scale: float, batch: Batch) -> float:
     u = weighted(plane.residuals(batch), batch) / scale
     psi = u.clip(-CORNER, CORNER)
     return float(psi @ (u - psi / 2))
+
+
+def _nearest(plane: Plane, tolerance: float, batch: Batch) -> float:
+    """Of the rows off the plane. Far below that, a falling scale has nothing to stop it."""
+    sizes = np.abs(plane.residuals(batch))
+    return float(weighted(sizes, batch)[sizes > tolerance].min(initial=math.inf))
 
 
 def _sums(
