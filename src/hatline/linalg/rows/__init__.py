@@ -65,7 +65,7 @@ class Rows(Cells):
         self, shift: Floats, effects: Sequence[Numbers], codes: Sequence[Integers]
     ) -> Numbers:
         """Z - shift without its ones, less a row of each of `effects`, in their precision."""
-        within: Numbers = self._products().less_effects(self, shift, effects, codes)
+        within: Numbers = self._product("less_effects", shift, effects, codes)
         return within
 
     def quadratic(self, shift: Floats, form: Floats) -> Floats:
