@@ -84,12 +84,13 @@ def _refuse_other_methods(formula: Formula, options: Options) -> None:
 
 
 def array_problem(X: Any, y: Any, options: Options) -> Problem:
-    check_same_index([X, y, *options.columns.values()])
+    others = options.columns
+    check_same_index([X, y, *others.values()])
     responses = _responses(y)
     if is_frame(X):
         return _frame_problem(X, responses, options)
     keys = response_keys(len(responses))
-    given = dict(zip(keys, responses.values(), strict=True)) | options.columns
+    given = dict(zip(keys, responses.values(), strict=True)) | others
     source = matrix_source(X, {key: one_column(value, key) for key, value in given.items()})
     columns = source.matrix_width
     if columns > MOST_COLUMNS:
@@ -99,7 +100,7 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
         )
     if not columns + options.intercept:
         raise HatlineError("X has no columns and there is no intercept: nothing is left to fit.")
-    options = options.with_columns({role: role for role in options.columns})
+    options = options.with_columns({role: role for role in others})
     width, names = 1 + columns + len(keys), tuple(responses if len(keys) > 1 else keys)
     selection = Selection(options.subset, options.frequencies)
     design = MatrixDesign(

@@ -75,7 +75,7 @@ def with_remarks(
         notes, doubts = notes_on(model.design, model.tally)
         notes += model.passes.effects.notes if model.passes.effects else ()
         if fit := model.base_fit:
-            if not fit.basis.kept.all() and np.isnan(model.coef).any():
+            if fit.basis.rank < len(fit.basis.kept) and np.isnan(model.coef).any():
                 (notes if expects_dependence else doubts).extend(
                     aliasing_warnings(fit, model.design, model.absorbed)
                 )
@@ -95,7 +95,7 @@ def with_remarks(
 def lost_digits(model: Model) -> Iterator[str]:
     """Why figures that the data determine are NaN all the same."""
     fit = model.least_squares
-    if model.estimate.plane is not fit.plane:
+    if model.estimate.plane is not fit.plane or not (fit.refined or fit.joint.exact):
         return
     figures = ["the standard errors"] if np.isnan(fit.residual_length) else []
     if (lost := np.isnan(fit.coefficients)).any():

@@ -9,6 +9,7 @@ import numpy as np
 from hatline.linalg.batches import diagonal, product
 from hatline.linalg.double import Floats, Mask, Numbers, rounded, zeros
 
+FEW_ROWS = 8  # are cleared one pivot at a time; more are halved, and cleared by matrix products
 # Given j, the squared length of what is left of column j, and its recipe: whether to pass over it.
 Rule: TypeAlias = Callable[[int, Any, Floats], Any]
 
@@ -40,7 +41,7 @@ def orthogonalise(
     work[:, :size] = gram
     high = rounded(work)
     high.reshape(2 * size * size, *batch)[size :: 2 * size + 1] = 1.0
-    kept = np.ones((size, *batch), dtype=bool)
+    kept = ~np.zeros((size, *batch), dtype=bool)
     passed_over: list[int] = []
 
     def clear(first: int, middle: int, last: int) -> None:
@@ -55,20 +56,26 @@ def orthogonalise(
             overlaps, squares = overlaps * used, squares * used + ~used
         work[middle:last, middle : size + middle] -= product(overlaps / squares, pivots)
 
-    def finish(first: int, last: int) -> None:
-        """Finish these rows, from which all earlier pivots have been eliminated."""
-        if last - first > 1:
+    def finish(first: int, last: int, end: int) -> None:
+        """Finish these rows, already cleared of earlier pivots, and clear those on up to `end`."""
+        if last - first > FEW_ROWS or (last - first > 1 and (batch or work is not high)):
             middle = (first + last) // 2
-            finish(first, middle)
-            clear(first, middle, last)
-            finish(middle, last)
-        elif is_negligible:
-            verdict = is_negligible(first, high[first, first], high[first, size:])
-            if verdict.any() if batch else verdict:
-                kept[first] = np.logical_not(verdict)
-                passed_over.append(first)
+            finish(first, middle, middle)
+            clear(first, middle, end)
+            finish(middle, last, end)
+            return
+        for j in range(first, last):
+            verdict = is_negligible and is_negligible(j, high[j, j], high[j, size:])
+            if verdict is not None and (verdict.any() if batch else verdict):
+                kept[j] = np.logical_not(verdict)
+                passed_over.append(j)
+            if j + 1 == end:
+                continue
+            if passed_over or work is not high or batch:
+                clear(j, j + 1, end)
+            else:  # the same with less slicing, which is most of a small fit's time
+                row, below = work[j], work[j + 1 : end]
+                below -= (row[j + 1 : end, None] / row[j]) * row
 
-    finish(0, size - responses)
-    if responses:
-        clear(0, size - responses, size)
+    finish(0, size - responses, size)
     return Orthogonal(work[:, size:], diagonal(high), high[:, :size], kept)

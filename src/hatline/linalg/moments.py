@@ -30,6 +30,7 @@ SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all 
 
 # The error of an entry of double-double moments, relative to the lengths of its two columns.
 EXACT_ERROR = 1e-28
+EXPONENT_BITS = 0x7FF << 52  # a float64 with only these is the power of two below it
 NO_UNIT = -1100  # the exponent of a column of zeros, below that of any float64
 
 
@@ -284,8 +285,8 @@ def _sorted_sample(rows: Rows) -> Floats:
 def _coarse(values: Floats, spreads: Floats) -> Floats:
     """Rounded to a multiple of a power of two near an eighth of the spread, unless that is 0."""
     # Adding 1.5 × 2^52 units leaves no bits below one unit.
-    mantissas, exponents = np.frexp(spreads)
-    lever = np.ldexp(np.ceil(mantissas) * 1.5, np.minimum(exponents + 48, 1000))
+    powers = (np.minimum(spreads, 1e280).view(np.int64) & EXPONENT_BITS).view(float)
+    lever = powers * (1.5 * 2.0**49)
     result: Floats = (values + lever) - lever
     return result
 

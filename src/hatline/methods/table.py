@@ -1,6 +1,7 @@
 """Every method of fitting, and when it is used."""
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ class Method(NamedTuple):
     home: str  # the module and class, which are imported only when wanted
     suits: Callable[[Options, Passes], bool] | None = None  # by default, where loss is its name
 
+    @cache  # noqa: B019  # the methods last as long as the process
     def model_class(self) -> type[Model]:
         module, name = self.home.split(".")
         found: type[Model] = getattr(import_module(f"hatline.methods.{module}"), name)

@@ -103,9 +103,11 @@ class Options:
     def columns(self) -> dict[str, Any]:
         """The options that are columns of the data, as names or as arrays, by their role."""
         columns = {role: v for role in AMOUNTS if (v := getattr(self, role)) is not None}
-        if COLUMN.accepts(self.folds):
+        if self.folds is not None and COLUMN.accepts(self.folds):
             columns["folds"] = self.folds
-        return columns | dict(zip(("cluster", "second cluster"), self.cluster or (), strict=False))
+        if self.cluster:
+            columns.update(zip(("cluster", "second cluster"), self.cluster, strict=False))
+        return columns
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -45,8 +45,10 @@ class Tally:
 
     @classmethod
     def of(cls, usable: Usable) -> Tally:
-        logs = 0.0 if usable.weights is None else np.log(usable.weights)
-        log_weights = float(np.sum(logs if usable.counts is None else logs * usable.counts))
+        log_weights = 0.0
+        if usable.weights is not None:
+            logs = np.log(usable.weights)
+            log_weights = float(logs.sum() if usable.counts is None else logs @ usable.counts)
         counts = usable.block.size, usable.observations, usable.weightless
         return cls(*counts, usable.gaps, log_weights, usable.excluded, counts[1] - usable.size)
 

@@ -9,7 +9,7 @@ from hatline.linalg.double import Floats, Integers, Mask, rounded
 from hatline.linalg.moments import SAFE_SQUARES, Moments
 from hatline.passes.freedom import Freedom
 from hatline.solvers import digits
-from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS, solve
+from hatline.solvers.normal_equations import solve
 
 
 @dataclass(slots=True)
@@ -34,14 +34,13 @@ def solve_batch(moments: Moments, columns: Columns) -> BatchFits:
         verdict = digits.verdict_on_moments(solution, freedom)
         digits.apply(verdict, solution)
         is_settled = ~(verdict.lacks_sigma[0] | verdict.lacks_coefficients.any(axis=(0, 1)))
+    elif digits.is_clearly_accurate(
+        solution, moments.count, error := digits.plain_error(moments, columns)
+    ):
+        is_settled = np.ones(len(moments.count), bool)
     else:
         (growth,) = digits.response_growth(solution, freedom)
-        error = digits.plain_error(moments, columns) * np.maximum(growth, solution.design_growth)
-        # Only exact moments can judge a column that varies by a few roundings of its offset.
-        is_faint = (scale > 0) & (
-            scale < moments.gram[0, 0] * (moments.shift * FEW_ROUNDINGS / ALIASED**0.5) ** 2
-        )
-        is_settled = (error <= digits.PROMISED) & ~is_faint.any(axis=0)
+        is_settled = error * np.maximum(growth, solution.design_growth) <= digits.PROMISED
     smallest, largest = SAFE_SQUARES
     if (is_absent := scale == 0).any():
         is_absent &= ~rounded(moments.gram).any(axis=0)

@@ -39,6 +39,14 @@ def plain_error(moments: Moments, columns: Columns) -> Any:
     return moments.plain_error + FEW_ROUNDINGS * np.sqrt(excess.max(axis=0))
 
 
+def is_clearly_accurate(solution: Solution, df: Any, error: Any, aim: float = PROMISED) -> bool:
+    """A quick test that settles most plain moments. If it fails, the finer ones decide."""
+    bound, ratios = solution.growth_bound(), solution.cancelled_lengths / solution.residual_lengths
+    growths = np.maximum(ratios, (bound * df) ** 0.5) * ratios
+    is_accurate = (growths <= PROMISED / error) & (error * bound <= aim)
+    return bool(np.count_nonzero(is_accurate) == is_accurate.size)
+
+
 def response_growth(solution: Solution, freedom: Freedom) -> Floats:
     """By how much the coefficients and the sum of squares magnify an error in the moments."""
     residuals = solution.residual_lengths

@@ -16,7 +16,7 @@ import numpy as np
 
 from hatline.design.columns import Columns
 from hatline.errors import HatlineError
-from hatline.linalg.double import Floats, Mask, Numbers, rounded
+from hatline.linalg.double import Double, Floats, Mask, Numbers, rounded
 from hatline.linalg.moments import EXACT_ERROR, Moments, in_range
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
@@ -79,8 +79,10 @@ def _from_plain_moments(passes: Passes, columns: Columns) -> tuple[Solution, Mas
     if moments.exact or not in_range(moments.rounding_scale):
         return None
     solution, error = solve(moments, columns), plain_error(moments, columns)
-    is_small = moments.count * columns.width < SMALL_CELLS
-    if not error * solution.design_growth <= (10 * AIM if is_small else PROMISED):
+    aim = 10 * AIM if moments.count * columns.width < SMALL_CELLS else PROMISED
+    if digits.is_clearly_accurate(solution, moments.count, error, aim):
+        return solution, np.zeros(columns.response_count, bool)
+    if not error * solution.design_growth <= aim:
         return None
     is_vague = ~(error * response_growth(solution, _freedom(solution, passes)) <= PROMISED)
     if not is_vague.any():
@@ -143,10 +145,14 @@ def _check_range(solution: Solution) -> None:
         )
 
 
+def _kept(solution: Solution) -> Any:
+    """As an index, which makes no copy if every input is kept."""
+    return slice(None) if np.count_nonzero(solution.kept) == len(solution.kept) else solution.kept
+
+
 def basis_of(solution: Solution, columns: Columns) -> Basis:
     """For the first response."""
-    kept: Any = slice(None) if solution.kept.all() else solution.kept
-    rows = slice(columns.input_count + 1)
+    kept, rows = _kept(solution), slice(columns.input_count + 1)
     return Basis(
         solution.shift[rows],
         solution.whitener[rows, kept],
@@ -159,17 +165,21 @@ def basis_of(solution: Solution, columns: Columns) -> Basis:
 def _by_response(
     solution: Solution, columns: Columns, freedom: Freedom, refined: Mask
 ) -> list[LeastSquares]:
-    basis, aliased = basis_of(solution, columns), ~solution.kept
-    aliased[: columns.coefficients.start] = False
-    relations, fits = solution.recipes[: columns.input_count + 1, aliased], []
+    basis, kept, fits = basis_of(solution, columns), _kept(solution), []
+    aliased: Any = slice(0)
+    if basis.rank < len(basis.kept):
+        aliased = np.flatnonzero(~basis.kept) + columns.coefficients.start
+    relations = solution.recipes[: columns.input_count + 1, aliased]
     for j in range(columns.response_count):
-        own = columns.with_response(j)
-        shift, direction = solution.shift[own], solution.directions[own, j]
+        own: Any = columns.with_response(j) if j else slice(columns.input_count + 1)
+        shift, direction = solution.shift[own], solution.directions[own, j].copy()
         length, cancelled = (
             float(solution.residual_lengths[j]),
             float(solution.cancelled_lengths[j]),
         )
-        if not (basis.exact or not length or cancels(cancelled, length)):
+        if isinstance(direction, Double) and not (
+            basis.exact or not length or cancels(cancelled, length)
+        ):
             direction = rounded(direction)
         fit = LeastSquares(
             solution.moments,
@@ -177,8 +187,8 @@ def _by_response(
             freedom,
             replace(basis, shift=shift) if j else basis,
             Plane(shift, direction),
-            solution.coefficients[solution.kept, j],
-            solution.effects[solution.kept, j],
+            solution.coefficients[kept, j],
+            solution.effects[kept, j].copy(),
             length,
             float(solution.squares[j]),
             relations,

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ from hatline.solvers.plane import unshifted
 
 FEW_ROUNDINGS = 4 * ROUNDING
 ALIASED, ALIASED_PRODUCT = 1e-7, 1e-10  # the least that may be left of a column, by its length
+FAINT = 1e-9  # so that a column near the rounding of its offset makes the quick bound large
 SKETCHED_COLUMNS = 256  # from this width the error estimate uses a random projection
 
 
-@dataclass(slots=True)
+@dataclass
 class Solution:
     """The inputs are the ones and X. Each array may end in a batch axis.
 
@@ -37,14 +39,46 @@ class Solution:
     whitener: Numbers  # the same, scaled to unit length
     to_coefficients: Floats  # inputs × inputs: from θ, the coefficients in that basis
     per_sigma: Floats  # by input: its standard error, if sigma were 1
-    reach: Floats  # by input: the length of its row of A⁻¹, times the columns' lengths
-    design_growth: Any  # by how much the variances magnify an error in the moments
+    rounding_scale: Floats  # of the moments about `shift`
     directions: Numbers  # columns of Z × responses: the residuals are (Z - shift) directions
     coefficients: Floats  # inputs × responses
     effects: Floats  # θ, inputs × responses
     residual_lengths: Floats  # by response
     squares: Floats  # their squares, which may overflow
     cancelled_lengths: Floats  # by response: of the terms that cancel to make the residuals
+
+    # An error δA of about ε nᵢ nⱼ, where n are the columns' lengths, moves the coefficients by
+    # A⁻¹ δA v and their variances by A⁻¹ δA A⁻¹.
+
+    @cached_property
+    def reach(self) -> Floats:
+        """By input: the length of its row of A⁻¹, times the columns' lengths."""
+        inputs = len(self.kept)
+        spans = rounded(self.whitener)[:inputs].swapaxes(0, 1) * np.sqrt(
+            self.rounding_scale[:inputs]
+        )
+        reach: Floats = np.sqrt(row_squares(product(self.to_coefficients, _sketched(spans))))
+        return reach
+
+    @cached_property
+    def design_growth(self) -> Any:
+        """By how much the variances magnify an error in the moments."""
+        growth = np.where(self.kept, (self.reach / self.per_sigma) ** 2, 1.0).max(axis=0)
+        if self.moments.exact:
+            return growth
+        # Only exact moments can judge a column that may be nothing but the rounding of its offset.
+        offsets = combination(abs(self.shift), abs(self.whitener)).max(axis=0)  # type: ignore[arg-type]
+        return np.where(
+            offsets * np.sqrt(self.moments.gram[ONES, ONES]) * FEW_ROUNDINGS > 0.5, math.inf, growth
+        )
+
+    def growth_bound(self) -> Any:
+        """For plain moments, a quicker figure that is never below the design's growth.
+
+        It is the trace of A⁻¹, with the columns scaled to unit length.
+        """
+        offsets = self.moments.gram[ONES, ONES] * (FAINT * self.shift) ** 2
+        return np.vecdot(row_squares(self.whitener).T, (self.rounding_scale + offsets).T)
 
 
 def solve(moments: Moments, columns: Columns) -> Solution:
@@ -62,18 +96,6 @@ def solve(moments: Moments, columns: Columns) -> Solution:
     whitener, directions = recipes[:, :inputs] * inverse_roots, recipes[:, inputs:].copy()
     shift, scale = moments.scaled_shift, moments.rounding_scale
     to_coefficients = unshifted(whitener[:inputs], shift[:inputs])
-
-    # An error δA of about ε nᵢ nⱼ, where n are the columns' lengths, moves the coefficients by
-    # A⁻¹ δA v and their variances by A⁻¹ δA A⁻¹.
-    plain = rounded(whitener)[:inputs]
-    reach = row_squares(
-        product(to_coefficients, _sketched(plain.swapaxes(0, 1) * np.sqrt(scale[:inputs])))
-    )
-    variances = row_squares(to_coefficients)
-    growth = (np.where(kept, reach / variances, 1.0) if rule else reach / variances).max(axis=0)
-    if not moments.exact:  # a column may be nothing but the rounding of its offset
-        is_rounding = combination(abs(shift[:inputs]), abs(plain)).max(axis=0) * FEW_ROUNDINGS > 0.5
-        growth = np.where(is_rounding, math.inf, growth)
     solution = Solution(
         given,
         moments.shift,
@@ -81,9 +103,8 @@ def solve(moments: Moments, columns: Columns) -> Solution:
         recipes[:, :inputs],
         whitener,
         to_coefficients,
-        np.sqrt(variances),
-        np.sqrt(reach),
-        growth,
+        np.sqrt(row_squares(to_coefficients)),
+        scale,
         directions,
         0.0 - unshifted(directions, shift)[:inputs],
         result.upper[:inputs, inputs:] * inverse_roots[:, None],
@@ -98,6 +119,7 @@ def solve(moments: Moments, columns: Columns) -> Solution:
 
 def _restore_units(solution: Solution, units: Any) -> None:
     s, rows = solution, units[:, None]
+    _ = s.design_growth  # which has no unit, and is found before any can overflow
     inputs, responses = units[: len(s.kept)], units[len(s.kept) :]
     s.recipes = scaled(s.recipes, -np.maximum(rows, -1000))  # zeros have no unit
     s.whitener, s.directions = scaled(s.whitener, -rows), scaled(s.directions, responses - rows)
@@ -118,13 +140,13 @@ def _sketched(matrix: Floats) -> Floats:
 
 def _flatness_rule(given: Moments, moments: Moments, columns: Columns) -> Rule | None:
     """Plain moments can tell only that a column is 0 in every row, once shifted."""
+    if columns.intercept and np.count_nonzero(diagonal(moments.gram)) == moments.shift.size:
+        return None
     flat = diagonal(moments.gram) == 0
     if flat.any():
         # Its squares may only have underflowed, so it must show no other sign of life.
         shift = abs(given.shift)
         flat &= ~rounded(moments.gram).any(axis=0) & ((shift == 0) | (shift > SAFE_SQUARES[0]))
-    elif columns.intercept:
-        return None
     flat[ONES] |= not columns.intercept
     return lambda j, *_: flat[j]
 
