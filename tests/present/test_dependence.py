@@ -55,3 +55,13 @@ def test_a_saved_model_keeps_its_marks(tmp_path):
 
 def test_a_penalty_drops_nothing_and_so_marks_nothing():
     assert "†" not in str(hl.fit("y ~ a + b + d", TABLE, ridge=1))
+
+
+def test_far_more_columns_than_rows_mark_all_but_a_column_that_no_other_can_replace():
+    X = np.random.default_rng(0).normal(size=(12, 600))
+    X[0] = 0.0
+    X[1:, 0] = 0.0
+    X[0, 0] = 1.0
+    with pytest.warns(hl.HatlineWarning):
+        fit = hl.fit(X, TABLE["y"][:12], intercept=False)
+    assert marked(fit) == {f"x{j}" for j in range(2, 13)}

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.columns import ONES
 from hatline.design.design import Batch
 from hatline.inference.covariance import residual_deviation
 from hatline.inference.distributions import chi_square_p_value, f_p_value
@@ -23,6 +24,7 @@ from hatline.solvers.least_squares import LeastSquares
 from hatline.sources.source import merged_pairwise
 
 NAMES = ["breusch_pagan", "durbin_watson", "jarque_bera", "reset"]
+ROUNDED_AWAY = 1e-10  # what is left of a sum of squares, below this share, is only rounding
 _UNDEFINED = math.nan, math.nan
 
 
@@ -59,7 +61,7 @@ def breusch_pagan(gram: Floats, count: int) -> tuple[float, float]:
     """Do the predictors explain the size of the residuals? Koenker's n R²."""
     explained, left = _explained(gram)
     total = explained[1:].sum() + left
-    if len(explained) < 2 or total <= 1e-10 * gram[-1, -1]:
+    if len(explained) < 2 or total <= ROUNDED_AWAY * gram[-1, -1]:
         return _UNDEFINED
     statistic = count * explained[1:].sum() / total
     return statistic, chi_square_p_value(statistic, len(explained) - 1)
@@ -81,7 +83,7 @@ def durbin_watson(sums: Floats, freedom: Freedom) -> tuple[float, float]:
 def jarque_bera(means: Floats, count: int) -> tuple[float, float]:
     """Have the residuals the skew and the tails of a normal distribution?"""
     _, m, m2, m3, m4 = means
-    if (variance := m2 - m**2) <= 1e-10 * m2:
+    if (variance := m2 - m**2) <= ROUNDED_AWAY * m2:
         return _UNDEFINED
     skew = (m3 - 3 * m * m2 + 2 * m**3) / variance**1.5
     kurtosis = (m4 - 4 * m * m3 + 6 * m**2 * m2 - 3 * m**4) / variance**2
@@ -102,7 +104,7 @@ def reset(gram: Floats, freedom: Freedom) -> tuple[float, float]:
 
 def _explained(gram: Floats) -> tuple[Floats, float]:
     """What each independent column in turn explains of the last one's squares, and the rest."""
-    result = orthogonalise(gram, lambda j, square, _: not square > 1e-10 * gram[j, j])
+    result = orthogonalise(gram, lambda j, square, _: not square > ROUNDED_AWAY * gram[j, j])
     kept = np.flatnonzero(result.kept[:-1])
     return result.overlaps[kept] ** 2 / result.squares[kept], float(result.squares[-1])
 
@@ -112,7 +114,7 @@ def _sums(fit: LeastSquares, first_slope: int, batch: Batch) -> _Sums:
     e = standardized(fit.plane.residuals(batch), rows, residual_deviation(fit))
     effects = fit.effects[first_slope:] / (lengths(fit.effects[first_slope:]) or 1.0)
     fitted = view.rows.times(view.shift, view.whitener[:, first_slope:] @ effects)
-    fitted /= abs(rounded(fit.basis.whitener)[0]).max(initial=0.0) or 1.0
+    fitted /= abs(rounded(fit.basis.whitener)[ONES]).max(initial=0.0) or 1.0
     roots, squares = np.sqrt(weights) * np.ones(rows.size), e * e
 
     def moments(gram: Floats, extras: list[Floats], scales: Any) -> Floats:

@@ -14,6 +14,8 @@ from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares
 
 COLUMNS = ("fitted", "residual", "leverage", "cooks_distance", "studentized")
+ALMOST_ALL = 1e-10  # a leverage this near to 1 is 1 but for rounding
+CHUNK_CELLS, FEWEST_CHUNK_ROWS = 2**18, 256  # a chunk of Q should stay in the cache
 
 
 def influence(fit: LeastSquares, batch: Batch) -> Floats:
@@ -36,7 +38,7 @@ def leverage(basis: Basis, batch: Batch) -> Floats:
     if batch.absorbed:
         shares += batch.absorbed.leverages()
     shares *= weights_of(batch.rows)
-    shares[shares > 1 - 1e-10] = 1.0
+    shares[shares > 1 - ALMOST_ALL] = 1.0
     return shares
 
 
@@ -62,7 +64,8 @@ def weights_of(rows: Rows) -> Any:
 
 def weighted_rows(fit: LeastSquares, rows: Rows) -> Iterator[tuple[Floats, Floats]]:
     """√w Q and the standardized residuals, formed a few rows at a time."""
-    for chunk in [rows] if rows.device else rows.chunks(max(2**18 // rows.width, 256)):
+    size = max(CHUNK_CELLS // rows.width, FEWEST_CHUNK_ROWS)
+    for chunk in [rows] if rows.device else rows.chunks(size):
         Q: Any = chunk.combined(fit.basis.shift, fit.basis.whitener).dense[0]
         residuals = chunk.times(fit.basis.shift, fit.plane.direction)
         Q = Q if chunk.weights is None else Q * np.sqrt(chunk.weights)[:, None]

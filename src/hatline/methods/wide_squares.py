@@ -121,6 +121,13 @@ class WideSquaresModel(Model):
         return self.relations.are_broken
 
     @property
+    def entangled(self) -> Mask:
+        first, result = int(self.design.intercept), np.zeros(len(self.coef), dtype=bool)
+        result[first + self.relations.involved] = True
+        result[:first] = result.any()
+        return result
+
+    @property
     def shown(self) -> Integers:
         return np.flatnonzero(~np.isnan(self.coef))[:MOST_SHOWN]
 

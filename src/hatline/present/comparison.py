@@ -12,7 +12,7 @@ from hatline.errors import HatlineError, quoted, setting, suggestion
 from hatline.inference.aliasing import term_of_each
 from hatline.options import Kind, is_number, require
 from hatline.options.kinds import FRACTION, TEXTS, TRUTH, whole_from
-from hatline.present.dependence import MARK, marked
+from hatline.present.dependence import MARK
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.markup import not_typeset
@@ -140,7 +140,7 @@ def _shown_terms(models: Sequence[Model], keep: Sequence[str] | None) -> list[st
 def _coefficients(models: Sequence[Model], style: Style) -> Iterator[Row]:
     """Each coefficient, and below it its standard error, with the same decimals along a row."""
     columns = [
-        dict(zip(m.design.names, zip(m.coef, m.se, m.p, marked(m), strict=True), strict=True))
+        dict(zip(m.design.names, zip(m.coef, m.se, m.p, m.entangled, strict=True), strict=True))
         for m in models
     ]
     for term in _shown_terms(models, style.keep):
@@ -210,7 +210,7 @@ def _notes(
     if levels := style.star_levels:
         stars = (f"{'*' * count} p < {level:g}" for count, level in enumerate(levels, 1))
         legend.append(", ".join(stars) + ".")
-    if any(marked(model).any() for model in models):
+    if any(model.entangled.any() for model in models):
         legend.append(f"{MARK} Depends on which of some dependent columns was dropped.")
     if style.keep is None and any(len(model.shown) < len(model.coef) for model in models):
         legend.append("Of a penalised fit's many slopes, only the strongest are listed.")

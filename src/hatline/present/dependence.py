@@ -3,8 +3,7 @@
 import numpy as np
 
 from hatline.errors import listed, quoted
-from hatline.inference.aliasing import dependences, entangled
-from hatline.linalg.double import Mask
+from hatline.inference.aliasing import dependences
 from hatline.present.numbers import figure
 from hatline.results.model import Model
 
@@ -12,32 +11,32 @@ MARK = "†"
 MOST_SPELLED = 3  # effects in the example
 
 
-def marked(model: Model) -> Mask:
-    """A penalty chooses among dependent columns by itself, and drops none."""
-    if model.base_fit is None or not np.isnan(model.coef).any():
-        return np.zeros(len(model.coef), dtype=bool)
-    return entangled(model.base_fit, model.design)
-
-
 def meaning_of_mark(model: Model) -> list[str]:
     """One note, with the first marked slope as its example, or none if nothing is marked."""
-    if not len(places := np.flatnonzero(marked(model))):
+    if not len(places := np.flatnonzero(model.entangled)):
         return []
-    names = model.design.names
     example = next((k for k in places if k >= model.design.intercept), places[0])
-    found = dependences(model.least_squares, model.design)
-    shares = [(quoted(names[j]), multiples[example]) for j, multiples in found if multiples.any()]
+    dropped, mixture = _mixture(model, example)
+    (name,) = model.design.names_of(np.array([example]))
+    return [
+        f"{MARK} The data do not determine this coefficient. It has a value only because "
+        f"{dropped} dropped, and dropping another of the dependent columns would change it, with "
+        f"its standard error and p-value. The figure for {quoted(name)} is its own effect "
+        f"{mixture}. Fitted values and unmarked estimates do not depend on the choice."
+    ]
+
+
+def _mixture(model: Model, place: int) -> tuple[str, str]:
+    """Which columns were dropped, and how much of their effects has moved to this coefficient."""
+    if model.base_fit is None:
+        return "later columns were", "plus some of theirs"
+    names, found = model.design.names, dependences(model.base_fit, model.design)
+    shares = {quoted(names[j]): multiples[place] for j, multiples in found if multiples.any()}
     mixture = [
         f"{'-' if share < 0 else '+'} {figure(abs(share))} × that of {name}"
-        for name, share in shares
+        for name, share in shares.items()
         if share
     ]
     if len(mixture) > MOST_SPELLED:
         mixture[MOST_SPELLED:] = ["+ ..."]
-    return [
-        f"{MARK} The data do not determine this coefficient. It has a value only because "
-        f"{listed([name for name, _ in shares], 4)} {'was' if len(shares) == 1 else 'were'} "
-        "dropped, and dropping another of the dependent columns would change it, with its "
-        f"standard error and p-value. The figure for {quoted(names[example])} is its own effect "
-        f"{' '.join(mixture)}. Fitted values and unmarked estimates do not depend on the choice."
-    ]
+    return f"{listed(list(shares), 4)} {'was' if len(shares) == 1 else 'were'}", " ".join(mixture)

@@ -1,7 +1,7 @@
 """The overview of many fits: their coefficients side by side."""
 
 from hatline.errors import counted
-from hatline.present.dependence import MARK, marked, meaning_of_mark
+from hatline.present.dependence import MARK, meaning_of_mark
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.numbers import figure
@@ -13,7 +13,7 @@ MOST_FITS, MOST_TERMS, MOST_NOTES = 6, 30, 12
 def overview_of(family: Family) -> Document:
     models, names = family.models[:MOST_FITS], family.names
     first, notes = models[0], [*meaning_of_mark(models[0]), *family.notes]
-    terms, rows, is_marked = first.design.names, [], marked(first)
+    terms, rows, is_marked = first.design.names, [], first.entangled
     coefficients, errors = [m.coef for m in models], [m.se for m in models if m.has_errors]
     for j, term in enumerate(terms[:MOST_TERMS]):
         name = f"{term} {MARK}" if is_marked[j] else term

@@ -11,7 +11,7 @@ import numpy as np
 
 from hatline.errors import counted, listed, printable, quoted
 from hatline.linalg.double import Floats
-from hatline.present.dependence import MARK, marked, meaning_of_mark
+from hatline.present.dependence import MARK, meaning_of_mark
 from hatline.present.document import Document
 from hatline.present.grid import Grid
 from hatline.present.markup import html_text, not_typeset
@@ -87,7 +87,7 @@ def equation(model: Model) -> list[str]:
         for coefficient, name in terms
     ] or ["+ 0"]
     pieces[0] = pieces[0].removeprefix("+ ").replace("- ", "-", pieces[0].startswith("-"))
-    if more := np.count_nonzero(is_term) - len(places):
+    if more := int(is_term.sum()) - len(places):
         pieces.append(f"+ {counted(more, 'more term')}")
     pieces += [f"+ {label}" for label in design.offset_labels]
     pieces += [f"+ effect of {name}" for name in design.absorbed]
@@ -111,7 +111,7 @@ def _coefficients(model: Model) -> Grid:
         table = {"term": model.design.names_of(places), "coef": model.coef[places]}
     table["term"] = [
         f"{term} {MARK}" if is_marked else term
-        for term, is_marked in zip(table["term"], marked(model)[places], strict=True)
+        for term, is_marked in zip(table["term"], model.entangled[places], strict=True)
     ]
     columns = [map(_FORMATS.get(name, figure), table[name]) for name in table]
     return Grid([_HEADINGS.get(name, name) for name in table], list(zip(*columns, strict=True)))

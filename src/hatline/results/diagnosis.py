@@ -24,7 +24,7 @@ MANY_TIES = 0.05  # as a share of the rows
 ON_THE_FIT = 1e-9  # a residual this small beside the others is only rounding
 
 Approach: TypeAlias = Literal[
-    "squares", "resistant", "quantile", "penalised", "absorbed", "instruments", "unfinished"
+    "squares", "resistant", "quantile", "penalised", "wide", "absorbed", "instruments", "unfinished"
 ]
 _TEST_NAMES = {
     "reset": "RESET test",
@@ -191,7 +191,7 @@ class Diagnosis:
 
 def diagnosis_of(model: Model, resistant: Model | None = None) -> Diagnosis:
     approach = _approach_of(model)
-    has_leverage = approach in _WITH_LEVERAGE and model.base_fit is not None
+    has_leverage = approach in _WITH_LEVERAGE
     if model.absorbed and not model.absorbed.gives_leverage:
         has_leverage = False
     rows = highlights_of(model, has_leverage)
@@ -211,6 +211,8 @@ def _approach_of(model: Model) -> Approach:
         return "quantile"
     if options.is_restrained:
         return "penalised"
+    if model.base_fit is None:
+        return "wide"
     if options.loss != "squared":
         return "resistant"
     return "squares" if model.estimate.figures.get("arrived", True) else "unfinished"

@@ -15,7 +15,7 @@ import numpy as np
 from hatline.design.columns import RESPONSE
 from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError
-from hatline.inference.aliasing import undetermined
+from hatline.inference.aliasing import entangled, undetermined
 from hatline.inference.conditioning import condition_number
 from hatline.inference.covariance import Covariance
 from hatline.inference.distributions import f_p_value, t_multiplier, t_p_value
@@ -208,6 +208,13 @@ class Model(ABC):
     def undetermined(self) -> Callable[[Batch], Mask]:
         """What marks the new rows whose prediction would depend on a NaN coefficient."""
         return partial(undetermined, self.least_squares)
+
+    @property
+    def entangled(self) -> Mask:
+        """The coefficients that depend on which column was dropped. A penalty drops none."""
+        if np.isnan(self.coef).any() and self.base_fit:
+            return entangled(self.base_fit, self.design)
+        return np.zeros(len(self.coef), dtype=bool)
 
     @property
     def shown(self) -> Integers:

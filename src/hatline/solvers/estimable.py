@@ -61,6 +61,7 @@ class Relations:
     shift: Floats
     mixtures: Floats  # (Z - shift) mixtures is about 0 in the rows that were fitted
     allowed: float
+    involved: Integers  # the predictors that take part in some relation
 
     def are_broken(self, batch: Batch) -> Mask:
         departures = abs(batch.rows.times(self.shift, self.mixtures))
@@ -81,7 +82,8 @@ def relations_of(data: Standardised, scaling: Scaling, kept: Integers) -> Relati
     mixtures[ONES] = -np.ldexp(rounded(scaling.means), scaling.units)[own] @ mixtures
     shift = scaling.shift[own]
     shift[RESPONSE] = 0.0
-    return Relations(shift, mixtures, ALIASED + 4 * departures + FEW_ROUNDINGS * abs(u).sum())
+    allowed = ALIASED + 4 * departures + FEW_ROUNDINGS * abs(u).sum()
+    return Relations(shift, mixtures, allowed, kept[abs(u[:, kept]).max(axis=0) > ALIASED])
 
 
 def _columns(data: Standardised, predictors: Integers) -> Floats:

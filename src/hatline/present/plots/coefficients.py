@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from hatline.errors import HatlineError
 from hatline.linalg.double import Integers
-from hatline.present.dependence import MARK, marked
+from hatline.present.dependence import MARK
 from hatline.present.numbers import figure
 from hatline.present.plots.canvas import GREY, Panel, colour, legend, name_axes
 from hatline.present.plots.labels import distinct
@@ -61,11 +61,11 @@ def _slopes(model: Model) -> Integers:
 
 
 def _name(model: Model, names: Sequence[str], place: int) -> str:
-    return f"{names[place]} {MARK}" if marked(model)[place] else names[place]
+    return f"{names[place]} {MARK}" if model.entangled[place] else names[place]
 
 
 def _listed(model: Model, places: Integers, axes: Axes) -> None:
-    table, heights, is_marked = model.tidy(), np.arange(len(places)), marked(model)[places]
+    table, heights, is_marked = model.tidy(), np.arange(len(places)), model.entangled[places]
     coef, low, high = (table[name][places] for name in ("coef", "ci_low", "ci_high"))
     shades = np.where(is_marked, GREY, colour())
     axes.axvline(0, color=GREY, lw=1)
@@ -90,7 +90,7 @@ def _series(model: Model, series: Series, axes: Axes) -> None:
     table, shade, x = model.tidy(), colour(), series.positions
     is_reference = series.places < 0
     own, places = x[~is_reference], series.places[~is_reference]
-    is_marked = marked(model)[places]
+    is_marked = model.entangled[places]
     shades = np.where(is_marked, GREY, shade)
     axes.axhline(0, color=GREY, lw=1)
     axes.vlines(

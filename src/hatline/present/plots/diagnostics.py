@@ -225,5 +225,6 @@ _OTHERS: dict[str, list[_Drawing]] = {
     "penalised": [_NORMAL, _IN_ORDER],
     "absorbed": [_NORMAL, _INFLUENCE],
     "instruments": [_NORMAL, _IN_ORDER],
+    "wide": [_NORMAL, _IN_ORDER],
     "unfinished": [_NORMAL, _IN_ORDER],
 }

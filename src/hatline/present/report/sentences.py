@@ -7,7 +7,6 @@ import numpy as np
 from hatline.answers.readings import average_readings
 from hatline.errors import listed, quoted
 from hatline.linalg.double import Floats, Mask
-from hatline.present.dependence import marked
 from hatline.present.numbers import figure
 from hatline.results.model import Model
 from hatline.results.readings import PERCENT, Reading, in_percent, readings_of
@@ -19,7 +18,7 @@ def sentences_on(model: Model) -> list[str]:
     """The slopes that a penalty has set to 0 are passed over."""
     readings = chain(average_readings(model), readings_of(model))
     readings_left = (each for each in readings if model.has_errors or each.change[0])
-    sentences, is_marked, is_cut = list[str](), marked(model), False
+    sentences, is_marked, is_cut = list[str](), model.entangled, False
     for _, group in groupby(readings_left, key=lambda reading: reading.name):
         own, room = list(group), min(MOST_LEVELS, MOST_SENTENCES - len(sentences))
         sentences += [_sentence(model, each, is_marked) for each in own[:room]]

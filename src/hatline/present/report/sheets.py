@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from hatline.present.dependence import MARK, marked
+from hatline.present.dependence import MARK
 from hatline.present.report.contents import Chapter, Picture
 from hatline.present.spreadsheet import workbook
 from hatline.present.summary import summary_of
@@ -47,7 +47,7 @@ def _summary(chapter: Chapter) -> Iterator[dict[str, Any]]:
 
 
 def _coefficients(chapter: Chapter) -> Iterator[dict[str, Any]]:
-    table, is_marked = chapter.model.tidy(), marked(chapter.model)
+    table, is_marked = chapter.model.tidy(), chapter.model.entangled
     if is_marked.any():
         table["mark"] = [MARK if each else None for each in is_marked]
     return (dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True))

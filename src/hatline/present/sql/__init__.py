@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hatline.errors import HatlineError, quoted
+from hatline.errors import HatlineError, quoted, setting
 from hatline.inference.aliasing import kept_relations
 from hatline.inference.conditioning import digits_in_float64
 from hatline.present.sql import words
@@ -35,7 +35,7 @@ def _prediction(model: Model) -> str:
     weights[design.coefficients] = np.nan_to_num(model.coef)
     summands = terms.summands(weights) + [terms.of(v.argument) for v in design.offset_variables]
     conditions = list(terms.conditions())
-    if lookups := model.absorbed and Lookups(terms, model.absorbed):
+    if lookups := Lookups(terms, model.absorbed) if model.absorbed else None:
         summands += lookups.summands(model.estimate.plane.direction)
         conditions += lookups.conditions()
     if np.isnan(model.coef).any():
@@ -47,6 +47,11 @@ def _prediction(model: Model) -> str:
 
 def _dependences(model: Model, terms: Terms, lookups: Lookups | None) -> Iterator[str]:
     """That a new row's columns depend on each other as the fitted rows' do."""
+    if model.base_fit is None:
+        raise HatlineError(
+            "With so many more columns than rows, the fit determines almost no new row. "
+            f"Fit with a penalty, such as {setting('lasso', 'cv')}."
+        )
     aliased = model.design.columns_of(np.isnan(model.coef))
     for j, (relation, allowed) in zip(aliased, kept_relations(model.least_squares), strict=True):
         summands = terms.summands(relation)

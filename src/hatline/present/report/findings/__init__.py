@@ -23,6 +23,7 @@ _CHECKS: dict[str, list[Callable[[Diagnosis], Iterator[Finding]]]] = {
     "penalised": [curve, neighbours, outliers, flattery],
     "absorbed": [curve, spread, neighbours, outliers, influence],
     "instruments": [instruments, curve, spread, neighbours, outliers],
+    "wide": [curve, neighbours, outliers],
     "unfinished": [unfinished],
 }
 
