@@ -33,7 +33,8 @@ def family_plot(family: Family, what: str | None, by: str | None) -> Plot:
     for name, model in zip(family.names, models, strict=True):
         panel, caption = _first_panel(model, what, column, by)
         label = f"quantile {name}" if family.differs_by_quantile_alone else name
-        panels.append(replace(panel, title=f"{label}: {panel.title}"))
+        is_named = column is not None and not model.options.quantile  # its title has the response
+        panels.append(panel if is_named else replace(panel, title=f"{label}: {panel.title}"))
     return drawn(panels, caption)
 
 

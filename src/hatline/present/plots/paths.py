@@ -59,7 +59,8 @@ def _coefficients(model: Model, axes: Axes) -> None:
     shown = np.sort(np.argsort(-moves.max(axis=1), kind="stable")[:MOST_LINES])
     shown = shown[~np.isnan(best[shown])]
     if moves.max() > WIDE_RANGE * (size := np.nanmax(abs(best), initial=0.0)) > 0:
-        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(size)))
+        decades = np.log10(moves.max() / size)  # the linear middle keeps its share of the height
+        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(size)), linscale=decades / 5)
     lines = [_steps(axes, model, paths[j], colour(number)) for number, j in enumerate(shown)]
     for number, j in enumerate(shown):
         axes.axhline(best[j], color=colour(number), ls="--", lw=0.8)

@@ -15,7 +15,9 @@ MOST_SENTENCES, MOST_LEVELS = 14, 5  # in all, and for one factor
 
 
 def sentences_on(model: Model) -> list[str]:
-    """The slopes that a penalty has set to 0 are passed over."""
+    """Slopes that a penalty has set to 0 are passed over, as are an unfinished descent's."""
+    if not model.estimate.figures.get("arrived", True):
+        return []
     readings = chain(average_readings(model), readings_of(model))
     readings_left = (each for each in readings if model.has_errors or each.change[0])
     sentences, is_marked, is_cut = list[str](), model.entangled, False

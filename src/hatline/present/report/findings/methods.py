@@ -71,9 +71,10 @@ def flattery(diagnosis: Diagnosis) -> Iterator[Finding]:
 
 def unfinished(diagnosis: Diagnosis) -> Iterator[Finding]:
     model = diagnosis.model
+    has_diverged = not model.objective <= model.estimate.table["objective"][0]
     yield Finding(
         "doubt",
-        "The descent stopped short of the minimum.",
+        "The descent diverged." if has_diverged else "The descent stopped short of the minimum.",
         f"Its residuals cannot judge the model. Fit again without {setting('solver', 'descent')}.",
         f"{model.objective_name} {figure(model.objective)}, "
         f"against {figure(model.least_squares.squares)}",
