@@ -66,3 +66,9 @@ def test_without_an_average_slope_no_figure_is_given():
 def test_a_factor_of_many_levels_leaves_room_for_the_other_terms():
     fit = hl.fit("y ~ C(k) + x", TABLE | {"k": np.arange(90) % 30})
     assert "goes with" in sentence(fit, "x")
+
+
+def test_an_event_study_names_its_reference():
+    fit = hl.fit('y ~ i(g, z, ref="b") + g + z', TABLE)
+    (only,) = sentences_on(fit._model)
+    assert 'one more unit of "z", taking the change at "b" as 0' in only

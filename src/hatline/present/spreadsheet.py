@@ -28,7 +28,7 @@ _PATTERNS = {
     dt.time: "hh:mm:ss",
     dt.timedelta: "[h]:mm:ss",
 }
-ROWS_AN_INCH = 4.8
+ROWS_AN_INCH, POINTS_A_LINE, LETTERS_A_LINE = 4.8, 15, 55
 NARROWEST, WIDEST = 12, 70  # columns, in letters
 
 
@@ -50,11 +50,15 @@ class Workbook:
             raise _too_large(f"{MOST_COLUMNS:,} columns")
         sheet, widths = self.book.add_worksheet(name), [display_width(title) for title in header]
         sheet.freeze_panes(1, 0)
+        sheet.fit_to_pages(1, 0)
         for column, title in enumerate(header):
             self._write_text(sheet, 0, column, title, self.bold)
         for number, row in enumerate(rows, 1):
             if number >= MOST_ROWS:
                 raise _too_large(f"{MOST_ROWS - 1:,} rows")
+            if is_prose:  # not every spreadsheet makes room for wrapped lines by itself
+                longest = max(display_width(str(value)) for value in row)
+                sheet.set_row(number, POINTS_A_LINE * math.ceil(longest / LETTERS_A_LINE))
             for column, value in enumerate(row):
                 self._write(sheet, number, column, value, self.wrapped if is_prose else None)
                 if isinstance(value, str | dt.datetime):
@@ -65,6 +69,7 @@ class Workbook:
     def add_pictures(self, name: str, pictures: Iterable[tuple[str, bytes]]) -> None:
         """A sheet of PNG images with their descriptions, one below another."""
         sheet, row = self.book.add_worksheet(name), 0
+        sheet.fit_to_pages(1, 0)
         for description, png in pictures:
             image = Image(io.BytesIO(png))
             sheet.insert_image(row, 0, image, {"description": description})

@@ -40,6 +40,7 @@ class Series:
 
     label: str
     along: str
+    multiplier: str  # or "" if each coefficient is just its level's
     levels: Sequence[str]
     positions: Floats  # the levels as numbers, if they all are
     places: Integers  # of each level's coefficient, or -1 for a reference
@@ -105,8 +106,9 @@ def series_of(design: Design) -> list[Series]:
             place = {level: number for number, level in enumerate(part.choices, first)}
             levels = list(part.levels or ())
             places = np.array([place.get(level, -1) for level in levels])
-            along = part.variable.argument.spelling
-            found.append(Series(span.label, along, levels, _positions(levels), places))
+            along, times = part.variable.argument.spelling, part.variable.multiplier
+            multiplier = times.spelling if times else ""
+            found.append(Series(span.label, along, multiplier, levels, _positions(levels), places))
     return found
 
 

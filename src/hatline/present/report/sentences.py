@@ -9,7 +9,7 @@ from hatline.errors import listed, quoted
 from hatline.linalg.double import Floats, Mask
 from hatline.present.numbers import figure
 from hatline.results.model import Model
-from hatline.results.readings import PERCENT, Reading, in_percent, readings_of
+from hatline.results.readings import PERCENT, Reading, Series, in_percent, readings_of, series_of
 
 MOST_SENTENCES, MOST_LEVELS = 14, 5  # in all, and for one factor
 
@@ -20,7 +20,8 @@ def sentences_on(model: Model) -> list[str]:
         return []
     readings = chain(average_readings(model), readings_of(model))
     readings_left = (each for each in readings if model.has_errors or each.change[0])
-    sentences, is_marked, is_cut = list[str](), model.entangled, False
+    sentences = [_on_series(model, series) for series in series_of(model.design)][:MOST_LEVELS]
+    is_marked, is_cut = model.entangled, False
     for _, group in groupby(readings_left, key=lambda reading: reading.name):
         own, room = list(group), min(MOST_LEVELS, MOST_SENTENCES - len(sentences))
         sentences += [_sentence(model, each, is_marked) for each in own[:room]]
@@ -49,21 +50,36 @@ def proviso_on(model: Model) -> str:
 
 
 def _sentence(model: Model, reading: Reading, is_marked: Mask) -> str:
-    name = quoted(reading.name)
+    name = _whole(reading.name)
     if reading.step == "varying":
         return f"What goes with {name} depends on its value or on other columns: plot it to see."
     if (reading.place is not None and is_marked[reading.place]) or np.isnan(reading.change[0]):
-        what = f"{name} being {quoted(reading.level)}" if reading.level else name
+        what = f"{name} being {_whole(reading.level)}" if reading.level else name
         return f"These data cannot tell the effect of {what} from that of the other terms."
     unit = "day" if model.design.roles.get(reading.name) in ("date", "duration") else "unit"
     cause = {
         "unit": f"One more {unit} of {name}",
         "percent": f"A rise of {PERCENT}% in {name}",
-        "level": f"{name} being {quoted(reading.level)}, not {quoted(reading.base)},",
+        "level": f"{name} being {_whole(reading.level)}, not {_whole(reading.base)},",
     }[reading.step]
     if reading.is_average:
         cause = f"Averaged over the rows, among which it varies, {cause[0].lower()}{cause[1:]}"
     return f"{cause} goes with {_effect(model, reading.change)}."
+
+
+def _on_series(model: Model, series: Series) -> str:
+    references = listed([_whole(series.levels[k]) for k in np.flatnonzero(series.places < 0)])
+    what = f"one more unit of {_whole(series.multiplier)}" if series.multiplier else "that level"
+    return (
+        f"For each level of {_whole(series.along)}, the plot shows the change in "
+        f"{_whole(model.design.response)} that goes with {what}"
+        + (f", taking the change at {references} as 0." if references else ".")
+    )
+
+
+def _whole(name: str) -> str:
+    """Names that are cut short may look alike."""
+    return quoted(name, len(name))
 
 
 def _effect(model: Model, change: Floats) -> str:

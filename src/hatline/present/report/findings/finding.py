@@ -18,6 +18,8 @@ class Finding:
     verdict: str
     advice: str = ""
     evidence: str = ""
+    statistic: float = math.nan  # and p: of a test, if that is the evidence
+    p: float = math.nan
 
 
 def tested(diagnosis: Diagnosis, test: Test, fine: str, doubt: str, advice: str) -> Finding:
@@ -25,7 +27,7 @@ def tested(diagnosis: Diagnosis, test: Test, fine: str, doubt: str, advice: str)
         return Finding("note", f"One check does not apply to this fit: the {test.name}.")
     evidence = f"{test.name}: {figure(test.statistic, 3)}, {p_phrase(test.p)}"
     if test.p >= DOUBT:
-        return Finding("fine", fine, "", evidence)
+        return Finding("fine", fine, "", evidence, test.statistic, test.p)
     if diagnosis.model.nobs > MANY_ROWS:
         advice += " With this many rows even a slight departure shows; the plots give its size."
-    return Finding("doubt", doubt, advice, evidence)
+    return Finding("doubt", doubt, advice, evidence, test.statistic, test.p)
