@@ -7,6 +7,7 @@ import json
 import re
 import subprocess
 
+import numpy as np
 import pytest
 
 import hatline as hl
@@ -75,13 +76,16 @@ def test_a_notebook_typesets_no_name():
     assert "$" in prose and "$" not in re.sub(r"<span [^>]*tex2jax_ignore.*?</span>", "", prose)
 
 
-def test_the_latex_compiles(tmp_path, program):
+def test_the_latex_compiles_and_no_table_is_taller_than_the_page(tmp_path, program):
     table = TABLE | {"β ≥ 5 µg -- é": [3e9, 1e9, 4e9, 1e9, 5e9]}
     fits = hl.fit("y ~ 1", table), hl.fit("y ~ .", table)
     results = [*RESULTS.values(), fits[1], hl.compare(*fits, stars=[0.9], names=["[a]", "50%"])]
+    wide = np.random.default_rng(0).normal(size=(70, 61))
+    results.append(hl.compare(*[hl.fit(wide[:, 1:], wide[:, 0])] * 2))
     body = "\n\n".join(hl.export(result, "latex") for result in results)
     preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text(preamble + body + r"\end{document}", encoding="utf-8")
     command = [program("pdflatex"), "-halt-on-error", "-draftmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout[-1000:]
+    assert rb"Overfull \vbox" not in done.stdout

@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hatline.errors import printable
 from hatline.present.markup import html_text, latex_text, markdown_text
 
 GAP = "   "
+ROWS_A_PAGE = 42  # in LaTeX's article class
 DIGIT_SPACE, POINT_SPACE = "\N{FIGURE SPACE}", "\N{PUNCTUATION SPACE}"
 # A figure, cut at its decimal point. It may be in brackets, and be followed by marks.
 _FIGURE = re.compile(r"(\(?[-<]?\d[\d,]*)((?:\.\d+)?(?:e[-+]\d+)?\)?[*†]*)")
@@ -66,13 +68,22 @@ class Grid:
         return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
     def latex(self) -> str:
-        """A table for the package booktabs."""
+        """For the package booktabs. A table cannot run over a page, so a long one is in parts."""
+        starts = [0]
+        for number, row in enumerate(self.rows):
+            if (
+                number - starts[-1] >= ROWS_A_PAGE and row[0]
+            ):  # an unlabelled row goes with the last
+                starts.append(number)
+        return "\n\n".join(self._tabular(*ends) for ends in pairwise([*starts, len(self.rows)]))
+
+    def _tabular(self, start: int, stop: int) -> str:
         column, typeset = ("r@{}l", _two_columns) if self.at_points else ("r", latex_text)
         lines = [rf"\begin{{tabular}}{{l{column * (len(self.header) - 1)}}}", r"\toprule"]
-        for number, (label, *cells) in enumerate((self.header, *self.rows), -1):
-            shown = map(_spanning if self.at_points and number < 0 else typeset, cells)
+        for number, (label, *cells) in enumerate((self.header, *self.rows[start:stop]), start - 1):
+            shown = map(_spanning if self.at_points and number < start else typeset, cells)
             lines.append(" & ".join([latex_text(label), *shown]) + r" \\")
-            if number + 1 in (0, *self.rules):
+            if number + 1 in (start, *self.rules) and number + 1 < stop:
                 lines.append(r"\midrule")
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 

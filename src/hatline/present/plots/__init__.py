@@ -8,7 +8,6 @@ from hatline.present.plots.diagnostics import diagnostic_panels, sampling_captio
 from hatline.present.plots.paths import path_panels
 from hatline.present.plots.predictions import prediction_panel
 from hatline.results.diagnosis import diagnosis_of
-from hatline.results.highlights import highlights_of
 from hatline.results.model import Model
 from hatline.results.profiles import profile_of
 
@@ -18,7 +17,7 @@ _NAMED = {"coefficients": coefficient_panels, "path": path_panels}
 def plot_of(model: Model, what: str | None = None, by: str | None = None) -> Plot:
     title, column = model.design.description, column_asked(what, by)
     if column is not None:
-        rows = highlights_of(model)
+        rows = diagnosis_of(model).rows
         panels = [prediction_panel(model, rows, profile_of(model, rows, column, by))]
         return drawn(panels, f"{title}\n{sampling_caption(model, rows, not by)}".strip())
     if what:

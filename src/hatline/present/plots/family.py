@@ -11,7 +11,6 @@ from hatline.present.plots.paths import path_panels
 from hatline.present.plots.predictions import prediction_panel, quantiles_panel
 from hatline.results.diagnosis import diagnosis_of
 from hatline.results.family import Family
-from hatline.results.highlights import highlights_of
 from hatline.results.model import Model
 from hatline.results.profiles import profile_of
 
@@ -21,7 +20,7 @@ def family_plot(family: Family, what: str | None, by: str | None) -> Plot:
     if family.differs_by_quantile_alone and what == "coefficients":
         return drawn(*quantile_panels(models))
     if family.differs_by_quantile_alone and column and not by:
-        rows = highlights_of(models[0])
+        rows = diagnosis_of(models[0]).rows
         profiles = [profile_of(model, rows, column) for model in models]
         return drawn([quantiles_panel(models, rows, profiles)], sampling_caption(models[0], rows))
     if len(models) > MOST_PANELS:
@@ -42,7 +41,7 @@ def _first_panel(
     model: Model, what: str | None, column: str | None, by: str | None
 ) -> tuple[Panel, str]:
     if column is not None:
-        rows = highlights_of(model)
+        rows = diagnosis_of(model).rows
         panel = prediction_panel(model, rows, profile_of(model, rows, column, by))
         return panel, sampling_caption(model, rows, not by)
     if what:

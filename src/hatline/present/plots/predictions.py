@@ -65,6 +65,10 @@ def draw_profile(model: Model, rows: Highlights, profile: Profile, axes: Axes) -
     meaning = name + (", with its 95% confidence band" if has_band else "")
     name_axes(axes, profile.column, model.design.response)
     caption = [f"Each colour has its {meaning}."] if profile.by else []
+    if is_grouped and any(
+        (rows.columns[str(profile.by)][c.members] != c.group).any() for c in curves
+    ):
+        caption.append("A row has the colour of the nearest value.")
     if profile.by:
         groups = distinct([_shown(rows, profile.by, curve.group) for curve in curves], 24)
         legend(axes, list(zip(handles, groups, strict=True)), shortened(profile.by, 24))
