@@ -28,6 +28,7 @@ OPTIONS = [
     {"cluster": ["k", "g"]},
     {"loss": "huber", "weights": "w"},
     {"quantile": 0.37},
+    {"cov": "bootstrap", "draws": 20, "seed": 1},
     {"ridge": 0.1},
     {"lasso": "cv"},
     {"solver": "descent", "steps": 3, "batch_size": 9, "seed": 1},

@@ -22,8 +22,9 @@ from hatline.design.option_columns import (
 from hatline.design.selection import Selection
 from hatline.design.widths import MOST_COLUMNS
 from hatline.errors import HatlineError, setting
+from hatline.formula.formula import Formula
 from hatline.formula.syntax import as_name
-from hatline.formula.terms import Formula, formula_of, names_in
+from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, Options
 from hatline.sources.conversion import library_of, one_column, sliceable
 from hatline.sources.source import Source
