@@ -73,6 +73,7 @@ READ = {
     ),
     "a comment that is no header": ("# made,up\n" + NUMBERS, "V2 ~ V1", {}),
     "a column named #": ("#,x,y\n" + BODY.replace("site", ""), "y ~ x", {}),
+    "an unused name twice": ("a,a,x,y\n" + BODY.replace("site", "k,site"), "y ~ x", {}),
     "cells": (
         "\n" + re.sub("(?m)^(.+)$", r"a,\1,7", TABLE) + "1,2,3,4,5",
         "y ~ .",

@@ -171,7 +171,9 @@ class TextSource(FileSource[Grid]):
         """The columns that are searched for totals, each with enough of a reading to add it up."""
         if self.options.range:
             return {}
-        if file.size > SMALL_TABLE or not (others := file.layout.numeric - numeric.keys()):
+        others = [at for at in file.positions.values() if at in file.layout.numeric]
+        others = [at for at in others if at not in numeric]
+        if file.size > SMALL_TABLE or not others:
             return {at: reading for at, reading in numeric.items() if not reading.spelled}
         mark = self.options.decimal or decimal_mark(self.readings.marks()) or "."
         return numeric | dict.fromkeys(others, Reading("numbers", mark, grouped=True))

@@ -30,6 +30,7 @@ _MOST_CELLS_UNFILLED = 1 << 23
 _SMALL_SHEET = 1 << 16  # bytes of XML
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
 _BYTES_A_CELL = 9
+_REPEAT = "\x1f"  # fastexcel numbers a name that comes again, after this
 _DURATION = "days "  # marks the name of a column of durations
 
 
@@ -77,7 +78,7 @@ class Sheet(Grid):
     def _read(self, book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> None:
         """Each load parses the whole sheet, so one that starts with its header is loaded once."""
         options, span, columns = self.options, span_of(self.options), sheet.selected_columns
-        names = [column.name.partition("\0")[0] for column in columns]
+        names = [column.name.partition(_REPEAT)[0] for column in columns]
         is_plain = all(column.column_name_from == "looked_up" for column in columns) and any(
             column.dtype == "float" and not column.name[-1].isdigit() for column in columns
         )
@@ -198,7 +199,7 @@ class Sheet(Grid):
     def _load(book: fastexcel.ExcelReader, name: str, rows: Mapping[str, Any]) -> Any:
         try:
             return book.load_sheet(
-                name, schema_sample_rows=None, duplicate_column_separator="\0", **rows
+                name, schema_sample_rows=None, duplicate_column_separator=_REPEAT, **rows
             )
         except fastexcel.UnsupportedColumnTypeCombinationError:
             return book.load_sheet(name, dtypes="string", **rows)
