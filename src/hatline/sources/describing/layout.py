@@ -1,13 +1,12 @@
 """Where a table starts, and what its columns are called."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, takewhile
 
-from hatline.errors import listed, quoted
+from hatline.errors import listed, quoted, setting
 from hatline.options import FileOptions
 from hatline.sources.describing.records import BadLine, Record
 from hatline.sources.describing.shapes import is_value, missing_words, skeletons
@@ -219,7 +218,7 @@ class _Top:
                 lower.line,
                 f"this may be the header, or a row of units under it. If it is the header, give "
                 f'range="{lower.line + 1}:". If not, give range="{lower.line + 2}:", '
-                f"names={spelled(names)}; or list {words or 'its cells'} in na_values.",
+                f"{setting('names', names)}; or list {words or 'its cells'} in na_values.",
             )
 
     def _with_row_names(self, layout: Layout, at: int) -> Layout:
@@ -241,7 +240,7 @@ class _Top:
                 rows[0].line,
                 f"the rows have {len(header.cells) + 1} fields, one more than the header. If they "
                 f'start with R\'s row names, give range="{rows[0].line + 1}:", '
-                f"names={spelled(['row', *header.cells])}. "
+                f"{setting('names', ['row', *header.cells])}. "
                 + (
                     "If another column lacks a name, give it one in the same way."
                     if is_filled
@@ -253,7 +252,3 @@ class _Top:
 
 def numbered(count: int) -> list[str]:
     return [f"V{number}" for number in range(1, count + 1)]
-
-
-def spelled(names: Sequence[str]) -> str:
-    return json.dumps(list(names), ensure_ascii=False)

@@ -6,7 +6,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from hatline.errors import BadRow, HatlineError, printable, quoted
+from hatline.errors import BadRow, HatlineError, printable, quoted, setting
 from hatline.options import FileOptions
 from hatline.sources.columns import Column, Labels, relabelled
 from hatline.sources.describing.dates import USUAL_YEARS, needs_order, ordered
@@ -88,7 +88,8 @@ def _labels(cells: pl.Series, name: str, reading: Reading, missing: frozenset[st
         if reading.codes and "NA" in missing and level.strip() == "NA":
             problem = (
                 "among other codes of two letters, so it may be Namibia or North America. Give "
-                'na_values=[""] if it is a code, or na_values=["NA"] if it is a missing value.'
+                f"{setting('na_values', [''])} if it is a code, or "
+                f"{setting('na_values', ['NA'])} if it is a missing value."
             )
         elif reading.wordy and re.fullmatch(r"\s*[-+]?[.,]?\d[\d.,]*\s*", level):
             problem = "but its first cells are words."
@@ -137,7 +138,7 @@ def _ungrouped(cells: pl.Series, reading: Reading) -> pl.Series:
 def _problem(cell: str, name: str, reading: Reading) -> str:
     form, unit = shape(cell), unit_of(cell)
     term = printable(name if name.isidentifier() else f"`{name}`")
-    as_categories = f"write C({term}) or give text=[{quoted(name)}] for categories"
+    as_categories = f"write C({term}) or give {setting('text', [name])} for categories"
     if reading.kind == "dates":
         if any(dates(pl.Series([cell]), pattern).count() for pattern in reading.patterns):
             return (

@@ -9,11 +9,11 @@ from unicodedata import normalize
 
 import polars as pl
 
-from hatline.errors import HatlineError, counted, listed
+from hatline.errors import HatlineError, counted, listed, setting
 from hatline.options import FileOptions
 from hatline.sources.describing.ending import Doubt, refuse_second_table
 from hatline.sources.describing.kinds import Reading
-from hatline.sources.describing.layout import Layout, find_layout, spelled
+from hatline.sources.describing.layout import Layout, find_layout
 from hatline.sources.describing.records import BadLine, Record
 from hatline.sources.files.stored import StoredFile
 
@@ -101,7 +101,7 @@ class Grid(ABC):
     def _refusal(self, doubt: Doubt) -> HatlineError:
         top, line = self.number(self.layout.top), self.line_of(doubt.row)
         names = [name or f"V{at}" for at, name in enumerate(self.layout.header, 1)]
-        named = f", names={spelled(names)}"
+        named = f", {setting('names', names)}"
         same = named * (not self.layout.has_header or self.layout.is_comment)
         top = self.number(self.layout.first_line) if same else top
         if doubt.row:
