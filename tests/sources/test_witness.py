@@ -1,5 +1,7 @@
 """A later pass is refused unless it sees the same rows, and where that matters, the same order."""
 
+import tracemalloc
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -9,11 +11,12 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 import hatline as hl
 from hatline.linalg import kernels
 from hatline.linalg.hashing import stir
-from hatline.linalg.rows.tables import with_checksums
+from hatline.linalg.rows.tables import with_checksum
 from hatline.sources import lazy
 
 COUNT = 64
@@ -89,8 +92,24 @@ def test_no_two_arrangements_of_a_plain_column_share_a_checksum():
     """Two ones among zeros: a checksum that is linear in the place would confuse many."""
     units = 2 * np.eye(300)
     columns = [units[i] + units[j] for i in range(0, 300, 3) for j in range(i)]
-    checksums = with_checksums(int, [np.column_stack(columns)])[1][0]
-    assert len(np.unique(np.frombuffer(checksums, np.int64))) == len(columns)
+    assert len({with_checksum(int, [column], 0)[1] for column in columns}) == len(columns)
+
+
+@pytest.mark.parametrize("gap", [1.0, np.nan])
+def test_passes_in_blocks_of_different_lengths_agree_and_gaps_cost_little_memory(gap):
+    X = np.random.default_rng(0).random((1_500_000, 11))
+    X[-1, 1] = gap
+    with threadpool_limits(1):
+        hl.fit(X[:100_000, 1:], X[:100_000, 0])
+        tracemalloc.start()
+        fit = hl.fit(X[:, 1:], X[:, 0])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < X.nbytes / 3 and fit.nobs == len(X) - np.isnan(gap)
+    assert np.nansum(fit.residuals**2) == pytest.approx(fit.objective, 1e-10)
+    X[[0, 750_000]] = X[[750_000, 0]]
+    with pytest.raises(hl.HatlineError, match="changed"):
+        _ = fit.residuals
 
 
 def test_a_row_has_one_hash_in_large_and_small_blocks():

@@ -20,11 +20,13 @@ from hatline.design.holdings import holdings
 from hatline.design.levels import Levels, levels_in, united
 from hatline.design.ranges import UNSEEN, Ranges, sample_of
 from hatline.design.screening import Missing, Usable
+from hatline.design.selection import EVERY_ROW
 from hatline.design.widths import ALL_FORMED, Room, check_formed
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Integers
 from hatline.linalg.moments import Moments
-from hatline.sources.source import Block, Source
+from hatline.sources.memory import BLOCK_CELLS, FEWEST_BLOCK_ROWS
+from hatline.sources.source import Block, Source, merged_pairwise
 
 if TYPE_CHECKING:
     from hatline.passes.absorbed.sums import LevelSums
@@ -126,7 +128,16 @@ def surveyed(
     # memory they would cost as much again, and so they wait until a prediction needs them.
     hurried = source.in_memory and not exact
     on_block = partial(survey_of, design, missing, exact, hurried=hurried, room=room)
+    if _only_reads(design) and not exact and room.forms(design.width - len(design.responses)):
+        source = source.in_long_blocks()
     return source.reduce(on_block, Survey.__add__, design.request())
+
+
+def _only_reads(design: Design) -> bool:
+    """Whether, unless there are gaps, the moments come straight from the columns."""
+    return (
+        design.is_plain and not (design.labels or design.weights) and design.selection == EVERY_ROW
+    )
 
 
 def survey_of(
@@ -143,6 +154,11 @@ def survey_of(
             complete = not (survey.tally.gaps or survey.tally.weightless) and survey.moments
             if complete and math.isfinite(complete.rounding_scale.sum()):
                 return survey
+            if block.large and block.size * design.width > 2 * BLOCK_CELLS:  # too long to copy
+                parts = block.parts(max(BLOCK_CELLS // design.width, FEWEST_BLOCK_ROWS))
+                usables = (design.usable(part, missing) for part in parts)
+                surveys = (_survey(design, each, exact, hurried, room) for each in usables)
+                return merged_pairwise(surveys, Survey.__add__)
         return _survey(design, design.usable(block, missing), exact, hurried, room)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import BadRow, HatlineError, quoted
+from hatline.linalg.rows.tables import adds_up
 from hatline.sources.columns import Labels, SharedLevels
 from hatline.sources.conversion import as_column, sliceable
 from hatline.sources.source import Block, Request, Source
@@ -19,7 +21,8 @@ from hatline.sources.witness import Witness, by_columns
 from hatline.threads import in_order, thread_count
 
 LARGE_CELLS = 2**18  # from here on, compiled code repays a process that fits more than once
-BLOCK_CELLS = 2**21
+BLOCK_CELLS, LONGEST_BLOCK_CELLS = 2**21, 2**25
+BLOCKS_A_THREAD = 12  # so that what a pass makes from its blocks is small beside the table
 FEWEST_BLOCK_ROWS = 4096  # so that a block's moments cost more to form than to merge
 
 # The `block_rows` of the sources that are opened in this context.
@@ -31,7 +34,7 @@ class MemorySource(Source):
 
     size: int
     block_rows: int | None  # if given, the job counts as large and has blocks of this size
-    in_memory = True
+    in_memory, only_reads = True, False
     matrix: str | None = None  # the one column that may have two dimensions
     coded: Mapping[str, Labels] = {}
 
@@ -78,9 +81,29 @@ class MemorySource(Source):
         cells, step = self.size * max(width, 1), self.size or 1
         if large := cells >= LARGE_CELLS:
             threads = self.threads if cells >= 4 * LARGE_CELLS else 1
-            blocks = min(cells / BLOCK_CELLS, self.size / FEWEST_BLOCK_ROWS)
+            blocks = min(
+                cells / self._block_cells(columns, cells / threads), self.size / FEWEST_BLOCK_ROWS
+            )
             step = -(-self.size // (threads * max(round(blocks / threads), 1)))
         return (partial(block_of, columns, request, *span) for span in self.spans(step, large))
+
+    def in_long_blocks(self) -> Source:
+        if self.size < 2 * FEWEST_BLOCK_ROWS:
+            return self
+        source = copy(self)
+        source.only_reads, source.threads = True, self.threads
+        return source
+
+    def _block_cells(self, columns: Mapping[str, Any], share: float) -> float:
+        """Each block takes some Python, which only one thread can run at a time. So they are as
+        long as memory allows, given a thread's share of the cells.
+        """
+        if self.only_reads and all(
+            type(each) is np.ndarray and each.dtype.isnative and adds_up(each)
+            for each in columns.values()
+        ):
+            return LONGEST_BLOCK_CELLS
+        return min(max(share / BLOCKS_A_THREAD, BLOCK_CELLS), LONGEST_BLOCK_CELLS)
 
     def spans(self, step: int, large: bool) -> Iterator[tuple[int, int, bool]]:
         """The start, size and largeness of each block, as proposed unless `block_rows` is set."""

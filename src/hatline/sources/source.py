@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import partial, reduce
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -42,6 +42,12 @@ class Block:
     zones: Mapping[str, tzinfo] = field(default_factory=dict)  # of dates that are held in UTC
     origins: Integers | None = None  # if rows are repeated, the number in the table of each
 
+    def parts(self, step: int) -> Iterator[Block]:
+        for first in range(0, self.size, step):
+            columns = {name: column[first : first + step] for name, column in self.columns.items()}
+            size = min(step, self.size - first)
+            yield replace(self, columns=columns, start=self.start + first, size=size)
+
     @staticmethod
     def of(read: Mapping[str, Typed], start: int, size: int, large: bool) -> Block:
         block = Block({name: typed.column for name, typed in read.items()}, start, size, large)
@@ -75,6 +81,10 @@ class Source(ABC):
     def expect_identifiers(self, names: Sequence[str]) -> None:
         """Says that these columns may have millions of levels, with a sum for each in a pass."""
         self.merges_in_turn = True
+
+    def in_long_blocks(self) -> Source:
+        """The same rows, for a pass that only reads them and so needs no memory for each one."""
+        return self
 
     def locate(self, row: int) -> str:
         """Where a person would look for this row."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
@@ -15,7 +16,7 @@ from hatline.linalg.devices import DeviceMatrix
 from hatline.linalg.double import Double, Floats, rounded
 from hatline.linalg.hashing import stir
 from hatline.linalg.rows import Sparse
-from hatline.linalg.rows.tables import with_checksums
+from hatline.linalg.rows.tables import with_checksum
 from hatline.sources.columns import Column, Labels, SharedLevels
 
 T = TypeVar("T")
@@ -25,13 +26,16 @@ class Cells(Protocol):
     """What is needed of a block."""
 
     columns: dict[str, Column]
+    start: int
     size: int
     large: bool
 
 
 class Fingerprint(NamedTuple):
-    ordered: object  # of a block's rows in their order
-    unordered: int | None = None  # a sum over the rows, where they may come in any order
+    """Two passes agree if each block's is the same, or else if their totals are."""
+
+    total: int | None = None  # a sum over the rows
+    sequence: object = None  # what else shows the rows in their order
 
 
 # It runs a function on a block, and gives the result with the block's fingerprint.
@@ -49,14 +53,11 @@ class Witness:
     def map(
         self, run: Callable[..., Any], function: Callable[[Any], T], request: Iterable[str]
     ) -> Iterator[T]:
-        """Results by row must line up with the first pass's, so none is given before its check."""
-        first, seen = self.first.get(frozenset(request)), list[Fingerprint]()
-        in_step = True
+        """Results by row must line up with the first pass's. It is refused after the last one."""
+        seen = []
         for result, prints in run(partial(self.method, function), request):
-            in_step = in_step and (first is None or first[len(seen) : len(seen) + 1] == prints)
             seen += prints
-            if in_step:
-                yield result
+            yield result
         self._compare(request, seen)
         self.check_order()
 
@@ -82,27 +83,28 @@ class Witness:
         first = self.first.setdefault(frozenset(request), seen)
         if seen == first:
             return
-        if seen[0].unordered is None or _total(seen) != _total(first):
+        if seen[0].total is None or _total(seen) != _total(first):
             raise HatlineError(
                 "The data have changed since the fit first read them, so this would not belong "
                 f"to it. {self.remedy}"
             )
-        self.reordered = True
+        self.reordered |= seen[0].sequence is not None
 
 
 def by_columns(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
     """For rows that have a place. A small table is quicker to copy than to take a checksum of."""
     arrays = [array for column in block.columns.values() for array in _arrays(column)]
     if not block.large:
-        return function(block), [Fingerprint([array.tobytes("A") for array in arrays])]
-    result, checksums = with_checksums(partial(function, block), arrays)
-    return result, [Fingerprint(checksums)]
+        return function(block), [Fingerprint(None, [array.tobytes("A") for array in arrays])]
+    result, checksum = with_checksum(partial(function, block), arrays, block.start)
+    return result, [Fingerprint(checksum)]
 
 
 def by_columns_briefly(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
     """For a table in many small parts, whose copies would add up to the whole."""
-    result, (long,) = by_columns(function, block)
-    return result, [Fingerprint(zlib.crc32(pickle.dumps(long)))]
+    # The first pass does not yet know where each part starts.
+    result, (long,) = by_columns(lambda _: function(block), replace(block, start=0))  # type: ignore[type-var]
+    return result, [Fingerprint(None, zlib.crc32(pickle.dumps(long)))]
 
 
 def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
@@ -119,7 +121,7 @@ def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerp
         for _ in range(2):
             stir(hashes, words, block.large)
         sums.append(int(hashes.sum()))
-    return function(block), [Fingerprint(sums[1], sums[0])]
+    return function(block), [Fingerprint(*sums)]
 
 
 def _arrays(column: Column | Sparse | DeviceMatrix) -> list[Any]:
@@ -149,4 +151,4 @@ def _merged(merge: Callable[[T, T], T], left: tuple[T, Any], right: tuple[T, Any
 
 
 def _total(prints: Iterable[Fingerprint]) -> int:
-    return sum(each.unordered or 0 for each in prints) % 2**64
+    return sum(each.total or 0 for each in prints) % 2**64

@@ -9,9 +9,10 @@ from functools import cache
 
 # The places in a line:
 ADDRESS, STRIDE, ITEM_SIZE, ROWS = range(4)
-ADJACENT = 4  # how many columns, from this one on, lie side by side in memory
-LOW_ADDRESS, LOW_STRIDE = 5, 6  # of the low parts of double-doubles, or 0
-ROWS_READ, CHECKSUM = 7, 8  # filled in by the kernel. The checksum is the sum of the last 8 places
+FIRST_ROW = 4  # its number in the source
+ADJACENT = 5  # how many columns, from this one on, lie side by side in memory
+LOW_ADDRESS, LOW_STRIDE = 6, 7  # of the low parts of double-doubles, or 0
+ROWS_READ, CHECKSUM = 8, 9  # filled in by the kernel. The checksum is the sum of the last 8 places
 TABLE_WIDTH = CHECKSUM + 8
 
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, whose multiples spread evenly

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from hatline.linalg.double import Integers
-from hatline.linalg.kernels.packing import CHUNK, buffer, kernel, pack
+from hatline.linalg.kernels import CHECKSUM, GOLDEN, TABLE_WIDTH
+from hatline.linalg.kernels.packing import CHUNK, brief, buffer, kernel, pack
 
 
 @kernel
@@ -15,6 +16,17 @@ def read_through(table: Integers, size: int) -> None:
     z, spare = buffer(len(shift), CHUNK), buffer(len(shift), CHUNK)
     for start in range(0, size, CHUNK):
         pack(table, shift, start, min(CHUNK, size - start), z, spare, False)
+
+
+@brief
+def checksum_in(table: Integers) -> int:
+    """Each column's is multiplied by an odd number of its own, so that no two can trade places."""
+    total, key = 0, GOLDEN
+    for j in range(len(table)):
+        for place in range(CHECKSUM, TABLE_WIDTH):
+            total += table[j, place] * key
+        key *= GOLDEN
+    return total
 
 
 @kernel

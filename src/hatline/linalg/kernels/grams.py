@@ -21,8 +21,8 @@ from hatline.linalg.kernels.simd import LANES, fma, gather, load, prefetch, spla
 
 
 @kernel
-def dense_gram(table: Integers, shift: Floats, size: int, weights: Floats) -> tuple[Floats, Floats]:
-    """The upper triangle, by 3 × 3 tiles of sums held in registers."""
+def dense_gram(table: Integers, shift: Floats, size: int, weights: Floats) -> Floats:
+    """By 3 × 3 tiles of sums held in registers."""
     columns = len(shift)
     z, spare = buffer(columns, CHUNK), buffer(columns, CHUNK)
     shape = (columns + 2, columns + 2)
@@ -42,7 +42,16 @@ def dense_gram(table: Integers, shift: Floats, size: int, weights: Floats) -> tu
                 for j in range(i, columns):
                     add_to(high, low, i, j, recent[i, j], 0.0)
                     recent[i, j] = 0.0
-    return high, low
+    return _mirrored(high, columns)
+
+
+@kernel
+def _mirrored(upper: Floats, size: int) -> Floats:
+    whole = np.empty((size, size))
+    for i in range(size):
+        for j in range(i, size):
+            whole[i, j] = whole[j, i] = upper[i, j]
+    return whole
 
 
 @step
@@ -69,7 +78,7 @@ def _add_three(out: Floats, i: int, j: int, a: Any, b: Any, c: Any) -> None:
 
 @kernel
 def exact_gram(table: Integers, shift: Floats, size: int, weights: Floats) -> tuple[Floats, Floats]:
-    """The upper triangle in double-double.
+    """In double-double.
 
     A sum that starts from a bias of 4‖a‖‖b‖ stays within a factor of two of it. So what each
     product adds to the sum is an exact difference, and one more fma gives what it lost.
@@ -91,7 +100,7 @@ def exact_gram(table: Integers, shift: Floats, size: int, weights: Floats) -> tu
         for i in range(0, columns, 2):
             for j in range(i, columns, 2):
                 _exact_tile(z, rest, norms, i, j, count, high, low)
-    return high, low
+    return _mirrored(high, columns), _mirrored(low, columns)
 
 
 @step

@@ -12,6 +12,7 @@ from hatline.linalg.kernels import (
     ADDRESS,
     ADJACENT,
     CHECKSUM,
+    FIRST_ROW,
     GOLDEN,
     ITEM_SIZE,
     LOW_ADDRESS,
@@ -44,10 +45,15 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 def kernel(function: F, **options: bool) -> F:
     """Compile on first use, and keep the code on disk if there is anywhere to write."""
-    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
+    compiled: Any = numba.njit(**_OPTIONS | options)(function)
     with suppress(RuntimeError, OSError):  # no folder to write in, or no source to read
         compiled._cache = KernelCache(function)
     return compiled  # type: ignore[no-any-return]
+
+
+def brief(function: F) -> F:
+    """A kernel that is over sooner than the interpreter's lock could be handed on and back."""
+    return kernel(function, nogil=False)
 
 
 def called(function: F) -> F:
@@ -163,7 +169,7 @@ def pack(
     # Rows that lie together in memory are read together, a few at a time.
     run = count if abs(table[0, STRIDE]) <= 64 or table[0, ADJACENT] >= FEWEST_TURNED else 32
     for i in range(0, count, LANES):
-        store(high, 0, i, keys_from(start + i, GOLDEN))
+        store(high, 0, i, keys_from(table[0, FIRST_ROW] + start + i, GOLDEN))
     for at in range(0, count, run):
         j = 0
         while j < columns:

@@ -34,7 +34,8 @@ class Rows(Cells):
         if not self.compiled:
             return 400  # BLAS sums a few hundred rows at a time
         dense_columns = self.width if self.places is None else len(self.places)
-        return 64 if dense_columns < compiled.WIDE_COLUMNS else 192
+        # Each kernel sums in three stages. This is their lengths added up, and a quarter more.
+        return 64 if dense_columns < compiled.WIDE_COLUMNS else 200 + self.size // 3000
 
     def gram(self, shift: Floats, weights: Floats | None, exact: bool = False) -> Numbers:
         """(Z - shift)ᵀ W (Z - shift), for weights that are not negative."""

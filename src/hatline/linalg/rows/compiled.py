@@ -25,11 +25,8 @@ def gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Num
         return _wide_gram(rows, shift, weights)
     from hatline.linalg.kernels import grams
 
-    kernel = grams.exact_gram if exact else grams.dense_gram
-    parts = kernel(table_of(rows.dense), _plain(shift), rows.size, _plain(weights))
-    upper = [np.triu(part[: rows.width, : rows.width]) for part in parts[: 1 + exact]]
-    full: list[Floats] = [part + np.triu(part, 1).T for part in upper]
-    return Double(*full) if exact else full[0]
+    given = table_of(rows.dense), _plain(shift), rows.size, _plain(weights)
+    return Double(*grams.exact_gram(*given)) if exact else grams.dense_gram(*given)
 
 
 def times(rows: Cells, shift: Floats, factor: Numbers) -> Floats:
@@ -128,4 +125,8 @@ def _mixed_gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool)
 
 def _plain(array: np.ndarray[Any, Any] | None, dtype: Any = np.float64) -> np.ndarray[Any, Any]:
     """The one type of array that the kernels are compiled for."""
-    return _NONE if array is None else np.require(array, dtype, ("C", "A", "W"))
+    if array is None:
+        return _NONE
+    return (
+        array if array.flags.carray and array.dtype == dtype else np.array(array, dtype, order="C")
+    )

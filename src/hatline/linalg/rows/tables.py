@@ -12,83 +12,78 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hatline.linalg import kernels
-from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded
+from hatline.linalg.double import Double, Floats, Integers, Numbers
 from hatline.linalg.hashing import checksum_of
-from hatline.linalg.kernels import (
-    ADDRESS,
-    ADJACENT,
-    CHECKSUM,
-    ITEM_SIZE,
-    LOW_ADDRESS,
-    ROWS,
-    ROWS_READ,
-    TABLE_WIDTH,
-)
 
 T = TypeVar("T")
 
 MOST_PACKED = 1024  # columns, past which a chunk of packed rows no longer stays in cache
+_NOWHERE = 0, 0, 0
 
 
 class _Watched(threading.local):
-    """For each array that this thread wants a checksum of, by its id: its lines in each table."""
+    """The arrays that this thread wants checksums of."""
 
     def __init__(self) -> None:
-        self.lines: dict[int, list[Integers]] = {}
+        self.start = 0  # the number of their first row
+        self.lines: dict[int, list[Integers]] = {}  # by an array's id, its lines in each table
 
 
 _watched = _Watched()
 
 
 def table_of(pieces: Sequence[Numbers]) -> Integers:
-    widths = [1 if piece.ndim == 1 else piece.shape[1] for piece in pieces]
-    table, at = np.zeros((sum(widths), TABLE_WIDTH), np.int64), 0
-    for piece, width in zip(pieces, widths, strict=True):
-        lines, high = table[at : at + width], rounded(piece)
-        at += width
-        _locate(high, lines, ADDRESS)
-        lines[:, ITEM_SIZE], lines[:, ROWS] = high.itemsize, len(high)
-        if (
-            width > 1
-            and high.strides[1] == high.itemsize
-            and high.strides[0] >= width * high.itemsize
-        ):
-            lines[:, ADJACENT] = range(width, 0, -1)
-        if isinstance(piece, Double):
-            _locate(piece.low, lines, LOW_ADDRESS)
-        if id(high) in _watched.lines:
-            _watched.lines[id(high)].append(lines)
+    from hatline.linalg.kernels.tables import lines_for
+
+    outlines, spans, at = [], [], 0
+    for piece in pieces:
+        high, low = (piece.high, _place(piece.low)) if type(piece) is Double else (piece, _NOWHERE)
+        width = 1 if high.ndim == 1 else high.shape[1]
+        outlines.append((width, len(high), high.itemsize, *_place(high), *low))
+        spans.append((id(high), slice(at, at := at + width)))
+    table, lines = lines_for(np.array(outlines, np.int64), _watched.start), _watched.lines
+    for key, span in spans:
+        if key in lines:
+            lines[key].append(table[span])
     return table
 
 
-def with_checksums(work: Callable[[], T], arrays: Sequence[Any]) -> tuple[T, list[bytes]]:
-    """The result of the work, and a checksum of each array's bits in their order."""
-    if not kernels.usable():
-        return work(), [zlib.crc32(each.tobytes("A")).to_bytes(4) for each in arrays]
-    outer, own = _watched.lines, {id(array): list[Integers]() for array in arrays}
-    _watched.lines = own
+def with_checksum(work: Callable[[], T], arrays: Sequence[Any], start: int) -> tuple[T, int]:
+    """The result of the work, and a checksum of the arrays, whose rows are numbered from `start`.
+
+    Added over the blocks of a table, it depends on every bit and on its place. Where the arrays
+    pass `adds_up`, it does not depend on where the blocks were cut.
+    """
+    outer, lines = (_watched.start, _watched.lines), {id(each): list[Any]() for each in arrays}
+    _watched.start, _watched.lines = start, lines
     try:
         result = work()
+        checksums = [_checksum(array, start, lines[id(array)]) for array in arrays]
     finally:
-        _watched.lines = outer
-    return result, [_checksum(array, own[id(array)]) for array in arrays]
+        _watched.start, _watched.lines = outer
+    return result, sum(each * (2 * j + 1) for j, each in enumerate(checksums)) % 2**64
 
 
-def _checksum(array: Floats, candidates: Sequence[Integers]) -> bytes:
+def adds_up(array: Any) -> bool:
+    is_packed = array.ndim == 1 or array.shape[1] < MOST_PACKED
+    return bool(is_packed and array.dtype.char in "df" and kernels.usable())
+
+
+def _checksum(array: Any, start: int, candidates: Sequence[Integers]) -> int:
     if not array.size:
-        return b""
-    if array.dtype.kind != "f" or (array.ndim == 2 and array.shape[1] >= MOST_PACKED):
-        return checksum_of(array)
-    whole = next((lines for lines in candidates if lines[0, ROWS_READ] == len(array)), None)
-    if whole is None:
-        from hatline.linalg.kernels.checksums import read_through
+        return 0
+    if not adds_up(array):
+        bits = checksum_of(array) if kernels.usable() else array.tobytes("A")
+        return zlib.crc32(bits, start % 2**32)
+    from hatline.linalg.kernels.checksums import checksum_in, read_through
 
-        read_through(whole := table_of([array]), len(array))
-    sums: Integers = whole[:, CHECKSUM:].sum(axis=1)
-    return sums.tobytes()
+    for lines in candidates:
+        if lines[0, kernels.ROWS_READ] == len(array):
+            return checksum_in(lines)
+    read_through(lines := table_of([array]), len(array))
+    return checksum_in(lines)
 
 
-def _locate(array: Floats, lines: Integers, place: int) -> None:
-    """Each column's address, and after it the stride."""
-    lines[:, place] = array.ctypes.data + np.arange(len(lines)) * array.strides[-1]
-    lines[:, place + 1] = array.strides[0]
+def _place(array: Floats) -> tuple[int, int, int]:
+    """Its address, and the strides between its rows and between its columns."""
+    return array.ctypes.data, array.strides[0], array.strides[-1]
