@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import hatline as hl
 from hatline.linalg import kernels
-from hatline.linalg.hashing import stir
+from hatline.linalg.checksums import row_checksums
 from hatline.linalg.rows.tables import with_checksum
 from hatline.sources import lazy
 
@@ -113,11 +113,10 @@ def test_passes_in_blocks_of_different_lengths_agree_and_gaps_cost_little_memory
 
 
 def test_a_row_has_one_hash_in_large_and_small_blocks():
-    small, large, words = np.random.default_rng(0).integers(2**64, size=(3, 50), dtype=np.uint64)
-    large[:] = small
-    stir(small, words, large=False)
-    stir(large, words, large=True)
-    assert (small == large).all()
+    x, z = np.random.default_rng(0).normal(size=(2, 700))
+    x[:3], z = [np.nan, -0.0, np.inf], z.astype(np.float32)
+    small = row_checksums({0: x, 2: z}, 700, large=False)
+    assert small == row_checksums({0: x, 1: np.zeros(700), 2: z}, 700, large=True)
 
 
 @pytest.fixture(params=["Polars", "Dask"])

@@ -7,14 +7,14 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from hatline.errors import HatlineError
+from hatline.linalg.checksums import row_checksums
 from hatline.linalg.devices import DeviceMatrix
-from hatline.linalg.double import Double, Floats, rounded
-from hatline.linalg.hashing import stir
+from hatline.linalg.double import Floats
 from hatline.linalg.rows import Sparse
 from hatline.linalg.rows.tables import with_checksum
 from hatline.sources.columns import Column, Labels, SharedLevels
@@ -31,13 +31,9 @@ class Cells(Protocol):
     large: bool
 
 
-class Fingerprint(NamedTuple):
-    """Two passes agree if each block's is the same, or else if their totals are."""
-
-    total: int | None = None  # a sum over the rows
-    sequence: object = None  # what else shows the rows in their order
-
-
+# A sum over a block's rows, and what else shows their order; either may be None. Two passes agree
+# if each block's fingerprint is the same, or else if the sums have the same total.
+Fingerprint: TypeAlias = tuple[int | None, object]
 # It runs a function on a block, and gives the result with the block's fingerprint.
 Method: TypeAlias = Callable[[Callable[[Any], Any], Any], tuple[Any, list[Fingerprint]]]
 
@@ -81,47 +77,41 @@ class Witness:
 
     def _compare(self, request: Iterable[str], seen: list[Fingerprint]) -> None:
         first = self.first.setdefault(frozenset(request), seen)
-        if seen == first:
+        if seen is first or seen == first:
             return
-        if seen[0].total is None or _total(seen) != _total(first):
+        total, sequence = seen[0]
+        if total is None or _total(seen) != _total(first):
             raise HatlineError(
                 "The data have changed since the fit first read them, so this would not belong "
                 f"to it. {self.remedy}"
             )
-        self.reordered |= seen[0].sequence is not None
+        self.reordered |= sequence is not None
 
 
 def by_columns(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
     """For rows that have a place. A small table is quicker to copy than to take a checksum of."""
-    arrays = [array for column in block.columns.values() for array in _arrays(column)]
+    arrays: list[Any] = []
+    for column in block.columns.values():
+        arrays += (column,) if type(column) is np.ndarray else _arrays(column)
     if not block.large:
-        return function(block), [Fingerprint(None, [array.tobytes("A") for array in arrays])]
+        return function(block), [(None, [array.tobytes("A") for array in arrays])]
     result, checksum = with_checksum(partial(function, block), arrays, block.start)
-    return result, [Fingerprint(checksum)]
+    return result, [(checksum, None)]
 
 
 def by_columns_briefly(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
     """For a table in many small parts, whose copies would add up to the whole."""
     # The first pass does not yet know where each part starts.
     result, (long,) = by_columns(lambda _: function(block), replace(block, start=0))  # type: ignore[type-var]
-    return result, [Fingerprint(None, zlib.crc32(pickle.dumps(long)))]
+    return result, [(None, zlib.crc32(pickle.dumps(long)))]
 
 
 def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
     """For a query, whose rows may come in any order: each row's cells are hashed together."""
-    hashes = np.zeros(block.size, np.uint64)
-    for _, column in sorted(block.columns.items()):
-        values = _label_hashes(column) if isinstance(column, Labels) else rounded(column)
-        stir(hashes, values.astype(float, copy=False).view(np.uint64), block.large)
-        if isinstance(column, Double):  # it adds nothing where another block would need no low part
-            hashes += (column.low + 0.0).view(np.uint64)
-    # Two more rounds before each sum, so that changes to several rows cannot cancel in it.
-    sums = []
-    for words in (np.zeros_like(hashes), np.arange(block.size, dtype=np.uint64)):
-        for _ in range(2):
-            stir(hashes, words, block.large)
-        sums.append(int(hashes.sum()))
-    return function(block), [Fingerprint(*sums)]
+    parts = {}  # a column has low parts only in the blocks that need them
+    for j, name in enumerate(sorted(block.columns)):
+        parts |= dict(enumerate(_arrays(block.columns[name]), 2 * j))
+    return function(block), [row_checksums(parts, block.size, block.large)]
 
 
 def _arrays(column: Column | Sparse | DeviceMatrix) -> list[Any]:
@@ -135,7 +125,7 @@ def _arrays(column: Column | Sparse | DeviceMatrix) -> list[Any]:
     if isinstance(column, Sparse):
         values = [] if column.values is None else _arrays(column.values)
         return [column.starts, column.indices, *values]
-    return [column.high, column.low]
+    return [column.high, column.low + 0.0]  # which makes -0 into 0
 
 
 def _label_hashes(labels: Labels) -> Floats:
@@ -151,4 +141,4 @@ def _merged(merge: Callable[[T, T], T], left: tuple[T, Any], right: tuple[T, Any
 
 
 def _total(prints: Iterable[Fingerprint]) -> int:
-    return sum(each.total or 0 for each in prints) % 2**64
+    return sum(total or 0 for total, _ in prints) % 2**64

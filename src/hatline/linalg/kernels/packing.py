@@ -167,7 +167,7 @@ def pack(
     """
     columns = len(table)
     # Rows that lie together in memory are read together, a few at a time.
-    run = count if abs(table[0, STRIDE]) <= 64 or table[0, ADJACENT] >= FEWEST_TURNED else 32
+    run = count if abs(table[0, STRIDE]) <= 256 else 64
     for i in range(0, count, LANES):
         store(high, 0, i, keys_from(table[0, FIRST_ROW] + start + i, GOLDEN))
     for at in range(0, count, run):

@@ -13,11 +13,11 @@ import numpy as np
 
 from hatline.linalg import kernels
 from hatline.linalg.double import Double, Floats, Integers, Numbers
-from hatline.linalg.hashing import checksum_of
 
 T = TypeVar("T")
 
 MOST_PACKED = 1024  # columns, past which a chunk of packed rows no longer stays in cache
+HASHES, COPIED_CELLS = 512, 2**16  # both stay in cache
 _NOWHERE = 0, 0, 0
 
 
@@ -73,7 +73,7 @@ def _checksum(array: Any, start: int, candidates: Sequence[Integers]) -> int:
     if not array.size:
         return 0
     if not adds_up(array):
-        bits = checksum_of(array) if kernels.usable() else array.tobytes("A")
+        bits = _in_memory_order(array) if kernels.usable() else array.tobytes("A")
         return zlib.crc32(bits, start % 2**32)
     from hatline.linalg.kernels.checksums import checksum_in, read_through
 
@@ -82,6 +82,20 @@ def _checksum(array: Any, start: int, candidates: Sequence[Integers]) -> int:
             return checksum_in(lines)
     read_through(lines := table_of([array]), len(array))
     return checksum_in(lines)
+
+
+def _in_memory_order(array: Any) -> bytes:
+    """Hashes of the bits of an array that is not packed."""
+    from hatline.linalg.kernels.checksums import stir_in
+
+    hashes = np.zeros(HASHES, np.uint64)
+    array = array.T if abs(array.strides[0]) < abs(array.strides[-1]) else array
+    step = len(array) if array.flags.c_contiguous else COPIED_CELLS * len(array) // array.size + 1
+    for start in range(0, len(array), step):
+        words = np.ascontiguousarray(array[start : start + step]).ravel().view(f"u{array.itemsize}")
+        words.flags.writeable = False  # so that one compiled kernel serves
+        stir_in(hashes, words)
+    return hashes.tobytes()
 
 
 def _place(array: Floats) -> tuple[int, int, int]:
