@@ -1,10 +1,12 @@
 """Robust standard errors and prediction."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pyfixest
 import statsmodels.api as sm
-from harness import best_time, duration, heading, problem, race
+from harness import NUMBERS, best_time, duration, heading, problem, race, table
 from sklearn.linear_model import LinearRegression
 
 import hatline as hl
@@ -37,4 +39,28 @@ def inference():
     print(f"\nInfluence takes {times[0]} for 1M rows and {times[1]} for 10M.")
 
 
-SECTIONS = [inference]
+def answers():
+    print("\n### Answers on 10M rows, with a square and an interaction of 20 levels\n")
+    print("| question | time | in fits | extra memory |\n| --- | ---: | ---: | ---: |")
+    rows, formula = table(10_000_000), f"y ~ {NUMBERS} + I(x0^2) + x1:g + g"
+    fit, once = hl.fit(formula, rows), best_time(lambda: hl.fit(formula, rows), 1)
+    additive = hl.fit(f"y ~ {NUMBERS} + g", rows)
+    for name, ask in {
+        "slopes": lambda: fit.slopes("x0"),
+        "slopes by group": lambda: fit.slopes("x1", by="g"),
+        "means of a factor that does not interact": lambda: additive.means("g"),
+        "means of one that does": lambda: fit.means("g"),
+        "cv, one row at a time": fit.cv,
+        "cv, 5 folds": lambda: fit.cv(5),
+    }.items():
+        tracemalloc.start()
+        ask()
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        seconds = best_time(ask, 0)
+        print(
+            f"| {name} | {duration(seconds)} | {seconds / once:.1f} | {peak:.0f} MB |", flush=True
+        )
+
+
+SECTIONS = [inference, answers]

@@ -126,6 +126,11 @@ def test_type_3_is_dropping_each_term_under_sum_contrasts(table, formula):
     assert_allclose(sorted(hl.fit(formula, table).anova(3)["ss"][:-1]), sorted(expected), 1e-8)
 
 
+def test_a_value_far_outside_the_data_gets_a_warning(table):
+    with pytest.warns(hl.HatlineWarning, match='"x" reaches 900'):
+        hl.fit("y ~ g * x", table).means("g", at={"x": [2, 900]})
+
+
 def test_a_whole_term_can_be_tested(table):
     fit = hl.fit("y ~ x + g", table)
     assert fit.test("g") == fit.test("g[T.b] = 0", "g[T.c] = 0")

@@ -19,11 +19,13 @@ from hatline.answers.settings import (
 )
 from hatline.design.columns import RESPONSE
 from hatline.design.design import Batch
+from hatline.design.ranges import Ranges
 from hatline.design.screening import Usable
 from hatline.errors import HatlineError, counted, quoted, warn
 from hatline.linalg.double import Double, Floats, rounded, widened
 from hatline.options import NAMES, require
 from hatline.passes.passes import Passes
+from hatline.results.extrapolation import extrapolation_warning
 from hatline.results.model import Model
 from hatline.sources.columns import Labels
 from hatline.sources.source import Block
@@ -36,7 +38,7 @@ NOTHING = Setting({})
 def slopes(model: Model, x: str, by: Any, at: Any, level: float) -> dict[str, Any]:
     design, passes, names = model.design, *_grouped(model, "A slope", by)
     x = input_named(design, x) if design.term_inputs else x
-    held, groups = given_values(design, at), values_in(passes, names)
+    held, groups = _held(model, at), values_in(passes, names)
     if x in design.numeric_inputs or not design.term_inputs:
         averager = Averager.of(model, Setting.every(held), [NOTHING], groups, derivative=x)
         averages = _averages(passes.weighted_by_counts().sum(averager))
@@ -66,7 +68,7 @@ def means(
             "A mean needs the uncertainty of the effects, which absorbing them leaves out. "
             "Ask for its differences with pairwise, or make the factors predictors."
         )
-    g, held = input_named(design, g), given_values(design, at)
+    g, held = input_named(design, g), _held(model, at)
     if g in names:
         raise HatlineError(f"{quoted(g)} is set to each level, so it cannot also be in by.")
     values = held.pop(g, None) or values_in(passes, [g])[g]
@@ -107,6 +109,14 @@ def _grouped(model: Model, what: str, by: Any) -> tuple[Passes, list[str]]:
     if is_wider and (lost := model.tally.used - passes.weighted_by_counts().sum(_observations)):
         warn(f"Left out {counted(lost, 'row')} that belong to no group.")
     return passes, names
+
+
+def _held(model: Model, at: Any) -> dict[str, list[Value]]:
+    held, keys = given_values(model.design, at), model.design.numeric_inputs
+    columns = {name: _joined(values) for name, values in held.items() if name in keys}
+    if columns and (doubt := extrapolation_warning(Ranges.of(columns, keys), model.passes)):
+        warn(doubt)
+    return held
 
 
 def _observations(batch: Batch) -> int:
