@@ -64,6 +64,7 @@ class Sampler:
     least_chance: float = 0.0  # for a row of leverage 1, so that no rare level is missed
     takes_tail: bool = False  # whether to take every row on the side that has few
     seed: int = 0
+    mobility: Floats | None = None  # see `spread`
     lengths: dict[tuple[int, int], Floats] | None = field(default=None, repr=False)  # by block
 
     @property
@@ -126,8 +127,8 @@ class Sampler:
     def _by_kernel(self, batch: Batch, own: Integers) -> _Choice | None:
         """The same in one reading, for dense rows in float64. None if many of them are tied."""
         rows, position, basis = batch.rows, self.position, self.basis
-        is_dense = rows.sparse is None and rows.width < BLAS_COLUMNS
-        if self.chances is None or self.is_exact or not (is_dense and rows.compiled):
+        is_plain = rows.sparse is None and rows.width < BLAS_COLUMNS and self.mobility is None
+        if self.chances is None or self.is_exact or not (is_plain and rows.compiled):
             return None
         from hatline.linalg.kernels.sides import sampled_sides
 
@@ -177,7 +178,12 @@ class Sampler:
             lengths = np.sqrt(np.abs(squares, dtype=np.float32))
             if self.lengths is not None:
                 self.lengths[key] = lengths
-        chances = self.chances.take(bins(sizes.astype(np.float32) / lengths))
+        if self.mobility is None:
+            distances = sizes.astype(np.float32) / lengths
+        else:
+            moves = view.rows.times(view.shift, view.whitener @ self.mobility)
+            distances = sizes / np.sqrt(np.einsum("ij,ij->i", moves, moves) * self.mean_weight)
+        chances = self.chances.take(bins(distances))
         least = lengths * lengths * np.float32(self.least_chance)
         if weights is not None:
             heavy = weights / self.mean_weight

@@ -17,7 +17,7 @@ import numpy as np
 from hatline.design.columns import RESPONSE
 from hatline.design.design import Batch
 from hatline.errors import HatlineError
-from hatline.linalg.double import Floats, Integers, Mask, rounded
+from hatline.linalg.double import Floats, Integers, Mask, lengths, rounded
 from hatline.passes.hashing import hashed
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
@@ -35,6 +35,7 @@ from hatline.solvers.quantile.program import (
 )
 from hatline.solvers.quantile.sampling import Drawn, Sampler, chances_by_bin
 from hatline.solvers.quantile.simplex import Vertex, descended
+from hatline.solvers.quantile.spread import mobility
 from hatline.threads import one_blas_thread
 
 MOST_PASSES = 100
@@ -242,5 +243,10 @@ class _Search:
     ) -> None:
         """To balance a pull of k rows, the plane must cross about k of them."""
         reach = max(5 * math.sqrt(imbalance) + 20 * self.basis.rank, self.budget / 4)
-        self.distances = abs(residuals) / (program.lengths * math.sqrt(self.sampler.mean_weight))
+        sampler, sizes = self.sampler, program.lengths
+        if not self.is_near and self.count > 2 * self.budget:
+            sampler.mobility = mobility(program, residuals)
+        if sampler.mobility is not None:
+            sizes = lengths(program.Q @ sampler.mobility)
+        self.distances = abs(residuals) / (sizes * math.sqrt(sampler.mean_weight))
         self.counts, self.reach, self.is_near = 1 / drawn.chances, min(reach, self.count), True
