@@ -184,6 +184,27 @@ def test_an_extreme_quantile_of_counts_holds_few_rows(seed, intercept, rows_held
     assert max(rows_held) < len(y) / 4
 
 
+@pytest.mark.parametrize("ratio", [100, 1e8])
+def test_groups_of_unlike_scale_hold_few_rows(ratio, rows_held):
+    random = np.random.default_rng(0)
+    x, large = random.normal(size=40_000), random.random(40_000) < 0.2
+    y = (x + random.exponential(size=len(x))) * np.where(large, ratio, 1)
+    fit = hl.fit(np.c_[x * ~large, x * large, large], y, loss="absolute")
+    assert sum(rows_held) < len(y) / 3
+    alone = hl.fit(x[~large], y[~large], loss="absolute")
+    np.testing.assert_allclose(fit.coef[:2], alone.coef, rtol=1e-10)
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "rare", "leverage"])
+@pytest.mark.parametrize(("seed", "quantile"), [(0, 0.5), (1, 0.3), (1, 0.999)])
+def test_compiled_passes_reach_the_same_minimum(kind, seed, quantile, block_rows):
+    X, y, weights = problem(kind, 6000, seed)
+    options = {"quantile": quantile, "weights": weights if seed else None}
+    expected = hl.fit(X, y, **options).objective
+    block_rows(2500)
+    assert hl.fit(X, y, **options).objective == pytest.approx(expected, rel=1e-11)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_wide_plane_through_most_rows_is_found_in_few_simplex_steps(seed, monkeypatch):
     steps, untied = [], simplex.untied

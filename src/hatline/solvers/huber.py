@@ -24,11 +24,13 @@ from hatline.threads import one_blas_thread
 
 CORNER, NORMAL_MEDIAN = 1.345, 0.6745
 MOST_PASSES, PATIENCE = 1000, 10
-SETTLED = 1e-11  # in standard errors
+SETTLED, NEARLY_SETTLED = 1e-11, 1e-8  # in standard errors
 COLLAPSED = 1e-3  # a scale this far below that of least squares shows that to be a poor start
 LEAST_BEND = 1e-15  # added to the curvature, which is 1 for least squares
 NEWTON = 1e-3  # the share of their curvature that outer rows keep, so that a step always exists
 STEADY = 0.1  # the largest change of scale over which the pull is taken as linear
+NEW_LOW = 0.9  # of the least pull so far
+LEAST_SLOPE, MOST_SLOPE = 0.2, 3.0  # of a secant that is trusted; Newton's step assumes 1
 SLOW = 0.7  # steps that shrink by less than this are summed ahead
 _EVERYTHING = 0.0, math.inf
 
@@ -82,7 +84,7 @@ class Pace:
         """The moves are negligible, or so small that rounding keeps them from shrinking."""
         self.stale = 0 if move < self.least_move else self.stale + 1
         self.least_move = min(move, self.least_move)
-        return move <= SETTLED or (move < 1e3 * SETTLED and self.stale >= PATIENCE)
+        return move <= SETTLED or (move < NEARLY_SETTLED and self.stale >= PATIENCE)
 
     def adjusted(self, step: Floats, pull: float, change: float) -> Floats:
         # A step moves the median, and so the next step along the same line: a secant sums them.
@@ -90,10 +92,10 @@ class Pace:
         if self.last and self.damping == NEWTON:
             length = lengths(self.last[1])
             slope = float((self.last[0] - step) / length @ (self.last[1] / length))
-            taken = step / min(slope, 3.0) if slope > 0.2 else step
+            taken = step / min(slope, MOST_SLOPE) if slope > LEAST_SLOPE else step
         self.last = (step, taken) if self.damping == NEWTON else None
         # Each bold step must be earned by a new low, so that they cannot form a cycle.
-        if pull < 0.9 * self.least_pull and abs(change) < STEADY:
+        if pull < NEW_LOW * self.least_pull and abs(change) < STEADY:
             self.damping, self.least_pull = NEWTON, pull
         else:
             self.damping = 1.0

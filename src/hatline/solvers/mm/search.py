@@ -24,9 +24,10 @@ from hatline.solvers.plane import Plane, cancels, moved, weighted
 from hatline.threads import one_blas_thread
 
 MOST_PASSES = 500
-SETTLED = 1e-11  # in standard errors
+SETTLED, NEARLY_SETTLED = 1e-11, 1e-7  # in standard errors
 LEVEL = 1e-12  # a rise of the loss by this share may be rounding
-LEAST_BEND = 1e-3  # the least share of the reweighted curvature that Newton's step may assume
+# The least share of the reweighted curvature that a step may assume: at first, and in the end.
+FIRST_BEND, LEAST_BEND = 0.3, 1e-3
 SWAMPED = 1e-4  # the least share of any direction of the basis that the rows that count must have
 
 
@@ -114,7 +115,7 @@ class _Search:
         """The nearest minimum. With the resistant cutoff, the scale is found too, and may be 0."""
         basis, target = self.fit.basis, self.fit.freedom.residual / 2
         direction = widened(moved(plane, basis.shift).direction)
-        least_bend, last_move = 0.3, math.inf
+        least_bend, last_move = FIRST_BEND, math.inf
         last, last_direction, last_scale = None, direction, scale
         for _ in range(MOST_PASSES):
             exact = self.fit.is_exact or cancels(self.start.terms, scale)
@@ -133,7 +134,7 @@ class _Search:
                 scale = max(rescaled(scale, sums.loss - target, sums.slope), self.start.least_scale)
             move = max(float(lengths(step)), abs(scale / last_scale - 1))
             # Small moves that no longer shrink are rounding.
-            if move <= SETTLED or last_move <= move < 1e4 * SETTLED:
+            if move <= SETTLED or last_move <= move < NEARLY_SETTLED:
                 break
             last_move = move
         else:

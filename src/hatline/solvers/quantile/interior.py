@@ -14,6 +14,19 @@ from hatline.solvers.quantile.position import median
 from hatline.solvers.quantile.program import Program
 
 MOST_ITERATIONS = 80
+SHAKE = (
+    1e-3  # of the gap between near rows: noise that splits ties, and carries no row past another
+)
+FARTHEST = (
+    1e12  # barriers: beyond this a row's side is settled, and its size would only add rounding
+)
+LEAST_BARRIER = 1e-15  # of the first: float64 cannot follow the path further
+NEARLY = 0.02  # a share this close to 0 or 1 is decided, and a constraint this nearly met is met
+MARGIN = 1.005  # a step stops this much short of a bound
+# A row is dependent on those chosen if they leave less than this share of its square: at first a
+# share that keeps the vertex well conditioned, and failing that, one that is only rounding.
+POORLY_LEFT, NOTHING_LEFT = 1e-12, 1e-27
+LEAST_PRIORITY = 1e-30  # so that a row of no stiffness can still be chosen
 _SIGNS = np.array([[1.0], [-1.0]])
 
 
@@ -23,11 +36,10 @@ def likely_vertex(program: Program) -> Integers | None:
     apart = np.abs(program.residuals[program.residuals != 0])
     rank = len(A)
     apart = np.sort(apart) if len(apart) else np.ones(1)
-    # Enough noise for the method to see, and too little to carry a row past its neighbours.
-    shaken = program.residuals + 1e-3 * apart[min(rank, len(apart) // 2)] * program.noise
+    shaken = program.residuals + SHAKE * apart[min(rank, len(apart) // 2)] * program.noise
     target = (1 - program.quantile) * A.sum(axis=1) - program.tilted_pull
     barrier = apart[len(apart) // 2] * median(program.weights) / 2
-    response = np.clip(shaken * program.weights, -1e12 * barrier, 1e12 * barrier)
+    response = np.clip(shaken * program.weights, -FARTHEST * barrier, FARTHEST * barrier)
     return _independent_rows(A.T, _stiffness(A, response, target, barrier))
 
 
@@ -39,12 +51,12 @@ def _stiffness(A: Floats, response: Floats, target: Floats, barrier: float) -> F
     result, places = np.ones(len(response)), np.arange(len(response))
     for _ in range(MOST_ITERATIONS):
         stiffness = 1 / (point.parts / point.shares).sum(axis=0)
-        if not (point.barrier > 1e-15 * barrier and np.isfinite(stiffness.sum())):
+        if not (point.barrier > LEAST_BARRIER * barrier and np.isfinite(stiffness.sum())):
             break
         result[places] = stiffness
-        if point.infeasible < 0.02:
+        if point.infeasible < NEARLY:
             doubt = point.shares[0] * point.shares[1]
-            if (undecided := np.count_nonzero(doubt > 0.02)) <= len(A) + 1:
+            if (undecided := np.count_nonzero(doubt > NEARLY)) <= len(A) + 1:
                 break
             # Rows that are clearly on one side stay there, and need no more work.
             if 3 * undecided < len(places) > 12 * len(A):
@@ -87,8 +99,8 @@ class _Point:
             step = solver @ (A @ (stiffness * push + shares[0]) - self.target)
             share_moves = _SIGNS * (stiffness * (push - step @ A))
             part_moves = aims - ratios * share_moves
-            share_reach = 1 / max(1.0, -1.005 * (share_moves * inverse).min())
-            part_reach = 1 / max(1.0, -1.005 * (part_moves / parts).min())
+            share_reach = 1 / max(1.0, -MARGIN * (share_moves * inverse).min())
+            part_reach = 1 / max(1.0, -MARGIN * (part_moves / parts).min())
             moved = shares + share_reach * share_moves, parts + part_reach * part_moves
             left = self.infeasible * (1 - share_reach)
             return _Point(A, self.target, *moved, left), share_moves * part_moves
@@ -106,10 +118,10 @@ def _independent_rows(A: Floats, stiffness: Floats) -> Integers | None:
         order = np.argpartition(-stiffness, most)[:most] if most < size else np.arange(size)
         rows, chosen = A[order], []
         squares = np.einsum("ij,ij->i", rows, rows)
-        priority = np.maximum(stiffness[order] / stiffness.max(), 1e-30)
+        priority = np.maximum(stiffness[order] / stiffness.max(), LEAST_PRIORITY)
         for _ in range(rank):
             left = np.einsum("ij,ij->i", rows, rows)
-            left[left <= (1e-12 if most < size else 1e-27) * squares] = 0.0
+            left[left <= (POORLY_LEFT if most < size else NOTHING_LEFT) * squares] = 0.0
             best = int(np.argmax(left * priority))
             if not left[best]:
                 break

@@ -46,6 +46,8 @@ MOST_LENGTHS_KEPT = 2**24
 # Beyond this, frequencies act as weights. The minimum is the same, and copies make no ties. Up to
 # it, rows are repeated, so that of several minimisers the one found is that of the repeated table.
 MOST_REPEATS = 100_000
+BLINDING = 1e-4  # of a typical residual: a blur that may have misled the interior point method
+LEAST_NOISE = 1e-200  # not 0, even when multiplied by INFINITESIMAL
 NEAR_TIE = 100  # tolerances: a move between planes so close may be due to rounding alone
 
 
@@ -161,7 +163,9 @@ class _Search:
             pull = drawn.pull - (weights * slopes(drawn.above, self.quantile) * uncertain) @ Q
             # Noise that is only rounding must keep the sign that the pull was summed with.
             tied = np.flatnonzero(uncertain & (drawn.residuals == 0))
-            noise[tied] = np.where(drawn.above[tied], 1.0, -1.0) * (np.abs(noise[tied]) + 1e-200)
+            noise[tied] = np.where(drawn.above[tied], 1.0, -1.0) * (
+                np.abs(noise[tied]) + LEAST_NOISE
+            )
         slight = slight_pulls(Q, drawn.weights, drawn.chances, sampler.mean_weight, self.count)
         slight, tolerance = self.placer.coarseness * slight, position.tolerance / position.unit
         residuals = in_units(drawn.residuals, position.unit)
@@ -222,7 +226,7 @@ class _Search:
                 break
             tolerance = position.tolerance / position.unit
             program = replace(program, residuals=residuals, tolerance=tolerance)
-            if is_first and number == 0 and blur > 1e-4 * position.unit:
+            if is_first and number == 0 and blur > BLINDING * position.unit:
                 rows = likely_vertex(program)
         return vertex, position, untied(residuals, vertex.noise)
 

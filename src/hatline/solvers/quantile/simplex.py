@@ -13,6 +13,7 @@ from hatline.linalg.double import ROUNDING, Floats, Integers, lengths
 from hatline.solvers.quantile.program import Program, slopes, untied
 
 SLACK = 1 / 300  # an edge that falls by less than this share of a slight pull is level
+PARALLEL = 1e3  # roundings: a row that an edge moves by less would make a singular vertex
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ def descended(program: Program, rows: Integers, most_steps: int) -> Vertex | Non
         # Along the edge the loss falls, ever more slowly as the plane crosses rows.
         edge = inverse[:, leaving].copy()
         rates = Q @ edge * (-1 if balance[leaving] > quantile else 1)
-        rates[np.abs(rates) <= 1e3 * rounding * np.linalg.norm(edge)] = 0.0
+        rates[np.abs(rates) <= PARALLEL * rounding * np.linalg.norm(edge)] = 0.0
         ahead = np.flatnonzero(rates * residuals > 0)
         ahead = ahead[np.argsort(residuals[ahead] / rates[ahead])]
         stop = np.searchsorted(np.cumsum(weights[ahead] * np.abs(rates[ahead])), excess[leaving])

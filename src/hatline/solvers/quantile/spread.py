@@ -13,14 +13,15 @@ UNEVEN = (
     8.0  # the least ratio of densities that is worth allowing for, and that chance seldom gives
 )
 MOST_UNEVEN = 1e13  # the most that float64 can show
+DISTINCT = 0.9  # the least share of the residuals that must differ from each other and from 0
 WIDTHS = (0.02, 0.0, 0.2, 0.2)  # of the window for the density, in each round, by the row's spread
 
 
 def mobility(program: Program, residuals: Floats) -> Floats | None:
-    """H⁻¹, roughly, from rows that are not tied. None if it is about the same in all directions."""
+    """H⁻¹, roughly, from a sample. None if it is about the same in all directions, or unknown."""
     Q, sizes = program.Q, np.abs(residuals)
     is_apart = sizes > program.tolerance
-    if 2 * np.count_nonzero(is_apart) < len(sizes):
+    if len(np.unique(sizes[is_apart])) < DISTINCT * len(sizes):  # there is no density to estimate
         return None
     spreads: Floats | float = 1.0
     for width in WIDTHS:
