@@ -61,8 +61,8 @@ def covariance_of(best: MM, sums: Sums) -> Covariance:
         if (covariance := Covariance(NAME, df, best.scale, middle)).is_definite:
             return covariance
     covariance.notes = (
-        "Some coefficient rests on one row alone. Standard errors, tests and intervals whose "
-        "variance is only rounding are NaN.",
+        "Some coefficient rests on one row alone, or on rows that scatter far less than others. "
+        "Standard errors, tests and intervals whose variance is only rounding are NaN.",
     )
     return covariance
 

@@ -145,10 +145,10 @@ def _meat_of_neighbours(fit: LeastSquares, passes: Passes, lags: int, exact: boo
     fit = _with_exact_residuals(fit) if exact else fit
     serial = partial(Serial.of, partial(_moving_windows, lags + 1, exact), lags)
     overhang = serial(np.zeros((lags, fit.basis.rank)))  # for the windows that pass either end
-    windows = (
-        overhang + passes.in_order().sum(partial(_neighbours, fit, serial), fit.is_exact) + overhang
-    )
-    return windows.total * (fit.freedom.observations / fit.freedom.residual / (lags + 1))
+    within: Serial = passes.in_order().sum(partial(_neighbours, fit, serial), fit.is_exact)
+    factor: float = fit.freedom.observations / fit.freedom.residual / (lags + 1)
+    meat: Numbers = (overhang + within + overhang).total * factor
+    return meat
 
 
 def _neighbours(fit: LeastSquares, serial: Callable[[Floats], Serial], batch: Batch) -> Serial:

@@ -67,7 +67,7 @@ class Resampling:
         for column, draw in enumerate(draws):
             picks = scrambled(draw * self.count + np.arange(self.count), self.seed) % self.count
             table[:, column] = np.bincount(picks.astype(int), minlength=self.count)
-        return partial(table.take, axis=0)
+        return table.__getitem__
 
     def drawn(self, passes: Passes, draw: int) -> Passes:
         """The table of one draw, written out. The passes must be those of a source, unchanged."""

@@ -24,6 +24,7 @@ from hatline.solvers.plane import Plane, cancels, moved, weighted
 from hatline.threads import one_blas_thread
 
 MOST_PASSES = 500
+USUAL_PASSES = 20  # after these, the rounding of a few huge rows may be what keeps the steps going
 SETTLED, NEARLY_SETTLED = 1e-11, 1e-7  # in standard errors
 LEVEL = 1e-12  # a rise of the loss by this share may be rounding
 # The least share of the reweighted curvature that a step may assume: at first, and in the end.
@@ -117,8 +118,8 @@ class _Search:
         direction = widened(moved(plane, basis.shift).direction)
         least_bend, last_move = FIRST_BEND, math.inf
         last, last_direction, last_scale = None, direction, scale
-        for _ in range(MOST_PASSES):
-            exact = self.fit.is_exact or cancels(self.start.terms, scale)
+        for number in range(MOST_PASSES):
+            exact = self.fit.is_exact or cancels(self.start.terms, scale) or number > USUAL_PASSES
             plane = Plane(basis.shift, direction if exact else direction.high)
             sums = self.passes.sum(partial(_sums, basis, plane, cutoff, scale, last_scale), exact)
             if last and least_bend < 1 and sums.comparable_loss > last.loss * (1 + LEVEL):

@@ -54,7 +54,8 @@ class _Problem:
         loss, slope = loss_and_slope(closeness(residuals, RESISTANT * scales[:, None]))
         shares = self.counts / self.counts.sum()
         scales = rescaled(scales, loss @ shares - self.mean_loss, slope @ shares)
-        return scales.clip(min=TINY)
+        np.maximum(scales, TINY, out=scales)
+        return scales
 
     def reweighted(self, residuals: Floats, scales: Floats) -> Floats:
         """For each plane, the step of weighted least squares."""
@@ -158,7 +159,8 @@ def _central_plane(problem: _Problem) -> Floats:
     sizes, responses = lengths(problem.Q), np.abs(problem.y)
     distances = np.maximum(*(np.argsort(np.argsort(each)) for each in (sizes, responses)))
     central = distances <= np.median(distances)
-    return np.linalg.lstsq(problem.Q[central], problem.y[central])[0]
+    plane: Floats = np.linalg.lstsq(problem.Q[central], problem.y[central])[0]
+    return plane
 
 
 def _best(problem: _Problem, planes: Floats) -> tuple[Floats, Floats]:

@@ -7,20 +7,21 @@ So a row's distance from the plane is better measured against ‖H⁻¹ q‖ tha
 import numpy as np
 
 from hatline.linalg.double import Floats, lengths
-from hatline.solvers.quantile.program import Program
+from hatline.solvers.quantile.program import INFINITESIMAL, Program
 
 UNEVEN = (
     8.0  # the least ratio of densities that is worth allowing for, and that chance seldom gives
 )
 MOST_UNEVEN = 1e13  # the most that float64 can show
 DISTINCT = 0.9  # the least share of the residuals that must differ from each other and from 0
+TIED = 1e4 * INFINITESIMAL  # a residual this small is the noise that stands in for 0
 WIDTHS = (0.02, 0.0, 0.2, 0.2)  # of the window for the density, in each round, by the row's spread
 
 
 def mobility(program: Program, residuals: Floats) -> Floats | None:
     """H⁻¹, roughly, from a sample. None if it is about the same in all directions, or unknown."""
     Q, sizes = program.Q, np.abs(residuals)
-    is_apart = sizes > program.tolerance
+    is_apart = sizes > TIED
     if len(np.unique(sizes[is_apart])) < DISTINCT * len(sizes):  # there is no density to estimate
         return None
     spreads: Floats | float = 1.0
