@@ -9,6 +9,7 @@ from hatline.errors import HatlineError, quoted
 from hatline.sources.files.stored import StoredFile
 
 LONGEST_RECORD = 32 << 20
+_PIECES_A_QUOTE = 32
 _END_OF_FILE = b"\x1a"  # as DOS marked it
 
 
@@ -21,10 +22,10 @@ class Text:
 
         The last piece is never tiny, so it holds the whole end of the table.
         """
-        piece = b""
+        piece, longest = b"", min(_PIECES_A_QUOTE * size, LONGEST_RECORD)
         for chunk in self._lines(size, start, stop):
             # A quote left open may be a stray one, so the wait for its end is bounded.
-            if b'"' in piece and piece.count(b'"') % 2 and len(piece) < LONGEST_RECORD:
+            if b'"' in piece and piece.count(b'"') % 2 and len(piece) < longest:
                 end = _end_of_quote(chunk)
                 piece, chunk = piece + chunk[:end], chunk[end:]
             if 4 * min(len(piece), len(chunk)) < size:
@@ -42,20 +43,20 @@ class Text:
 
     def _lines(self, size: int, start: int, stop: int | None) -> Iterator[bytes]:
         """Runs of whole lines."""
-        line, rest = 0, b""
+        line, rest = 0, bytearray()
         for chunk, is_last in self._chunks(size, start):
             begin, end = 0, len(chunk) if is_last else chunk.rfind(b"\n") + 1
             while line < start and (found := chunk.find(b"\n", begin) + 1):
-                line, begin, rest = line + 1, found, b""
+                line, begin, rest = line + 1, found, bytearray()
             if end > begin or (is_last and rest):
-                lines = rest + chunk[begin:end] if line >= start else b""
+                lines = bytes(rest) + chunk[begin:end] if line >= start else b""
                 if stop is not None:
                     wanted, line = stop - line, line + lines.count(b"\n")
                     if line >= stop:
                         yield lines[: len(lines) - len(lines.split(b"\n", max(wanted, 0))[-1])]
                         return
                 yield lines
-                rest = b""
+                rest.clear()
             rest += chunk[end:]
             if len(rest) > LONGEST_RECORD:
                 raise HatlineError(
