@@ -97,6 +97,18 @@ def arrays():
     race("100 × 3, both with errors", lambda: slopes(X, y), {"polars-ds report": report}, 1.5)
 
 
+def corners():
+    heading("Least squares on the narrowest and the widest arrays")
+    for rows, columns, order, target in [
+        (8_000_000, 1, "C", 4),
+        (40_000, 900, "C", 1.4),
+        (40_000, 900, "F", 1.4),
+    ]:
+        X, y = problem(rows, columns, order)
+        case = f"{shape(rows, columns)}, {order} order"
+        race(case, lambda X=X, y=y: slopes(X, y), array_peers(X, y), target)
+
+
 def hard():
     heading("Ill-conditioned and rank-deficient")
     X, y = problem(1_000_000, 20)
@@ -144,4 +156,4 @@ def start_up():
     )
 
 
-SECTIONS = [arrays, hard, frames, start_up]
+SECTIONS = [arrays, corners, hard, frames, start_up]

@@ -3,7 +3,16 @@
 import importlib
 import sys
 
-MODULES = ["least_squares", "quantiles", "inference", "large_files", "learning", "survey", "wide"]
+MODULES = [
+    "least_squares",
+    "cores",
+    "quantiles",
+    "inference",
+    "large_files",
+    "learning",
+    "survey",
+    "wide",
+]
 
 if __name__ == "__main__":
     sections = {s.__name__: s for name in MODULES for s in importlib.import_module(name).SECTIONS}
