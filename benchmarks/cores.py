@@ -42,7 +42,7 @@ def cores(rows=20_000_000):
     columns = {f"x{j}": X[:, j] for j in range(10)}
     plane = f"y ~ {' + '.join(columns)}"
     columns |= {"firm": random.integers(5000, size=rows), "year": random.integers(20, size=rows)}
-    columns |= {"y": y, "g": pd.Categorical.from_codes(columns["year"], [*map(str, range(20))])}
+    columns |= {"y": y, "g": pd.Categorical.from_codes(columns["year"], [*"abcdefghijklmnopqrst"])}
     cases = {
         "least squares": (plane, {}),
         "a factor of 20 levels": (plane + " + g", {}),

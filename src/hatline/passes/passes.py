@@ -174,6 +174,7 @@ class Passes:
 
 def prepared(source: Source, design: Design, missing: Missing, room: Room = ALL_FORMED) -> Passes:
     """Learn the design from the source. The same pass usually gives the plain moments too."""
+    source.is_read_plainly = design.is_plain
     design = learn_transforms(design, source, missing)
     survey = surveyed(source, design, missing, room=room)
     check_any_used(survey.tally, source.title)

@@ -140,6 +140,11 @@ def _only_reads(design: Design) -> bool:
     )
 
 
+def _is_too_long_to_copy(design: Design, block: Block) -> bool:
+    are_views = all(type(column) is np.ndarray for column in block.columns.values())
+    return are_views and _only_reads(design) and block.size * design.width > 2 * BLOCK_CELLS
+
+
 def survey_of(
     design: Design,
     missing: Missing,
@@ -154,7 +159,7 @@ def survey_of(
             complete = not (survey.tally.gaps or survey.tally.weightless) and survey.moments
             if complete and math.isfinite(complete.rounding_scale.sum()):
                 return survey
-            if block.large and block.size * design.width > 2 * BLOCK_CELLS:  # too long to copy
+            if _is_too_long_to_copy(design, block):
                 parts = block.parts(max(BLOCK_CELLS // design.width, FEWEST_BLOCK_ROWS))
                 usables = (design.usable(part, missing) for part in parts)
                 surveys = (_survey(design, each, exact, hurried, room) for each in usables)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from copy import copy
@@ -21,8 +21,10 @@ from hatline.sources.witness import Witness, by_columns
 from hatline.threads import in_order, thread_count
 
 LARGE_CELLS = 2**18  # from here on, compiled code repays a process that fits more than once
-BLOCK_CELLS, LONGEST_BLOCK_CELLS = 2**21, 2**25
-BLOCKS_A_THREAD = 12  # so that what a pass makes from its blocks is small beside the table
+BLOCK_CELLS = 2**21  # 16 MB
+# A long table of plain columns has longer blocks, of which copies are still small beside it.
+BLOCKS_A_THREAD, MOST_BLOCK_ROWS, MOST_BLOCK_CELLS = 8, 2**21, 2**25
+LONGEST_WORK = 2**31  # in a block that is only read: about a second, so that Ctrl-C is prompt
 FEWEST_BLOCK_ROWS = 4096  # so that a block's moments cost more to form than to merge
 
 # The `block_rows` of the sources that are opened in this context.
@@ -81,9 +83,8 @@ class MemorySource(Source):
         cells, step = self.size * max(width, 1), self.size or 1
         if large := cells >= LARGE_CELLS:
             threads = self.threads if cells >= 4 * LARGE_CELLS else 1
-            blocks = min(
-                cells / self._block_cells(columns, cells / threads), self.size / FEWEST_BLOCK_ROWS
-            )
+            rows = self._rows_a_block(columns.values(), max(width, 1), threads)
+            blocks = self.size / max(rows, FEWEST_BLOCK_ROWS)
             step = -(-self.size // (threads * max(round(blocks / threads), 1)))
         return (partial(block_of, columns, request, *span) for span in self.spans(step, large))
 
@@ -91,19 +92,17 @@ class MemorySource(Source):
         if self.size < 2 * FEWEST_BLOCK_ROWS:
             return self
         source = copy(self)
-        source.only_reads, source.threads = True, self.threads
+        source.only_reads = True
         return source
 
-    def _block_cells(self, columns: Mapping[str, Any], share: float) -> float:
-        """Each block takes some Python, which only one thread can run at a time. So they are as
-        long as memory allows, given a thread's share of the cells.
+    def _rows_a_block(self, columns: Iterable[Any], width: int, threads: int) -> float:
+        """Each block takes some Python, which threads cannot share. So they are as long as the
+        memory for what a pass makes from them allows.
         """
-        if self.only_reads and all(
-            type(each) is np.ndarray and each.dtype.isnative and adds_up(each)
-            for each in columns.values()
-        ):
-            return LONGEST_BLOCK_CELLS
-        return min(max(share / BLOCKS_A_THREAD, BLOCK_CELLS), LONGEST_BLOCK_CELLS)
+        if self.only_reads and all(type(each) is np.ndarray and adds_up(each) for each in columns):
+            return LONGEST_WORK / (width * min(width, 64))
+        share = self.size / (threads * BLOCKS_A_THREAD) if self.is_read_plainly else 0
+        return max(min(share, MOST_BLOCK_ROWS, MOST_BLOCK_CELLS / width), BLOCK_CELLS / width)
 
     def spans(self, step: int, large: bool) -> Iterator[tuple[int, int, bool]]:
         """The start, size and largeness of each block, as proposed unless `block_rows` is set."""

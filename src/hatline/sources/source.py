@@ -69,6 +69,7 @@ class Source(ABC):
     size: int | None = None  # its rows, or an estimate of them for the progress bar
     in_memory = False  # whether a pass costs no more than looking at the numbers
     on_device = False  # whether X is on one, such as a GPU
+    is_read_plainly = False  # whether each column makes one column of Z, or a factor
     witness: Witness | None = None  # None if a pass fails by itself when the data have changed
 
     @abstractmethod

@@ -108,7 +108,7 @@ def by_columns_briefly(function: Callable[[Any], T], block: Cells) -> tuple[T, l
 
 def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
     """For a query, whose rows may come in any order: each row's cells are hashed together."""
-    parts = {}  # a column has low parts only in the blocks that need them
+    parts: dict[int, Floats] = {}  # a column has low parts only in the blocks that need them
     for j, name in enumerate(sorted(block.columns)):
         parts |= dict(enumerate(_arrays(block.columns[name]), 2 * j))
     return function(block), [row_checksums(parts, block.size, block.large)]

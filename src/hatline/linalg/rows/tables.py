@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hatline.linalg import kernels
-from hatline.linalg.double import Double, Floats, Integers, Numbers
+from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ def table_of(pieces: Sequence[Numbers]) -> Integers:
 
     outlines, spans, at = [], [], 0
     for piece in pieces:
-        high, low = (piece.high, _place(piece.low)) if type(piece) is Double else (piece, _NOWHERE)
+        high, low = rounded(piece), _place(piece.low) if isinstance(piece, Double) else _NOWHERE
         width = 1 if high.ndim == 1 else high.shape[1]
         outlines.append((width, len(high), high.itemsize, *_place(high), *low))
         spans.append((id(high), slice(at, at := at + width)))
@@ -66,7 +66,7 @@ def with_checksum(work: Callable[[], T], arrays: Sequence[Any], start: int) -> t
 
 def adds_up(array: Any) -> bool:
     is_packed = array.ndim == 1 or array.shape[1] < MOST_PACKED
-    return bool(is_packed and array.dtype.char in "df" and kernels.usable())
+    return bool(is_packed and array.dtype in (np.float64, np.float32) and kernels.usable())
 
 
 def _checksum(array: Any, start: int, candidates: Sequence[Integers]) -> int:
