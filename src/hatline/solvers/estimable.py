@@ -35,7 +35,7 @@ def estimable(data: Standardised, scaling: Scaling, excluded: Collection[int]) -
         2 * room + TILE_CELLS // data.count,
     )
     for first in range(0, len(waiting), step):
-        tile = _columns(data, waiting[first : first + step])
+        tile = data.matrix(waiting[first : first + step])
         for at in range(0, len(tile), STEP):
             known, places = basis[: len(kept)], waiting[first + at : first + step][:STEP]
             left = tile[at : at + STEP] - tile[at : at + STEP] @ known.T @ known
@@ -74,7 +74,7 @@ def relations_of(data: Standardised, scaling: Scaling, kept: Integers) -> Relati
     u = hashed(np.arange(PROBES * count)).reshape(PROBES, count)
     u += np.sign(u)  # so that no column's share is small
     u[:, kept] = 0.0
-    u[:, kept] = np.linalg.lstsq(_columns(data, kept).T, _combined(data, u).T, rcond=0.0)[0].T
+    u[:, kept] = np.linalg.lstsq(data.matrix(kept).T, data.residuals(u, None).T, rcond=0.0)[0].T
     departures = data.rows.reduce(partial(_largest, data.directions(u, None)), max)
     own = data.columns.with_response(0)
     mixtures = np.zeros((len(own), PROBES))
@@ -84,26 +84,6 @@ def relations_of(data: Standardised, scaling: Scaling, kept: Integers) -> Relati
     shift[RESPONSE] = 0.0
     allowed = ALIASED + 4 * departures + FEW_ROUNDINGS * abs(u).sum()
     return Relations(shift, mixtures, allowed, kept[abs(u[:, kept]).max(axis=0) > ALIASED])
-
-
-def _columns(data: Standardised, predictors: Integers) -> Floats:
-    """As rows of unit length, weighted."""
-    places = data.columns.predictors.start + predictors
-    on_block = partial(_tile, places, data.means[places], data.scales[places] / data.weight**0.5)
-    return data.rows.reduce(on_block, lambda first, second: np.hstack([first, second]))
-
-
-def _tile(places: Integers, means: Floats, scales: Floats, block: Panels) -> Floats:
-    return (block.matrix(places) - means).T * scales[:, None] * np.sqrt(block.weights)
-
-
-def _combined(data: Standardised, u: Floats) -> Floats:
-    """-X u for each row u, weighted as `_columns` are."""
-    directions = data.directions(u, None) / data.weight**0.5
-    return data.rows.reduce(
-        lambda block: block.times(directions) * np.sqrt(block.weights),
-        lambda first, second: np.hstack([first, second]),
-    )
 
 
 def _largest(directions: Floats, block: Panels) -> float:

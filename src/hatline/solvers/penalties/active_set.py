@@ -18,6 +18,7 @@ OPTIMAL = 1e-13  # the largest gradient left, as a correlation with the response
 DAMPING = 16 * ROUNDING
 # An iterative Newton step cuts the gradient by this much: while the set changes, and afterwards.
 ROUGH_STEP, FINE_STEP = 0.1, 1e-4
+SPARE = 10  # slopes too many, each of which may cost a Newton step to remove
 
 
 class Curvature(ABC):
@@ -27,6 +28,7 @@ class Curvature(ABC):
     # Whether to take a step however slight the gradient: along nearly dependent columns, a slight
     # one may lead far.
     insists = False
+    rank = np.inf  # at most. Without a ridge, a minimum needs no more slopes than this
     has_start = False  # whether `approach` gets so near that every column at fault may enter
 
     @abstractmethod
@@ -51,6 +53,7 @@ class Curvature(ABC):
 class Formed(Curvature):
     matrix: Floats
     compiled: bool = False
+    rank: float = np.inf
 
     def __post_init__(self) -> None:
         self.usable, self.has_start = self.matrix.diagonal() > 0, self.compiled
@@ -78,7 +81,9 @@ class Formed(Curvature):
         if self.compiled and restraint.is_signed:
             from hatline.linalg.kernels.coordinates import descend
 
-            descend(self.matrix, b, u := u.copy(), (*restraint,), enough)
+            descend(self.matrix, b, nearer := u.copy(), (*restraint,), enough)
+            if restraint.has_ridge or np.count_nonzero(nearer) <= self.rank + SPARE:
+                return nearer
         return u
 
 
@@ -122,8 +127,12 @@ def change_to_minimum(
             break
         active = u != 0 if signed else curvature.usable.copy()
         entering = np.flatnonzero(~active & (faults > allowed))
-        if not curvature.has_start:  # the set at most doubles, and so stays near the answer's size
-            entering = entering[np.argsort(-faults[entering])[: max(10, int(active.sum()))]]
+        # The set at most doubles, and so stays near the size of the answer.
+        room = len(u) if curvature.has_start else max(SPARE, int(active.sum()))
+        if not restraint.has_ridge:
+            room = int(min(room, max((curvature.rank - active.sum()) / 2, 1)))
+        if len(entering) > room:
+            entering = entering[np.argpartition(-faults[entering], room)[:room]]
         active[entering] = True
         enough = max(fault * signed * (ROUGH_STEP if len(entering) else FINE_STEP), allowed / 2)
         step = curvature.newton_step(downhill, l2, active, signs * (u == 0) * signed, enough)

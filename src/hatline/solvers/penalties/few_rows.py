@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from hatline.linalg.double import ROUNDING, Floats, Integers
-from hatline.linalg.panels import TILE_CELLS, Panels, stacked_sparse
+from hatline.linalg.panels import TILE_CELLS, stacked_sparse
 from hatline.solvers.penalties.active_set import OPTIMAL
 from hatline.solvers.penalties.scaling import Penalty, Scaling
 from hatline.solvers.penalties.standardised import Standardised
@@ -163,17 +163,12 @@ class FewRows:
         return rows.T
 
     def _residuals(self, u: Floats, responses: Integers) -> Floats:
-        on_block = partial(Panels.times, directions=self.data.directions(u, responses))
-        residuals = self.data.rows.reduce(on_block, lambda a, b: np.hstack([a, b]))
-        return self._reduced(residuals[:, self.used] * self.roots)
+        return self._reduced(self.data.residuals(u, responses)[:, self.used])
 
     def _transposed_times(self, duals: Floats) -> Floats:
         vectors = np.zeros((len(duals), sum(block.size for block in self.blocks)))
-        vectors[:, self.used] = self._lifted(duals) * self.roots
-        ends = np.cumsum([block.size for block in self.blocks])
-        parts = dict(zip(map(id, self.blocks), np.split(vectors, ends, axis=1), strict=False))
-        sums = self.data.rows.sum(lambda block: block.transposed_times(parts[id(block)]))
-        return self.data.centred(sums)
+        vectors[:, self.used] = self._lifted(duals)
+        return self.data.overlaps(vectors)
 
     def _reduced(self, vectors: Floats) -> Floats:
         if not self.data.columns.intercept:

@@ -22,6 +22,7 @@ from hatline.solvers.plane import Plane
 
 # A column whose spread is this many times the usual step between its values is all one huge row.
 SWAMPED = 1e7
+SLIGHT = 1e-6  # an l₂ that changes little but how ties are broken
 STIFFEST = 1e100  # a larger l₂ counts as this, since its column adds nothing to the fit either way
 
 
@@ -47,6 +48,11 @@ class Restraint(NamedTuple):
     @property
     def is_signed(self) -> bool:
         return self.nonnegative or bool(self.l1.any())
+
+    @property
+    def has_ridge(self) -> bool:
+        """Enough of one that many more slopes than rows may be kept."""
+        return bool(self.l2.max(initial=0.0) > SLIGHT)
 
 
 @dataclass(slots=True)

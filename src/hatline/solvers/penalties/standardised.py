@@ -80,6 +80,27 @@ class Standardised:
         directions[:, ONES] = -(directions @ self.means)
         return directions
 
+    # For few rows. These have a place for every row, and are weighted by the root of its share.
+
+    def matrix(self, predictors: Integers, factors: Floats | float = 1.0) -> Floats:
+        """Some columns, times the factors, as rows."""
+        places = self.columns.predictors.start + predictors
+        tile = partial(
+            _tile, places, self.means[places], self.scales[places] * factors, self.weight
+        )
+        return self.rows.reduce(tile, _side_by_side)
+
+    def residuals(self, u: Floats, responses: Integers | None) -> Floats:
+        directions = self.directions(u, responses) / self.weight**0.5
+        return self.rows.reduce(partial(_weighted_times, directions), _side_by_side)
+
+    def overlaps(self, vectors: Floats) -> Floats:
+        """Xᵀ v for each row v. The blocks must be in memory."""
+        blocks = self.rows.blocks or []
+        parts = np.split(vectors / self.weight**0.5, np.cumsum([b.size for b in blocks]), axis=1)
+        own = {id(b): part * np.sqrt(b.weights) for b, part in zip(blocks, parts, strict=False)}
+        return self.centred(self.rows.sum(lambda block: block.transposed_times(own[id(block)])))
+
     def centred(self, sums: Floats) -> Floats:
         """From Zᵀ v for the columns as they are stored, Xᵀ v for the standardised ones."""
         own = self.columns.predictors
@@ -151,6 +172,21 @@ def _sums(block: Panels) -> tuple[Floats, Floats]:
 def _in_range(squares: Floats) -> bool:
     smallest, largest = SAFE_SQUARES
     return bool(((squares == 0) | (smallest < squares) & (squares < largest)).all())
+
+
+def _tile(places: Integers, means: Floats, scales: Floats, weight: float, block: Panels) -> Floats:
+    tile = block.matrix(places)
+    tile -= means
+    tile *= scales
+    return tile.T * np.sqrt(block.weights / weight)
+
+
+def _weighted_times(directions: Floats, block: Panels) -> Floats:
+    return block.times(directions) * np.sqrt(block.weights)
+
+
+def _side_by_side(first: Floats, second: Floats) -> Floats:
+    return np.hstack([first, second])
 
 
 def _usual_step(block: Panels) -> float:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from hatline.solvers.penalties.active_set import (
     rounding_at,
 )
 from hatline.solvers.penalties.conjugate import Unformed
+from hatline.solvers.penalties.dual import through_residuals
 from hatline.solvers.penalties.few_rows import FewRows
 from hatline.solvers.penalties.problem import Minimum, Problem, Solution
 from hatline.solvers.penalties.refinement import gradient_of_rows, refined
@@ -39,6 +40,8 @@ RUN = 6  # neighbouring penalties that share a working set and a pass
 MOST_ROUNDS = 100  # the set can double in each, so a few are usual
 FIRST_SET = 1000  # columns at most, and no more than half the rows
 NEARLY = 0.9  # a column pulled by this share of the lasso may soon enter, so it joins the set
+# Down to this share of the largest lasso, a fit starts from 0. Below it, lassos in that ratio lead.
+STRAIGHT, DESCENT = 0.02, 0.7
 FORMED_CELLS = 2**21  # A or X Xᵀ may be this large, or else as large as what it is made from
 FEW_SPARSE = 300  # with more sparse columns, sweeping them costs less than forming A
 BATCH_CELLS = 2**21  # of the slopes that are checked in one pass
@@ -64,8 +67,10 @@ class Wide(Problem):
             if response is None:
                 yield from self._ridges(list(group))
             else:
-                start = np.zeros(len(self.usable))
-                yield from self._path(list(group), start, self.pulls(np.array([response]))[0])
+                wanted, pulls = list(group), self.pulls(np.array([response]))[0]
+                way = self._way_down(wanted[0], pulls)
+                path = self._path(way + wanted, np.zeros(len(pulls)), pulls)
+                yield from islice(path, len(way), None)
 
     def finished(self, solution: Solution, passes: Passes) -> Minimum:
         penalty, u, fault, unexplained = solution
@@ -91,12 +96,34 @@ class Wide(Problem):
         self._few_rows = few_rows = FewRows(self.data, self.scaling, float(ridges.max()))
         yield few_rows.left_out(ridges), few_rows.roots**2
 
+    def _way_down(self, first: Penalty, pulls: Floats) -> list[Penalty]:
+        """Stronger lassos to pass on the way to a weak one, lest far too many columns enter."""
+        if not (first.lasso and self._has_few_rows) or self.scaling.restraint(first).has_ridge:
+            return []
+        lasso, way = self.scaling.largest_lasso(pulls, first.response) * STRAIGHT, []
+        while lasso > first.lasso and len(way) < MOST_ROUNDS // 2:
+            way.append(first._replace(lasso=lasso))
+            lasso *= DESCENT
+        return way
+
     def _path(self, penalties: list[Penalty], u: Floats, pulls: Floats) -> Iterator[Solution]:
         """From u, where `pulls` is b - A u."""
-        rounds = 0
+        rounds, has_jumped = 0, False
         while penalties:
             run = penalties[: min(RUN, self._batch_size)]
             chosen, part, curvature = self._working_set(u, pulls, run)
+            if (
+                isinstance(curvature, Unformed)
+                and run[0].ridge
+                and run[0].is_signed
+                and self._has_few_rows
+            ):
+                run = run[:1]
+                if not has_jumped:
+                    restraint, response = self.scaling.restraint(run[0]), run[0].response
+                    u, has_jumped = through_residuals(self.data, restraint, u, response), True
+                    pulls = self.data.pulls(u[None], np.array([response]))[0][0]
+                    continue
             # Taken from the gradient at the rows, b corrects what rounding did to A.
             b, slopes, stalled = pulls[chosen] + curvature.times(u[chosen]), [u[chosen]], False
             tolerance = INNER if len(run) > 1 else self._tolerance(u, pulls, run[0], rounds)
@@ -115,7 +142,7 @@ class Wide(Problem):
                 if fault and rounds < MOST_ROUNDS and not stalled:
                     break
                 yield Solution(penalties.pop(0), u, fault, unexplained)
-                rounds = 0
+                rounds, has_jumped = 0, False
 
     def _tolerance(self, u: Floats, pulls: Floats, penalty: Penalty, rounds: int) -> float:
         """While many columns are still to enter, the set is not worth solving exactly."""
@@ -161,8 +188,7 @@ class Wide(Problem):
 
     def _ridges(self, penalties: list[Penalty]) -> Iterator[Solution]:
         """With a ridge of 0, the shortest slopes."""
-        count, rows = self.data.count, self.data.rows
-        if rows.blocks and count <= len(self.usable) and _can_form(count, rows):
+        if self._has_few_rows:
             strongest = max(penalty.ridge for penalty in penalties)
             self._few_rows = self._few_rows or FewRows(self.data, self.scaling, strongest)
         for first in range(0, len(penalties), self._batch_size):
@@ -189,6 +215,11 @@ class Wide(Problem):
         return 0.0 if fault <= OPTIMAL + 2 * rounding_at(u) else fault
 
     @property
+    def _has_few_rows(self) -> bool:
+        count, rows = self.data.count, self.data.rows
+        return bool(rows.blocks) and count <= len(self.usable) and _can_form(count, rows)
+
+    @property
     def _batch_size(self) -> int:
         return max(BATCH_CELLS // max(len(self.usable), 1), 1)
 
@@ -199,5 +230,5 @@ def _can_form(size: int, rows: WidePasses) -> bool:
 
 def _curvature(part: Standardised) -> Curvature:
     if _can_form(part.columns.input_count - 1, part.rows):
-        return Formed(part.correlations(), part.rows.compiled)
+        return Formed(part.correlations(), part.rows.compiled, part.count - part.columns.intercept)
     return Unformed(part)
