@@ -98,12 +98,12 @@ class Wide(Problem):
 
     def _way_down(self, first: Penalty, pulls: Floats) -> list[Penalty]:
         """Stronger lassos to pass on the way to a weak one, lest far too many columns enter."""
-        if not (first.lasso and self._has_few_rows) or self.scaling.restraint(first).has_ridge:
+        if not (first.lasso and self._has_few_rows):
             return []
         lasso, way = self.scaling.largest_lasso(pulls, first.response) * STRAIGHT, []
         while lasso > first.lasso and len(way) < MOST_ROUNDS // 2:
-            way.append(first._replace(lasso=lasso))
-            lasso *= DESCENT
+            way.append(first._replace(lasso=lasso, ridge=first.ridge / first.lasso * lasso))
+            lasso *= DESCENT**3 if first.ridge else DESCENT
         return way
 
     def _path(self, penalties: list[Penalty], u: Floats, pulls: Floats) -> Iterator[Solution]:
