@@ -108,6 +108,26 @@ def test_every_source_gives_the_same_fit(options, tmp_path, monkeypatch):
     assert_allclose(fit.coef, expected, 1e-9, 1e-11)
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_wide_frame_keeps_its_names_and_its_gaps(library):
+    X, y, _ = generated(p=1100)
+    X[4, 9] = np.nan
+    frame = library.DataFrame({f"gene {j}": column for j, column in enumerate(X.T)})
+    fit = hl.fit(frame, pd.Series(y, name="height"), lasso=0.3)
+    assert_allclose(fit.coef, hl.fit(np.delete(X, 4, 0), np.delete(y, 4), lasso=0.3).coef)
+    assert fit.terms[1:] == list(frame.columns) and str(fit).startswith("height =")
+    assert 'in "gene 9"' in fit.notes[0]
+    assert_allclose(fit.predict(frame[list(frame.columns)[::-1]][:3]), fit.fitted[:3])
+
+
+@pytest.mark.parametrize("options", [*PENALTIES[2:4], {"lasso": 1e-4}], ids=str)
+def test_a_broad_net_and_a_weak_lasso_are_exact(options, monkeypatch):
+    X, y, _ = generated(15, 400)
+    monkeypatch.setattr(wide, "FORMED_CELLS", 0)
+    options = options | ({"lasso": 1e-3} if len(options) > 1 else {})
+    assert_optimal(hl.fit(X, y, standardize=False, **options), X, y, **options)
+
+
 @pytest.mark.parametrize("options", [{"ridge": 1e-4}, {"lasso": 2e-4}], ids=str)
 def test_a_factor_may_have_more_levels_than_least_squares_allows(options):
     random = np.random.default_rng(0)

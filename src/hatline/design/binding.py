@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Design
+from hatline.design.design import INTERCEPT, Design
 from hatline.design.formula_design import FormulaDesign
 from hatline.design.matrix_design import MatrixDesign, response_keys
 from hatline.design.option_columns import (
@@ -20,7 +20,7 @@ from hatline.design.option_columns import (
     with_arrays,
 )
 from hatline.design.selection import Selection
-from hatline.design.widths import MOST_COLUMNS
+from hatline.design.widths import MOST_COLUMNS, MOST_TALL
 from hatline.errors import HatlineError, setting
 from hatline.formula.formula import Formula
 from hatline.formula.syntax import as_name
@@ -88,7 +88,11 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
     others = options.columns
     check_same_index([X, y, *others.values()])
     responses = _responses(y)
-    if is_frame(X):
+    given_names: tuple[str, ...] = ()
+    if _is_wide_matrix(X, options):  # a formula would spend far longer on each column's name
+        given_names = tuple(table_beside(X, {}).names)
+        X = X if library_of(X) == "pandas" else X.to_numpy()
+    elif is_frame(X):
         return _frame_problem(X, responses, options)
     keys = response_keys(len(responses))
     given = dict(zip(keys, responses.values(), strict=True)) | others
@@ -102,12 +106,27 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
     if not columns + options.intercept:
         raise HatlineError("X has no columns and there is no intercept: nothing is left to fit.")
     options = options.with_columns({role: role for role in others})
-    width, names = 1 + columns + len(keys), tuple(responses if len(keys) > 1 else keys)
+    width, names = (
+        1 + columns + len(keys),
+        tuple(responses if len(keys) > 1 or given_names else keys),
+    )
     selection = Selection(options.subset, options.frequencies)
     design = MatrixDesign(
         width, options.intercept, options.weights, options.labels, names, selection=selection
     )
+    design.given_names = given_names
     return Problem(source, design, options)
+
+
+def _is_wide_matrix(X: Any, options: Options) -> bool:
+    """Whether X is a frame of very many columns of floats, none of which an option names."""
+    kind = library_of(X), type(X).__name__
+    if kind not in (("pandas", "DataFrame"), ("polars", "DataFrame")) or X.shape[1] <= MOST_TALL:
+        return False
+    if any(isinstance(each, str) for each in (options.subset, *options.columns.values())):
+        return False
+    floats = {"float32", "float64"} if kind[0] == "pandas" else {"Float32", "Float64"}
+    return {str(dtype) for dtype in set(X.dtypes)} <= floats and INTERCEPT not in X.columns
 
 
 def _responses(Y: Any) -> dict[str, Any]:

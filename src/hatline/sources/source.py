@@ -67,6 +67,7 @@ class Source(ABC):
     matrix_width = 0  # the columns of X, if this is an array
     index: Any = None  # the row labels, if the table is a pandas frame
     size: int | None = None  # its rows, or an estimate of them for the progress bar
+    _listed: object = None  # the names from which `_known` was made
     in_memory = False  # whether a pass costs no more than looking at the numbers
     on_device = False  # whether X is on one, such as a GPU
     is_read_plainly = False  # whether each column makes one column of Z, or a factor
@@ -134,7 +135,9 @@ class Source(ABC):
 
     def resolve(self, name: str) -> str:
         """The table's own spelling of a name: exact, or else but for case, accents and spaces."""
-        if name in self.names:
+        if self._listed is not self.names:  # a wide table is asked once for every column
+            self._listed, self._known = self.names, frozenset(self.names)
+        if name in self._known:
             return name
         matches = [own for own in self.names if plain_name(own) == plain_name(name)]
         if len(matches) == 1:

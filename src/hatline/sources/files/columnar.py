@@ -79,7 +79,8 @@ class ColumnarFile:
             yield pl.DataFrame({n: (added if o in added else batch)[o] for n, o in columns.items()})
 
     def _scanned(self, names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        chosen = pl.nth([self.names.index(name) for name in names])
+        places = {name: place for place, name in enumerate(self.names)}
+        chosen = pl.nth([places[name] for name in names])
         # Polars maps an Arrow file, and the pages that it has read stay until the scan ends.
         mapped = self.file.format == "Arrow" and not self.file.compressed
         rows = max(_CELLS_A_SCAN // len(names) if mapped else self._count, 1)
