@@ -15,7 +15,7 @@ PENALTIES = [{"ridge": 0.3}, {"lasso": 0.1}, {"ridge": 0.1, "lasso": 0.05, "nonn
 
 @pytest.fixture(params=["tall", "wide", "few rows"])
 def rows(request, monkeypatch):
-    monkeypatch.setattr(routes, "most_tall", lambda _: 99 if request.param == "tall" else 0)
+    monkeypatch.setattr(routes, "most_tall", lambda *_: 99 if request.param == "tall" else 0)
     random, (n, p) = np.random.default_rng(0), (7, 9) if request.param == "few rows" else (25, 4)
     X = random.normal(size=(n, p)) + 1
     return X, X[:, :3] @ [1, 2, -1] + random.normal(size=n), random.uniform(0.5, 2, n)

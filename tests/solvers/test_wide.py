@@ -51,7 +51,7 @@ def assert_optimal(fit, X, y, ridge=0.0, lasso=0.0, nonnegative=False):
 
 def by_route(monkeypatch, most_tall, *given, **options):
     with monkeypatch.context() as patch:
-        patch.setattr(routes, "most_tall", lambda rows: most_tall)
+        patch.setattr(routes, "most_tall", lambda *_: most_tall)
         return hl.fit(*given, **options)
 
 
@@ -106,6 +106,14 @@ def test_every_source_gives_the_same_fit(options, tmp_path, monkeypatch):
         monkeypatch.setattr(wide_passes, "MOST_KEPT_CELLS", 0)  # so each pass reads the file
     fit = hl.fit("y ~ .", tmp_path / "d.parquet", weights="w", **options)
     assert_allclose(fit.coef, expected, 1e-9, 1e-11)
+
+
+def test_ridges_found_together_are_those_found_from_the_rows(monkeypatch):
+    X, y, w = generated(density=0.3)
+    options = {"ridge": [1, 1e-2, 1e-8, 0], "weights": w, "standardize": False}
+    expected = hl.fit(X, y, **options)
+    monkeypatch.setattr(wide, "_can_form", lambda *_: False)
+    assert_allclose(hl.fit(X, y, **options).penalty_path, expected.penalty_path, 1e-9)
 
 
 @pytest.mark.parametrize("library", [pd, pl])

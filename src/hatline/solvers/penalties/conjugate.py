@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from hatline.linalg.double import Floats, Mask
-from hatline.solvers.penalties.active_set import DAMPING, Curvature
-from hatline.solvers.penalties.scaling import Restraint
+from hatline.solvers.penalties.active_set import DAMPING, OPTIMAL, Curvature
+from hatline.solvers.penalties.scaling import LARGEST_REACH, STIFFEST, Restraint
 from hatline.solvers.penalties.standardised import Standardised
 
 MOST_PASSES = (
@@ -19,8 +19,6 @@ MOST_PASSES = (
 @dataclass
 class Unformed(Curvature):
     data: Standardised
-    # Scaling the steps by these keeps the slopes the shortest that there are, in the data's units.
-    metric: Floats | None = None
     is_spent: bool = False
     has_start = True
 
@@ -34,7 +32,7 @@ class Unformed(Curvature):
         self, downhill: Floats, l2: Floats, active: Mask, bounds: Floats, enough: float
     ) -> Floats:
         passes_left = 0 if self.is_spent else MOST_PASSES
-        preconditioner = active / (1 + l2) if self.metric is None else active * self.metric
+        preconditioner = active / (1 + l2)
         l2, active = np.maximum(l2, DAMPING), active * 1.0
         step, left = np.zeros(len(downhill)), downhill * active
         direction, size = np.zeros(len(downhill)), 1.0
@@ -69,3 +67,37 @@ class Unformed(Curvature):
 
     def _image(self, u: Floats, l2: Floats) -> Floats:
         return l2 * u - self.data.pulls(u[None], None)[0][0]
+
+
+def ridges_together(data: Standardised, ratios: Floats, b: Floats, ridges: Floats) -> Floats:
+    """A row of u for each ridge, from one run of conjugate gradients for the weakest.
+
+    With the penalty as the preconditioner, the others' gradients are multiples of its own
+    (Jegerlehner's shifted method). Every step also stays among the combinations of the rows, so
+    that a ridge of 0 gives the shortest slopes.
+    """
+    typical = np.median(ratios[data.scales[data.columns.predictors] > 0])
+    metric = np.clip(ratios / typical, 1 / LARGEST_REACH, LARGEST_REACH) ** 2
+    strengths = np.minimum(ridges * typical * typical, STIFFEST)
+    weakest = int(np.argmin(strengths))
+    left, l2, excess = b.copy(), strengths[weakest] * metric, strengths - strengths[weakest]
+    u, directions = np.zeros((len(ridges), len(b))), np.tile(left / metric, (len(ridges), 1))
+    multiples, changes = np.ones((2, len(ridges)))
+    size, momentum = float(left @ directions[weakest]), 0.0
+    for _ in range(MOST_PASSES):
+        unsettled = np.flatnonzero(multiples * abs(left).max(initial=0.0) > OPTIMAL / 2)
+        if not len(unsettled):
+            break
+        image = l2 * directions[weakest] - data.pulls(directions[weakest][None], None)[0][0]
+        length = size / float(directions[weakest] @ image)
+        changes = 1 / (1 + length * (excess + momentum * (1 - changes)))
+        multiples = multiples * changes * np.isin(np.arange(len(ridges)), unsettled)
+        left -= length * image
+        scaled = left / metric
+        size, before = float(left @ scaled), size
+        for k in unsettled:
+            u[k] += length * changes[k] * directions[k]
+            directions[k] *= size / before * changes[k] ** 2
+            directions[k] += multiples[k] * scaled
+        momentum = size / before / length
+    return u

@@ -17,15 +17,12 @@ import numpy as np
 from hatline.linalg.double import ROUNDING, Floats, Integers
 from hatline.linalg.panels import TILE_CELLS, stacked_sparse
 from hatline.solvers.penalties.active_set import OPTIMAL
-from hatline.solvers.penalties.scaling import Penalty, Scaling
+from hatline.solvers.penalties.scaling import LARGEST_REACH, Penalty, Scaling
 from hatline.solvers.penalties.standardised import Standardised
 from hatline.threads import in_order, thread_count
 
 # X Xᵀ resolves eigenvalues down to this share of its largest. Smaller ones need a QR of Xᵀ.
 RESOLVED = 1e-8
-# A column this many times larger than most is as good as unpenalised: its penalty is 1e-14 of
-# theirs. It counts as no larger, or the others would be lost in its rounding.
-LARGEST_REACH = 1e7
 REFINEMENTS = 4
 
 

@@ -22,6 +22,9 @@ from hatline.solvers.plane import Plane
 
 # A column whose spread is this many times the usual step between its values is all one huge row.
 SWAMPED = 1e7
+# A column this many times larger than most is as good as unpenalised: its l₂ is 1e-14 of theirs.
+# Where columns are scaled by their penalties it counts as no larger, lest it swamp the others.
+LARGEST_REACH = 1e7
 SLIGHT = 1e-6  # an l₂ that changes little but how ties are broken
 STIFFEST = 1e100  # a larger l₂ counts as this, since its column adds nothing to the fit either way
 

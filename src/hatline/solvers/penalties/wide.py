@@ -27,7 +27,7 @@ from hatline.solvers.penalties.active_set import (
     minimum,
     rounding_at,
 )
-from hatline.solvers.penalties.conjugate import Unformed
+from hatline.solvers.penalties.conjugate import Unformed, ridges_together
 from hatline.solvers.penalties.dual import through_residuals
 from hatline.solvers.penalties.few_rows import FewRows
 from hatline.solvers.penalties.problem import Minimum, Problem, Solution
@@ -164,7 +164,7 @@ class Wide(Problem):
     ) -> tuple[Any, Standardised, Curvature]:
         """The slopes that are not 0 and those pulled hardest, their columns and their curvature."""
         if not run[0].is_signed:
-            return slice(None), self.data, self._whole(run[0])
+            return slice(None), self.data, self._every_column
         strengths, active = self._strengths(pulls, run[0]), np.flatnonzero(u)
         strengths[active] = 0.0
         candidates = np.flatnonzero(strengths > NEARLY * min(penalty.lasso for penalty in run))
@@ -175,12 +175,6 @@ class Wide(Problem):
         is_swept = part.has_compressed_columns and len(chosen) > FEW_SPARSE and run[-1].lasso
         is_swept = is_swept and len(chosen) < self.data.count / 2  # or else A is ill-conditioned
         return chosen, part, Unformed(part) if is_swept else _curvature(part)
-
-    def _whole(self, penalty: Penalty) -> Curvature:
-        if penalty.ridge:
-            return self._every_column
-        sizes = 1 / self.scaling.ratios
-        return Unformed(self.data, metric=(sizes / np.median(sizes)).clip(1e-7, 1e7) ** 2)
 
     @cached_property
     def _every_column(self) -> Curvature:
@@ -193,17 +187,30 @@ class Wide(Problem):
             self._few_rows = self._few_rows or FewRows(self.data, self.scaling, strongest)
         for first in range(0, len(penalties), self._batch_size):
             batch = penalties[first : first + self._batch_size]
-            if self._few_rows:
-                slopes = self._few_rows.slopes(batch)
-            else:
-                solved = self.from_curvature(self._whole(batch[-1]), batch, OPTIMAL)
-                slopes = np.array([solution.u for solution in solved])
+            slopes = self._few_rows.slopes(batch) if self._few_rows else self._solved(batch)
             checks = self.data.pulls(slopes, np.array([penalty.response for penalty in batch]))
             for penalty, u, pulls, unexplained in zip(batch, slopes, *checks, strict=True):
                 if self._fault(u, pulls, penalty):
                     yield from self._path([penalty], u, pulls)
                 else:
                     yield Solution(penalty, u, 0.0, unexplained)
+
+    def _solved(self, penalties: list[Penalty]) -> Floats:
+        """With more columns than rows, scaling them alike helps only if the ridge is strong."""
+        weakest, ratios = min(penalties), self.scaling.ratios
+        if not self.usable.any():
+            return np.zeros((len(penalties), len(ratios)))
+        is_weak = np.mean(self.scaling.restraint(weakest).l2[self.usable] < 1) > 0.5
+        is_wide = self.usable.sum() > self.data.count
+        if weakest.ridge and not (is_weak and is_wide):
+            return np.array(
+                [each.u for each in self.from_curvature(self._every_column, penalties, OPTIMAL)]
+            )
+        parts = []
+        for response, own in groupby(penalties, lambda penalty: penalty.response):
+            b, ridges = self.pulls(np.array([response]))[0], np.array([p.ridge for p in own])
+            parts.append(ridges_together(self.data, ratios, b, ridges))
+        return np.vstack(parts)
 
     def _fault(self, u: Floats, pulls: Floats, penalty: Penalty) -> float:
         """The largest gradient left, or 0 if the optimality conditions hold."""
