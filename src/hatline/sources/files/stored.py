@@ -28,7 +28,7 @@ class StoredFile:
             protect(self, self.name, 0 if path == "-" else path)
             with open(self.path, "rb", buffering=0) as stream:
                 start = stream.read(16)
-            if start.startswith(_ZIP):
+            if start.startswith(_ZIP) and not path.lower().endswith(".xlsx"):
                 self.member = self._only_member()
         self.compressed = start.startswith(_GZIP) or bool(self.member)
         if self.compressed:

@@ -1,6 +1,5 @@
 """A sheet of a workbook, with its cells as fastexcel reads them."""
 
-import io
 import logging
 import re
 import zipfile
@@ -20,14 +19,12 @@ from hatline.sources.describing.ending import is_footnote
 from hatline.sources.describing.kinds import Reading
 from hatline.sources.describing.records import Record
 from hatline.sources.describing.shapes import missing_words
-from hatline.sources.describing.span import column_number, span_of
+from hatline.sources.describing.span import span_of
 from hatline.sources.files.grid import Batch, Grid, empty_in
 from hatline.sources.files.stored import StoredFile, damaged
+from hatline.sources.files.stray_cells import refuse_stray_cells
 from hatline.sources.polars_columns import POLARS_ERRORS, first_line
 
-# fastexcel takes 32 bytes for each cell, filled or not, and aborts the process if it cannot.
-_MOST_CELLS_UNFILLED = 1 << 23
-_SMALL_SHEET = 1 << 16  # bytes of XML
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
 _BYTES_A_CELL = 9
 _REPEAT = "\x1f"  # fastexcel numbers a name that comes again, after this
@@ -44,7 +41,7 @@ class Sheet(Grid):
             self._data = stream.read()
         self._notes: list[str] = []
         with self._book() as book:
-            _refuse_stray_cells(self._data, file.name)
+            refuse_stray_cells(self._data, file.name)
             self._name, sheet = self._chosen(book)
             self._read(book, sheet)
         rows = len(self._cells)
@@ -222,29 +219,3 @@ class Sheet(Grid):
 
 def _days(durations: pl.Series) -> pl.Series:
     return durations.dt.total_milliseconds() / 86_400_000
-
-
-def _refuse_stray_cells(data: bytes, title: str) -> None:
-    """A sheet says how far it reaches. Where that is far or in doubt, its cells are looked at."""
-    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-    for part in archive.infolist() if archive else ():
-        if not archive or not re.fullmatch(r"xl/worksheets/[^/]*", part.filename):
-            continue
-        with archive.open(part) as stream:
-            start = stream.read(_SMALL_SHEET)
-            ends = re.findall(rb'dimension ref="\w+:([A-Z]+)(\d+)"', start)
-            most = max(_MOST_CELLS_UNFILLED, part.file_size // _BYTES_A_CELL)
-            if not ends or len(start) < _SMALL_SHEET or _area(ends)[0] > most:
-                ends = re.findall(rb'c [^>]*?r="([A-Z]+)(\d+)"[^>/]*>', start + stream.read())
-        area, corner = _area(ends)
-        if area > most:
-            raise HatlineError(
-                f"{title} has a sheet that reaches to {corner} but is nearly all empty, and would "
-                "take too much memory. Clear the stray cells: Ctrl+End goes to the last."
-            )
-
-
-def _area(cells: Sequence[tuple[bytes, bytes]]) -> tuple[int, str]:
-    column = max({column.decode() for column, _ in cells}, key=column_number, default="A")
-    row = max((int(row) for _, row in cells), default=1)
-    return column_number(column) * row, f"{column}{row}"
