@@ -53,9 +53,8 @@ class _Problem:
     def rescaled(self, residuals: Floats, scales: Floats) -> Floats:
         loss, slope = loss_and_slope(closeness(residuals, RESISTANT * scales[:, None]))
         shares = self.counts / self.counts.sum()
-        scales = rescaled(scales, loss @ shares - self.mean_loss, slope @ shares)
-        np.maximum(scales, TINY, out=scales)
-        return scales
+        result: Floats = rescaled(scales, loss @ shares - self.mean_loss, slope @ shares)
+        return result.clip(min=TINY)
 
     def reweighted(self, residuals: Floats, scales: Floats) -> Floats:
         """For each plane, the step of weighted least squares."""
