@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from hatline.design.columns import Columns
-from hatline.design.holdings import conformed, role_for
 from hatline.design.layout import Span
 from hatline.design.levels import Levels
 from hatline.design.ranges import Ranges
-from hatline.design.screening import Missing, Usable, complete, in_subset, with_counts, with_weights
-from hatline.design.selection import EVERY_ROW, Selection
+from hatline.design.reader import Reader
+from hatline.design.screening import Usable
 from hatline.errors import HatlineError, quoted, suggestion
 from hatline.formula.evaluation import Evaluator, as_numbers
-from hatline.formula.kinds import strictest
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import Variable
 from hatline.linalg.double import Floats, Integers, Mask, Numbers
 from hatline.linalg.moments import Moments, moments_of
 from hatline.linalg.rows import Rows
 from hatline.sources.columns import Column, Labels
-from hatline.sources.source import Block, Request, Role, Source
+from hatline.sources.source import Block, Request
 
 INTERCEPT = "Intercept"
 
@@ -79,21 +76,17 @@ class Batch:
         return moments
 
 
-class Design(ABC):
+class Design(Reader):
     """Z always starts with a column of ones, which only a model with an intercept uses."""
 
     intercept: bool
     responses: tuple[str, ...]  # their names
     width: int  # of Z
-    weights: str | None  # the key of that column in a block
-    labels: tuple[str, ...]  # the keys of columns that mark clusters, folds or groups
-    selection: Selection
     is_plain: bool  # whether every number goes straight into Z, so that a gap shows in the sums
     absorbed: tuple[str, ...] = ()  # the factors whose effects take the place of an intercept
     endogenous: tuple[str, ...] = ()  # the terms that have instruments
     spans: Sequence[Span] = ()  # how a formula makes each term; a matrix has its columns as given
     # What the first pass found:
-    roles: Mapping[str, str]  # what each column holds
     levels: Mapping[str, Sequence[str]]  # of each factor, base first
     ranges: Ranges
 
@@ -116,10 +109,6 @@ class Design(ABC):
     @abstractmethod
     def numeric_inputs(self) -> list[str]:
         """The keys of the columns that a prediction takes as numbers."""
-
-    @abstractmethod
-    def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
-        """Each use of a column by the predictors, and unless for `new` rows by the responses."""
 
     @abstractmethod
     def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
@@ -148,9 +137,6 @@ class Design(ABC):
     @property
     def columns(self) -> Columns:
         return Columns(self.width, self.intercept, len(self.responses), *self.computed() or ())
-
-    def name_of(self, key: str, place: int) -> str:
-        return key
 
     def absorbed_columns(self, usable: Usable) -> list[list[Column]]:
         """For each absorbed factor, the columns whose combinations are its levels."""
@@ -296,54 +282,6 @@ class Design(ABC):
         """
         return self, True
 
-    # From a source to usable rows:
-
-    @property
-    def dates(self) -> list[str]:
-        """The columns that hold dates."""
-        return [name for name, held in self.roles.items() if held == "date"]
-
-    def request(self, new: bool = False) -> Request:
-        """The columns needed for fitting, or for predicting `new` rows."""
-        if new:
-            roles = strictest(self.uses(new)).items()
-            return {n: role_for(self.roles[n]) if n in self.roles else role for n, role in roles}
-        subset = self.selection.uses(self.selection.subset, "number")
-        return strictest([*self._option_roles.items(), *self.uses(new), *subset])
-
-    def without_frequencies(self) -> Design:
-        """For rows that have already been repeated."""
-        design = copy(self)
-        design.selection = replace(self.selection, frequencies=None)
-        return design
-
-    def from_table(self, table: Source) -> Source:
-        """The source of new rows that are given by name."""
-        return table
-
-    @abstractmethod
-    def from_matrix(self, matrix: Any) -> Source:
-        """The source of new rows that are given as an array, with the model's columns in order."""
-
-    def usable(self, block: Block, missing: Missing, new: bool = False) -> Usable:
-        """The rows of the subset that have every value present, and a weight above 0."""
-        selection = EVERY_ROW if new else self.selection
-        block = conformed(block, self.roles) if new else block
-        options = () if new else self._option_roles
-        usable = Usable(block, block.columns, block.size)
-        if (key := selection.subset) is not None:
-            condition = selection.numbers(key, block.columns, block)
-            usable = in_subset(block, key, condition, {*options, *dict(self.uses(new))}, missing)
-        found = complete(usable, options, missing, self.name_of)
-        if found is None:
-            return self.usable(block, "drop", new)
-        for key, step in ((selection.frequencies, with_counts), (self.weights, with_weights)):
-            if key is not None and not new:
-                found = step(found, key, selection.numbers(key, found.columns, block))
-        if selection.crossings:
-            found.columns = found.columns | selection.crossed(found.columns)
-        return found
-
     def no_slope(self, column: str) -> HatlineError:
         names = self.column_names if self.numeric_inputs == ["X"] else self.numeric_inputs
         return HatlineError(
@@ -354,17 +292,6 @@ class Design(ABC):
         """Plain values, from which `saved.design_from` makes the design again."""
         shared = {"weights": self.weights, "labels": list(self.labels), "roles": dict(self.roles)}
         return shared | {"selection": self.selection.as_data()}
-
-    @property
-    def _option_roles(self) -> dict[str, Role]:
-        """The columns that the labels, the weights and the frequencies are made of."""
-        selection = self.selection
-        if not (self.labels or self.weights or selection.frequencies):
-            return {}
-        uses = [use for key in self.labels for use in selection.uses(key, "category")]
-        for key in filter(None, (self.weights, selection.frequencies)):
-            uses += selection.uses(key, "number")
-        return strictest(uses)
 
 
 def zero_column(size: int) -> Any:
