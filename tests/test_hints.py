@@ -1,10 +1,14 @@
 """A hint that is taken gives the model that was meant."""
 
+import re
+
 import pytest
 
 import hatline as hl
 from hatline.cli.main import main
 from hatline.errors import suggestion
+from hatline.options import DECLARED
+from hatline.options.foreign import foreign_options
 
 TABLE = {"x": [1, 2, 3, 4], "y": [1, 3, 4, 8]}
 
@@ -58,6 +62,13 @@ def test_another_name_is_not_offered_as_a_correction(pair):
 def test_another_programs_function_is_translated(call, serves):
     with pytest.raises(hl.HatlineError, match=serves):
         hl.fit(f"y ~ {call}", TABLE)
+
+
+def test_advice_names_only_options_that_exist():
+    advice = foreign_options()
+    own = {option.name for option in DECLARED}
+    assert set(re.findall(r"(\w+)=", " ".join(advice.values()))) <= own | {"base"}  # of C()
+    assert own & set(" ".join(advice).split()) == {"intercept"}  # which is not a flag
 
 
 def test_a_long_list_shows_the_nearest_names():

@@ -14,7 +14,15 @@ TABLE = {"σ": [1, 2, 3, 5, 8], "g": ["é", "é", "東", "東", "é"], "y": [1, 
 def test_every_result_prints(encoding, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
     line, plane = hl.fit("y ~ σ", TABLE), hl.fit("y ~ σ + g", TABLE)
-    for result in (plane, plane.coef, line.explain(), plane.explain(), hl.compare(line, plane)):
+    several = hl.fit("cbind(y, σ) ~ g", TABLE)
+    for result in (
+        plane,
+        plane.coef,
+        several,
+        line.explain(),
+        plane.explain(),
+        hl.compare(line, plane),
+    ):
         print(result, flush=True)
     text = sys.stdout.buffer.getvalue().decode(encoding)
     assert ("σ" if encoding in ("cp437", "utf-8") else "sigma") in text

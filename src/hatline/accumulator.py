@@ -13,6 +13,7 @@ from hatline.fitting.growing import Accumulated
 from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, checked, file_options
 from hatline.sources.tables import open_table
+from hatline.terminal import encodable
 
 _OPTIONS = ("weights", "frequencies", "subset", "missing")
 _merging = threading.Lock()
@@ -84,7 +85,7 @@ class Accumulator:
 
     def __repr__(self) -> str:
         used = self._totals.survey.tally.used if self._totals else 0
-        return f"Accumulator({self._formula!r}) with {used:,} rows"
+        return encodable(f"Accumulator({self._formula!r}) with {used:,} rows")
 
     def _identity(self) -> tuple[Any, ...]:
         return self._formula.replace(" ", ""), self._options

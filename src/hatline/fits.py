@@ -19,6 +19,7 @@ from hatline.results.family import Family
 from hatline.results.model import Model
 from hatline.results.prediction import joined
 from hatline.sources.device import placed_like
+from hatline.terminal import encodable
 from hatline.writing import Path
 
 if TYPE_CHECKING:
@@ -102,7 +103,7 @@ class Fits(Mapping[str, Fit]):
     def __repr__(self) -> str:
         from hatline.present.family import overview_of
 
-        return overview_of(self._family).text()
+        return encodable(overview_of(self._family).text())
 
     def _repr_html_(self) -> str:
         from hatline.present.family import overview_of

@@ -4,7 +4,7 @@ from hatline.errors import setting
 
 FOREIGN_FUNCTIONS = {
     "lag lead shift diff L F D": "Add the shifted or differenced column to the table first.",
-    "factor as.factor as.character ordered": "Write C(x) to treat a column as categories.",
+    "as.factor as.character ordered": "Write C(x) to treat a column as categories.",
     "relevel Treatment": "Write C(x, base=...) to choose the base level.",
     "as.numeric as.integer": "Leave it out: a column of numbers is used as it is.",
     "ifelse where": "Multiply by a comparison, as in I((x > 0) * x).",

@@ -7,6 +7,7 @@ import numpy as np
 from hatline.linalg.double import Floats, Integers
 from hatline.linalg.kernels.packing import (
     CHUNK,
+    CHUNKS_A_CARRY,
     add_to,
     buffer,
     kernel,
@@ -37,7 +38,7 @@ def dense_gram(table: Integers, shift: Floats, size: int, weights: Floats) -> Fl
             for j in range(i, columns, 3):
                 _tile(z, i, j, count, recent, share_of_chunk(table, tiles, start + CHUNK))
                 tiles += 1
-        if start % (16 * CHUNK) == 0 or start + count == size:  # before rounding can build up
+        if start % (CHUNKS_A_CARRY * CHUNK) == 0 or start + count == size:
             for i in range(columns):
                 for j in range(i, columns):
                     add_to(high, low, i, j, recent[i, j], 0.0)

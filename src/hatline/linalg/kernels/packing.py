@@ -39,6 +39,7 @@ from hatline.linalg.kernels.tiles import transpose
 F = TypeVar("F", bound=Callable[..., Any])
 
 CHUNK = 256  # rows packed at a time
+CHUNKS_A_CARRY = 16  # summed before they join the total, so that rounding cannot build up
 FEWEST_TURNED = 3  # adjacent columns that are quicker to transpose than to pick out one by one
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 

@@ -5,12 +5,11 @@ one panel meets a group of three. Unlike BLAS it needs no shifted copy of Z, and
 """
 
 from hatline.linalg.double import Floats, Integers
-from hatline.linalg.kernels.packing import CHUNK, buffer, kernel, pack, step, weigh
+from hatline.linalg.kernels.packing import CHUNK, CHUNKS_A_CARRY, buffer, kernel, pack, step, weigh
 from hatline.linalg.kernels.simd import LANES, load, prefetch, splat, store
 from hatline.linalg.kernels.tiles import PANELS, add_products, transpose
 
 RUN = 128  # rows summed before they join their tile, so that rounding cannot build up
-CHUNKS_A_CARRY = 16  # and chunks summed before the tiles join the result
 BAND = 8  # groups that stay in the second cache while the panels pass by
 GROUP = LANES * PANELS  # columns
 

@@ -27,15 +27,11 @@ class Rows(Cells):
         return self.is_large and not self.device and kernels.usable()
 
     @property
-    def longest_run(self) -> int:
+    def longest_run(self) -> float:
         """The most additions in a row that go into an entry of the plain `gram`."""
         if self.device:
             return device.run_length(self.width) + device.MOST_RUNS
-        if not self.compiled:
-            return 400  # BLAS sums a few hundred rows at a time
-        dense_columns = self.width if self.places is None else len(self.places)
-        # Each kernel sums in three stages. This is their lengths added up, and a quarter more.
-        return 64 if dense_columns < compiled.WIDE_COLUMNS else 200 + self.size // 3000
+        return compiled.longest_run(self) if self.compiled else blas.LONGEST_RUN
 
     def gram(self, shift: Floats, weights: Floats | None, exact: bool = False) -> Numbers:
         """(Z - shift)ᵀ W (Z - shift), for weights that are not negative."""

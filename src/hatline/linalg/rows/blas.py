@@ -8,6 +8,7 @@ from hatline.linalg.double import Double, Floats, Integers, Numbers, cross_produ
 from hatline.linalg.rows.cells import Cells
 
 CHUNK_CELLS = 2**19  # 4 MB, which stay in cache
+LONGEST_RUN = 400  # BLAS sums a few hundred rows at a time
 FEWEST_CHUNK_ROWS = 2048  # so that a chunk's moments cost more to form than to add
 
 

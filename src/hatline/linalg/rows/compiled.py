@@ -1,5 +1,6 @@
 """The products of rows by compiled kernels, except at the widths where BLAS is faster."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,18 @@ BLAS_FACTORS = 33  # and from this width of what Z is multiplied by, at that pro
 FEW_VECTORS = 4  # with more, forming the rows once is cheaper than reading them for each
 _NONE = np.empty(0)
 _NO_ENTRIES = Sparse(np.empty(0, np.int64), np.empty(0, np.int32), None)
+
+
+def longest_run(rows: Cells) -> float:
+    """The kernels sum in three stages. This is their lengths added up, and a quarter more."""
+    from hatline.linalg.kernels.packing import CHUNK, CHUNKS_A_CARRY
+    from hatline.linalg.kernels.simd import LANES
+
+    if (rows.width if rows.places is None else len(rows.places)) < WIDE_COLUMNS:
+        return 1.25 * (CHUNK / LANES + math.log2(LANES) + CHUNKS_A_CARRY)
+    from hatline.linalg.kernels.wide import RUN
+
+    return 1.25 * (RUN + CHUNKS_A_CARRY * CHUNK / RUN + rows.size / (CHUNKS_A_CARRY * CHUNK))
 
 
 def gram(rows: Cells, shift: Floats, weights: Floats | None, exact: bool) -> Numbers:

@@ -19,6 +19,7 @@ from hatline.present.explorer.lessons import Lesson, lesson_from
 from hatline.present.explorer.scenes import dataset_of
 from hatline.present.explorer.staging import staged
 from hatline.results.model import Model
+from hatline.terminal import encodable
 from hatline.writing import Path, checked_suffix, protect, write_text
 
 TITLE = "Find the best line"
@@ -35,7 +36,7 @@ class Page:
     path: str | None  # where it was written
 
     def __repr__(self) -> str:
-        return f"The explorer is at {self.path}" if self.path else "The explorer"
+        return encodable(f"The explorer is at {self.path}") if self.path else "The explorer"
 
     def _repr_html_(self) -> str:
         return (
