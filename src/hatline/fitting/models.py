@@ -88,7 +88,6 @@ def with_remarks(
     if options.cov != "classical" or options.cluster:
         for model in models:
             _ = model.covariance  # asked for by name, so any refusal belongs here
-            _ = [first.covariance for first in model.first_stages]
     return models
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
@@ -36,11 +37,13 @@ from hatline.passes.resampling import at_least_two
 from hatline.passes.serial import Serial
 from hatline.solvers.least_squares import LeastSquares
 from hatline.sources.source import merged_pairwise
+from hatline.threads import one_blas_thread
 
 # The meat in the basis, over σ². If the flag is set, it is summed in double-double.
 Meat: TypeAlias = Callable[[bool], Numbers]
 # A standard error counts as real once it is this many times the rounding found in the scores.
 MARGIN = 30
+MANY_CLUSTERS = 10_000  # BLAS would wake its threads for their products, and leave them spinning
 
 
 def sandwich(fit: LeastSquares, passes: Passes, options: Options) -> Covariance:
@@ -193,7 +196,8 @@ def _clustered(fit: LeastSquares, passes: Passes, names: tuple[str, ...]) -> Cov
     sizes = {n: at_least_two(len(sums), n) for n, sums in zip(names, ways, strict=False)}
     title = f"clustered ({listed([f'{size:,} of {quoted(n)}' for n, size in sizes.items()])})"
     meat = partial(_meat_of_clusters, fit, ways)
-    return from_meat(fit, passes, title, min(sizes.values()) - 1, meat)
+    with one_blas_thread() if len(cells.scores) > MANY_CLUSTERS else nullcontext():
+        return from_meat(fit, passes, title, min(sizes.values()) - 1, meat)
 
 
 def _meat_of_clusters(fit: LeastSquares, ways: list[Floats], exact: bool) -> Numbers:

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hatline.errors import listed, quoted
-from hatline.inference.covariance import Covariance
+from hatline.errors import HatlineError, listed, quoted
+from hatline.inference.covariance import Covariance, classical
 from hatline.inference.distributions import chi_square_p_value, f_p_value
 from hatline.linalg.double import Floats, widened
 from hatline.linalg.moments import Moments
@@ -74,10 +74,16 @@ class InstrumentsModel(SquaresModel):
     @cached_property
     def strengths(self) -> dict[str, tuple[float, float]]:
         """For each endogenous column, the F of the instruments in its first stage, and p."""
-        return {
-            first.design.response: _last_columns(first.least_squares, first.covariance, self.added)
-            for first in self.first_stages
-        }
+        strengths = {}
+        for first in self.first_stages:
+            try:
+                covariance = first.covariance
+            except HatlineError:  # the rows have changed since the fit
+                covariance = classical(first.least_squares)
+            strengths[first.design.response] = _last_columns(
+                first.least_squares, covariance, self.added
+            )
+        return strengths
 
     @cached_property
     def tests(self) -> list[float]:

@@ -49,27 +49,67 @@ def are_whole(values: Floats) -> bool:
 
 
 @kernel
-def shifted(table: Integers, shift: Floats, places: Integers, out: Floats) -> None:
-    """out[j - 1] = column j of Z - shift, for the dense columns."""
+def less_effects(
+    table: Integers,
+    shift: Floats,
+    places: Integers,
+    sparse: tuple[Integers, Integers, Floats, Floats],
+    effects: tuple[Floats, ...],
+    codes: tuple[Integers, ...],
+    out: Floats,
+) -> None:
+    """out[j - 1] = column j of Z - shift, less each factor's effects at the rows' levels."""
+    starts, indices, values, _ = sparse
     z, spare = buffer(len(shift), CHUNK), buffer(len(shift), CHUNK)
     for start in range(0, out.shape[1], CHUNK):
         count = min(CHUNK, out.shape[1] - start)
         pack(table, shift, start, count, z, spare, False)
+        if len(starts):
+            out[:, start : start + count] = 0.0
+            for row in range(start, start + count):
+                for entry in range(starts[row], starts[row + 1]):
+                    if indices[entry] >= 0:
+                        out[indices[entry] - 1, row] += values[entry] if len(values) else 1.0
         for j in range(1, len(shift)):
             column = out[places[j] - 1, start : start + count]
             for row in range(count):
                 column[row] = z[j, row]
+        for factor in range(len(effects)):
+            own, levels = effects[factor], codes[factor][start : start + count]
+            for j in range(len(out)):
+                column = out[j, start : start + count]
+                for row in range(count):
+                    column[row] -= own[index(max(levels[row], 0)), j]
 
 
 @kernel
-def subtract(effects: Floats, codes: Integers, out: Floats) -> None:
-    """out[j, i] -= effects[codes[i], j]."""
-    for start in range(0, len(codes), CHUNK):  # so that a level's effects are fetched once
-        levels = codes[start : start + CHUNK]
-        for j in range(len(out)):
-            column = out[j, start : start + CHUNK]
-            for row in range(len(levels)):
-                column[row] -= effects[index(max(levels[row], 0)), j]
+def by_rows(
+    rows: Integers, columns: Integers, values: Floats, width: int, starts: Integers
+) -> tuple[Integers, Floats]:
+    """The columns and cells of a sparse table by rows, in which repeated entries are added up.
+
+    `starts` comes as zeros, and is filled with where each row begins. No `values` means ones.
+    """
+    for row in rows:
+        starts[index(row + 1)] += 1
+    ends = np.cumsum(starts)
+    places, cells = np.empty(len(rows), np.int32), np.ones(len(rows))
+    for k in range(len(rows)):
+        at = index(ends[index(rows[k])])
+        places[at], ends[index(rows[k])] = columns[k], at + index(1)
+        if len(values):
+            cells[at] = values[k]
+    seen, count, first = np.full(width, -1, np.int32), 0, 0
+    for row in range(len(starts) - 1):
+        for k in range(index(first), index(ends[row])):
+            column = index(places[k])
+            if seen[column] >= starts[row]:
+                cells[index(seen[column])] += cells[k]
+            else:
+                seen[column], places[index(count)], cells[index(count)] = count, column, cells[k]
+                count += 1
+        first, starts[row + 1] = ends[row], count
+    return places[:count], cells[:count]
 
 
 @kernel

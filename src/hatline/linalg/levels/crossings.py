@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
+from hatline.linalg import kernels
 from hatline.linalg.double import Floats, Integers
 
 Table: TypeAlias = Any  # an ndarray, or a SciPy sparse array where most pairs do not occur
@@ -18,6 +19,7 @@ ByLevel: TypeAlias = list[
     np.ndarray[Any, Any]
 ]  # for each factor, a matrix with a row for each level
 
+COMPILED_PAIRS = 2**17  # with fewer, a small fit would wait for the compiler longer than it saves
 DENSE_CELLS_AN_ENTRY = 3  # up to here a dense table takes about the memory of a sparse one
 
 
@@ -55,12 +57,24 @@ def with_entries(table: Table | None, shape: tuple[int, int], entries: Entries) 
         cells = rows.astype(np.intp) * shape[1] + columns
         np.add.at(result.reshape(-1), cells, 1.0 if values is None else values)
         return result
-    added = csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape)
+    added = _sparse(shape, entries)
     if not held:
         return added
     old = csr_array(table)
     starts = np.pad(old.indptr, (0, shape[0] - old.shape[0]), "edge")
     return csr_array((old.data, old.indices, starts), shape) + added
+
+
+def _sparse(shape: tuple[int, int], entries: Entries) -> Table:
+    rows, columns, values = entries
+    if len(rows) < COMPILED_PAIRS or not kernels.usable():
+        return csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape)
+    from hatline.linalg.kernels import levels
+
+    rows, columns = (each.astype(np.int32, copy=False) for each in (rows, columns))
+    starts, values = np.zeros(shape[0] + 1, np.int32), np.empty(0) if values is None else values
+    places, cells = levels.by_rows(rows, columns, values, shape[1], starts)
+    return csr_array((cells, places, starts), shape)
 
 
 def dummies(codes: Integers, count: int) -> Table:

@@ -18,7 +18,14 @@ from scipy.sparse import block_array, block_diag, csr_array, diags_array, hstack
 
 from hatline.linalg import kernels
 from hatline.linalg.double import Floats
-from hatline.linalg.levels.crossings import Crossings, Table, dummies, reciprocal, split_like
+from hatline.linalg.levels.crossings import (
+    COMPILED_PAIRS,
+    Crossings,
+    Table,
+    dummies,
+    reciprocal,
+    split_like,
+)
 from hatline.linalg.levels.gradients import conjugate_gradients
 from hatline.linalg.levels.links import Links
 
@@ -27,7 +34,6 @@ TRIAL_STEPS, TRIAL_GAIN = 4, 1e-2
 MOST_STEPS = 3000
 # The firms' Laplacian is formed only if it has at most so many entries for each pair that occurs.
 MOST_FILL = 32
-COMPILED_PAIRS = 2**17  # with fewer, a small fit would wait for the compiler longer than it saves
 
 Product: TypeAlias = Callable[[Floats], Floats]
 

@@ -52,9 +52,11 @@ class LevelSystem:
     def solve(self, sums: ByLevel) -> tuple[ByLevel, Floats]:
         """The effects, and for each column about how far DA is from exact, but for rounding."""
         # Each column is scaled to about 1 by a power of two, so that its squares stay in range.
-        peaks = np.max([[abs(column).max() for column in own.T] for own in sums], axis=0)
+        sums = [np.array(own, order="F") for own in sums]  # in which columns are quick to scale
+        peaks = np.max([abs(own).max(axis=0) for own in sums], axis=0)
         units = np.ldexp(1.0, exponent_above(peaks).clip(-1000, 1000))
-        own, width = sums[self.first] / units, len(units)
+        own, width = sums[self.first], len(units)
+        own /= units
         means = own * self.shares[:, None]
         rights = {b: sums[b] / units - self._table(b).T @ means for b in self.others}
         small = self.root.T @ _stacked([rights[b] for b in self.small], width)
@@ -70,7 +72,9 @@ class LevelSystem:
         for b, values in zip(self.others, split_like(stacked, totals), strict=True):
             own -= self._table(b) @ values
             effects[b] = values * units
-        effects[self.first] = own * self.shares[:, None] * units
+        own *= self.shares[:, None]
+        own *= units
+        effects[self.first] = np.ascontiguousarray(own)
         return effects, errors * units
 
     def __getstate__(self) -> dict[str, Any]:

@@ -81,17 +81,13 @@ def grouped(rows: Cells, shift: Floats, vector: Floats, groups: Integers, count:
 def less_effects(
     rows: Cells, shift: Floats, effects: Sequence[Numbers], codes: Sequence[Integers]
 ) -> Numbers:
-    if isinstance(effects[0], Double):
+    if isinstance(effects[0], Double) or rows.sparse_shift(shift).any():
         return blas.less_effects(rows, shift, effects, codes)
     from hatline.linalg.kernels import levels
 
-    if rows.sparse:
-        within = _plain(rounded(rows.matrix(shift)).T[1:])
-    else:
-        within = np.empty((rows.width - 1, rows.size))
-        levels.shifted(*arguments(rows, shift)[:3], within)
-    for values, own in zip(effects, codes, strict=True):
-        levels.subtract(_plain(rounded(values)), _plain(own, np.int32), within)
+    within, values = np.empty((rows.width - 1, rows.size)), [_plain(rounded(e)) for e in effects]
+    numbers = [_plain(own, np.int32) for own in codes]
+    levels.less_effects(*arguments(rows, shift), tuple(values), tuple(numbers), within)
     return within.T
 
 

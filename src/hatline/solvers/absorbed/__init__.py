@@ -23,9 +23,10 @@ from hatline.passes.absorbed.sums import THREADED_ROWS, LevelSums, added, level_
 from hatline.passes.passes import Passes
 from hatline.solvers.absorbed.precision import raw_lengths, refine
 from hatline.solvers.absorbed.vanishing import vanished_columns, zeroed
-from hatline.threads import all_of
+from hatline.threads import all_of, one_blas_thread
 
 
+@one_blas_thread()
 def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
     """The same rows but for singletons, less their effects. It takes one pass, or a few."""
     design, once, tally = passes.design, passes.weighted_by_counts(), passes.tally
