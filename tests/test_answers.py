@@ -10,9 +10,7 @@ ROW_NAMES = ("term", "check")
 
 
 @pytest.mark.filterwarnings("ignore::hatline.HatlineWarning")
-@pytest.mark.parametrize(
-    "case", reference.cases("answers/cases.json", lambda case: "CR2" not in str(case["options"]))
-)
+@pytest.mark.parametrize("case", reference.cases("answers/cases.json"))
 def test_each_answer_agrees_with_r(case):
     fit = hl.fit(case["formula"], reference.FOLDER / "answers" / case["data"], **case["options"])
     for ask in case["asks"]:

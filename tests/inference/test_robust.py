@@ -184,7 +184,7 @@ def test_a_small_variance_beside_a_large_one_is_kept(blocks, kind, small):
     fit = hl.fit("y ~ g", table, **KINDS[kind])
     assert_allclose([fit.se, np.sqrt(fit.vcov.diagonal())], [expected] * 2, tolerance)
     assert_allclose(fit.test("Intercept = 0").f ** 0.5, fit.coef[0] / expected[0], tolerance)
-    assert np.isfinite(fit.test("g[T.b] = 0", "Intercept = 0").f) and not fit.notes
+    assert np.isfinite(fit.test("g[T.b] = 0", "Intercept = 0").f) and "NaN" not in str(fit.notes)
     interval = fit.interval({"g": ["a"]}, kind="confidence")
     assert_allclose(interval["low"][0], fit.tidy()["ci_low"][0], rtol=1e-14)
 

@@ -23,7 +23,7 @@ def estimate_table(
     covariance, is_known = model.covariance, np.isfinite(values)
     se = np.full(len(values), np.nan)
     se[is_known] = covariance.standard_errors(gradients[is_known])
-    t, df = values / np.where(se > 0, se, np.nan), covariance.df
+    t, df = values / np.where(se > 0, se, np.nan), covariance.df_of(gradients)
     margin = se * range_multiplier(level, means, df)
     table = {"coef": values, "se": se, "t": t, "p": range_p_value(t, means, df)}
     return table | {"ci_low": values - margin, "ci_high": values + margin}

@@ -37,6 +37,9 @@ class RowEffects(Protocol):
     def leverages(self) -> Floats:
         """Their share of each row's leverage, for a weight of 1."""
 
+    def basis(self, rows: Integers) -> Floats:
+        """These rows of an orthonormal basis of the dummies. It may omit any within one cluster."""
+
     def levels_of(self, name: str) -> Integers | None:
         """Numbers that tell its levels apart, if this is an absorbed factor."""
 

@@ -40,6 +40,11 @@ def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     source, missing = problem.source, problem.options.missing
     design = learn_transforms(problem.design, source, missing)
     require_one_response(design)
+    if problem.options.cov == "CR2":
+        raise HatlineError(
+            "CR2 gives each term its own degrees of freedom, which the table of groups does not "
+            f"hold. Leave out {setting('cov', 'CR2')}, or call fit() with {setting('subset')}."
+        )
     if clash := set(by) & set(COLUMNS):
         raise HatlineError(
             f"The result has a column {quoted(min(clash))} of its own. Rename yours."

@@ -11,6 +11,7 @@ from hatline.inference.aliasing import aliasing_warnings
 from hatline.methods.table import LOSS, method_for, room_for
 from hatline.options import Options, require
 from hatline.passes.passes import Passes, notes_on, prepared
+from hatline.results.cluster_advice import cluster_advice
 from hatline.results.model import Model
 
 
@@ -88,6 +89,7 @@ def with_remarks(
     if options.cov != "classical" or options.cluster:
         for model in models:
             _ = model.covariance  # asked for by name, so any refusal belongs here
+            model.remarks += tuple(cluster_advice(model))
     return models
 
 

@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from hatline.errors import HatlineError
+from hatline.inference.satterthwaite import Satterthwaite
 from hatline.linalg.double import Double, Floats, Numbers, lengths, rounded
 from hatline.solvers.basis import Basis, View
 from hatline.solvers.least_squares import LeastSquares
@@ -20,11 +23,14 @@ class Covariance:
     """Cov(θ) = scale² middle. A variance that is negative, or only rounding, gives NaN."""
 
     name: str
-    df: float  # of the t and F distributions
+    df: float  # of the t and F distributions; for CR2, of the F that tests all the slopes
     scale: float
     middle: Numbers | None = None  # None for the identity; a Double if some variances are faint
     notes: tuple[str, ...] = ()
     noise: float = 0.0  # the variance that rounding alone may have put in `middle`
+    # For CR2: each coefficient's degrees of freedom, and unless saved, those of any combination.
+    term_df: Floats | None = None
+    shares: Satterthwaite | None = None
 
     def standard_errors(self, combinations: Floats) -> Floats:
         """Of each row times θ."""
@@ -61,6 +67,28 @@ class Covariance:
         undefined = np.isnan(basis.everywhere(self.standard_errors(basis.to_coefficients)))
         result[undefined] = result[:, undefined] = np.nan
         return result
+
+    def df_of(self, combinations: Floats) -> Any:
+        """The degrees of freedom of the t for each row times θ."""
+        return self.df if self.term_df is None else self._shares.df(combinations[:, None])
+
+    def test(self, directions: Floats, distances: Floats) -> tuple[float, float]:
+        """The F of `wald`, and the degrees of freedom of its denominator."""
+        df = self.df if self.term_df is None else float(self._shares.df(directions[None])[0])
+        return self.wald(directions, distances) * self.shrinkage(len(distances), df), df
+
+    def shrinkage(self, count: int, df: float) -> float:
+        """CR2's joint tests are Hotelling's, whose F is smaller by this factor."""
+        return 1.0 if self.term_df is None else df / (df + count - 1)
+
+    @property
+    def _shares(self) -> Satterthwaite:
+        if self.shares is None:
+            raise HatlineError(
+                "With CR2 this has degrees of freedom of its own, from sums by cluster that a "
+                "saved or pickled model does not keep. Fit it to the table again."
+            )
+        return self.shares
 
     def wald(self, directions: Floats, distances: Floats) -> float:
         """F for the hypothesis that orthonormal `directions` of θ are off by these distances."""

@@ -22,8 +22,12 @@ def t_multiplier(level: float, df: float) -> float:
 
 def t_multipliers(level: float, df: Any) -> Any:
     """For many degrees of freedom, few of which differ."""
+    from scipy.special import stdtrit
+
+    if not np.ndim(df):
+        return t_multiplier(level, df)
     distinct, places = np.unique(df, return_inverse=True)
-    return np.array([t_multiplier(level, each) for each in distinct])[places]
+    return -stdtrit(distinct, (1 - level) / 2)[places]
 
 
 def range_p_value(t: Any, means: int, df: Any) -> Any:
@@ -52,7 +56,7 @@ def range_multiplier(level: float, means: int, df: Any) -> Any:
     return studentized_range.ppf(level, means, df) / np.sqrt(2)
 
 
-def f_p_value(f: Any, numerator_df: Any, df: float) -> Any:
+def f_p_value(f: Any, numerator_df: Any, df: Any) -> Any:
     from scipy.special import fdtrc
 
     return fdtrc(numerator_df, df, f)

@@ -172,18 +172,18 @@ def _moving_windows(length: int, exact: bool, scores: Floats) -> Numbers:
 
 
 @dataclass(slots=True)
-class _Clusters:
+class ClusterSums:
     keys: Keys
     scores: Floats  # summed within each cluster
 
-    def __add__(self, other: _Clusters) -> _Clusters:
+    def __add__(self, other: ClusterSums) -> ClusterSums:
         if not (len(self.scores) and len(other.scores)):
             return self if len(self.scores) else other
         keys, mine, theirs = united(self.keys, other.keys)
         scores = np.zeros((len(keys[0]), self.scores.shape[1]))
         scores[mine] = self.scores
         scores[theirs] += other.scores
-        return _Clusters(keys, scores)
+        return ClusterSums(keys, scores)
 
     def by(self, way: int) -> Floats:
         codes = distinct([self.keys[way]])[1]
@@ -209,7 +209,7 @@ def _meat_of_clusters(fit: LeastSquares, ways: list[Floats], exact: bool) -> Num
     return meat * float((fit.freedom.observations - 1) / fit.freedom.between_clusters)
 
 
-def _cells(fit: LeastSquares, names: tuple[str, ...], batch: Batch) -> _Clusters:
+def _cells(fit: LeastSquares, names: tuple[str, ...], batch: Batch) -> ClusterSums:
     keys, codes = groups_of([batch.clusters(name) for name in names], batch.rows.is_large)
     view = fit.basis.view(batch.rows)
-    return _Clusters(keys, view.rows.grouped(view.shift, _pulls(fit, batch), codes, len(keys[0])))
+    return ClusterSums(keys, view.rows.grouped(view.shift, _pulls(fit, batch), codes, len(keys[0])))

@@ -22,13 +22,13 @@ def anova(fit: LeastSquares, design: Design, covariance: Covariance, kind: int) 
     with np.errstate(all="ignore"):
         added = list({1: _sequential, 2: _marginal, 3: _averaged}[kind](fit, design))
         df = np.array([len(distances) for _, distances in added], int)
-        f = np.array([covariance.wald(*pair) for pair in added])
+        f, df_denominator = np.reshape([covariance.test(*pair) for pair in added], (-1, 2)).T
         return {
             "term": [*design.terms, "Residual"],
             "df": np.append(df, fit.freedom.residual),
             "ss": np.array([*(distances @ distances for _, distances in added), fit.squares]),
             "f": np.append(f, math.nan),
-            "p": np.append(f_p_value(f, df, covariance.df), math.nan),
+            "p": np.append(f_p_value(f, df, df_denominator), math.nan),
         }
 
 

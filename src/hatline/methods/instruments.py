@@ -31,7 +31,7 @@ class InstrumentsModel(SquaresModel):
     equation: Moments  # of [1, X, D, y]
     added: int  # how many instruments the exogenous predictors do not already explain
 
-    deferred: ClassVar[tuple[str, ...]] = ("covariance", "tests")
+    deferred: ClassVar[tuple[str, ...]] = ("covariance", "first_tests", "tests")
 
     @classmethod
     def fit(cls, passes: Passes, options: Options) -> list[Self]:
@@ -71,19 +71,21 @@ class InstrumentsModel(SquaresModel):
     def loglik(self) -> float:
         return math.nan
 
-    @cached_property
+    @property
     def strengths(self) -> dict[str, tuple[float, float]]:
-        """For each endogenous column, the F of the instruments in its first stage, and p."""
-        strengths = {}
+        names = [first.design.response for first in self.first_stages]
+        return dict(zip(names, self.first_tests, strict=True))
+
+    @cached_property
+    def first_tests(self) -> list[tuple[float, float]]:
+        tests = []
         for first in self.first_stages:
             try:
                 covariance = first.covariance
             except HatlineError:  # the rows have changed since the fit
                 covariance = classical(first.least_squares)
-            strengths[first.design.response] = _last_columns(
-                first.least_squares, covariance, self.added
-            )
-        return strengths
+            tests.append(_last_columns(first.least_squares, covariance, self.added))
+        return tests
 
     @cached_property
     def tests(self) -> list[float]:
@@ -100,7 +102,7 @@ class InstrumentsModel(SquaresModel):
 
     def checks(self) -> dict[str, Any]:
         names = [*(f"first_stage[{name}]" for name in self.strengths), "wu_hausman", "sargan"]
-        statistics, p = np.reshape(np.append([*self.strengths.values()], self.tests), (-1, 2)).T
+        statistics, p = np.reshape(np.append(self.first_tests, self.tests), (-1, 2)).T
         return {"check": names, "statistic": statistics, "p": p}
 
     def own_parts(self) -> dict[str, Any]:
@@ -126,5 +128,5 @@ class InstrumentsModel(SquaresModel):
 def _last_columns(fit: LeastSquares, covariance: Covariance, count: int) -> tuple[float, float]:
     """F and p for the hypothesis that the last columns add nothing. The basis is triangular."""
     tested = slice(fit.basis.rank - count, None)
-    f = covariance.wald(np.eye(fit.basis.rank)[tested], fit.effects[tested])
-    return f, float(f_p_value(f, count, covariance.df))
+    f, df = covariance.test(np.eye(fit.basis.rank)[tested], fit.effects[tested])
+    return f, float(f_p_value(f, count, df))

@@ -114,6 +114,10 @@ def covariance_of(fit: LeastSquares, passes: Passes, options: Options) -> Covari
         from hatline.inference.bootstrap import bootstrap
 
         return bootstrap(fit, passes, options)
+    if options.cov == "CR2":
+        from hatline.inference.few_clusters import cr2
+
+        return cr2(fit, passes, options.cluster[0])
     from hatline.inference.robust import sandwich
 
     return sandwich(fit, passes, options)

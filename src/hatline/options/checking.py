@@ -50,6 +50,8 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
         model["quantile"] = tuple(map(float, model["quantile"]))
     if "cluster" in model:
         model["cluster"] = _one_or_two(model["cluster"])
+        if len(model["cluster"]) > 1 and model.get("cov") == "CR2":
+            raise HatlineError("CR2 is for one kind of cluster. Give one column, or leave out cov.")
         if len(model["cluster"]) > 1 and model.get("cov") == "bootstrap":
             raise HatlineError(
                 "The bootstrap resamples one kind of cluster. Give one column, or leave out cov."
@@ -107,9 +109,10 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
         (["lags"], given.get("cov") == "HAC", 'cov="HAC"'),
         (
             ["cluster"],
-            given.get("cov", "HC1") == "HC1" or resamples,
-            'cov="HC1", which it implies, or cov="bootstrap"',
+            given.get("cov", "HC1") in ("HC1", "CR2", "bootstrap"),
+            'cov="HC1", which it implies, "CR2" or "bootstrap"',
         ),
+        (["cov"] * (given.get("cov") == "CR2"), "cluster" in given, "a column of clusters"),
     ]
     for names, is_met, companion in needs:
         for name in () if is_met else filter(given.__contains__, names):

@@ -98,7 +98,7 @@ COLUMN = Kind(
     lambda value: hasattr(value, "__len__") or hasattr(value, "__dlpack__"),
 )
 COLUMNS = replace(COLUMN, description="one or two names of columns, or arrays", repeats=True)
-COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "bootstrap")
+COVARIANCES = ("classical", "HC0", "HC1", "HC2", "HC3", "HAC", "CR2", "bootstrap")
 PENALTY = Kind(
     'a number from 0 up, a list of them, or "cv"',
     _is_penalty,

@@ -176,7 +176,9 @@ def prepared(source: Source, design: Design, missing: Missing, room: Room = ALL_
     """Learn the design from the source. The same pass usually gives the plain moments too."""
     source.is_read_plainly = design.is_plain
     design = learn_transforms(design, source, missing)
-    survey = surveyed(source, design, missing, room=room)
+    # Instruments need exact moments, and it is quicker to have them now than to read a file again.
+    exact = bool(design.endogenous) and not (design.absorbed or source.in_memory)
+    survey = surveyed(source, design, missing, exact, room)
     check_any_used(survey.tally, source.title)
     design, moments = survey.settled()
     return Passes(source, design, survey.tally, moments, level_sums=survey.sums_for(design))

@@ -199,7 +199,7 @@ def _figures(models: Sequence[Model], style: Style) -> Iterator[Row]:
 
 def _tests(tests: Sequence[WaldTest | None]) -> Iterator[Row]:
     yield ["F against the previous", "", *(figure(t.f) if t else "" for t in tests)]
-    yield ["its df", "", *(f"{t.df}, {t.df_denominator}" if t else "" for t in tests)]
+    yield ["its df", "", *(f"{t.df}, {round(t.df_denominator, 1)}" if t else "" for t in tests)]
     yield ["its p", "", *(p_value(t.p) if t else "" for t in tests)]
 
 

@@ -120,7 +120,9 @@ def _coefficients(model: Model) -> Grid:
 def _facts(model: Model) -> list[tuple[str, str]]:
     design, covariance = model.design, model.covariance
     weighted = f", weighted by {quoted(design.weights)}" if design.weights else ""
-    freedom = counted(int(covariance.df), "degree") + " of freedom"
+    freedom = "Satterthwaite's degrees of freedom"
+    if covariance.term_df is None:
+        freedom = counted(int(covariance.df), "degree") + " of freedom"
     errors = f"; {covariance.name} standard errors on {freedom}" if model.has_errors else ""
     bases = [f"{name} = {quoted(level)}" for name, level in design.base_levels.items()]
     effects = [f"{name} ({counted(n, 'level')})" for name, n in model.level_counts.items()]
@@ -135,7 +137,7 @@ def _facts(model: Model) -> list[tuple[str, str]]:
         ("Objective", f"{model.objective_name} {figure(model.objective, 6)}"),
     ]
     if not math.isnan(model.f):
-        test = f"F({model.df_model}, {covariance.df:.0f}) = {figure(model.f)}"
+        test = f"F({model.df_model}, {round(covariance.df, 1):.15g}) = {figure(model.f)}"
         facts.append(("All slopes", f"{test}, {p_phrase(model.f_p)}"))
     condition = "" if math.isnan(model.condition) else f", condition number {model.condition:.2g}"
     facts.append(("Precision", model.precision + condition))

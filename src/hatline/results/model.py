@@ -18,7 +18,7 @@ from hatline.errors import HatlineError
 from hatline.inference.aliasing import entangled, undetermined
 from hatline.inference.conditioning import condition_number
 from hatline.inference.covariance import Covariance
-from hatline.inference.distributions import f_p_value, t_multiplier, t_p_value
+from hatline.inference.distributions import f_p_value, t_multipliers, t_p_value
 from hatline.linalg.double import Floats, Integers, Mask, widened
 from hatline.options import Options
 from hatline.passes.freedom import Freedom
@@ -174,7 +174,7 @@ class Model(ABC):
         sizes = self.passes.effects.links.sizes if self.passes.effects else ()
         return dict(zip(self.design.absorbed, sizes, strict=True))
 
-    @cached_property
+    @property
     def strengths(self) -> dict[str, tuple[float, float]]:
         """For each endogenous column, the F of the instruments in its first stage, and p."""
         return {}
@@ -246,12 +246,24 @@ class Model(ABC):
 
     @property
     def p(self) -> Floats:
-        return np.asarray(t_p_value(self.t, self.covariance.df))
+        return np.asarray(t_p_value(self.t, self.term_df))
+
+    @property
+    def term_df(self) -> Any:
+        return self.covariance.df if self.covariance.term_df is None else self.covariance.term_df
 
     def tidy(self, level: float = 0.95) -> dict[str, Any]:
         coef, se = self.coef, self.se
-        margin = se * t_multiplier(level, self.covariance.df)
-        columns = {"term": self.design.names, "coef": coef, "se": se, "t": self.t, "p": self.p}
+        margin = se * t_multipliers(level, self.term_df)
+        own_df = {} if self.covariance.term_df is None else {"df": self.term_df}
+        columns = {
+            "term": self.design.names,
+            **own_df,
+            "coef": coef,
+            "se": se,
+            "t": self.t,
+            "p": self.p,
+        }
         return columns | {"ci_low": coef - margin, "ci_high": coef + margin}
 
     def glance(self) -> dict[str, Any]:
@@ -278,7 +290,8 @@ class Model(ABC):
     def f(self) -> float:
         """The basis is triangular, so all the slopes are 0 just when θ is, after its first."""
         slopes = slice(int(self.design.intercept), None)
-        return self.covariance.wald(np.eye(self.basis.rank)[slopes], self.effects[slopes])
+        f = self.covariance.wald(np.eye(self.basis.rank)[slopes], self.effects[slopes])
+        return f * self.covariance.shrinkage(self.df_model, self.covariance.df)
 
     @property
     def f_p(self) -> float:

@@ -17,7 +17,7 @@ from hatline.design.screening import Missing
 from hatline.design.selection import Selection
 from hatline.errors import BadRow, HatlineError, counted, listed, quoted, setting, warn
 from hatline.inference.covariance import Covariance
-from hatline.inference.distributions import t_multiplier
+from hatline.inference.distributions import t_multipliers
 from hatline.linalg.double import Floats, Mask
 from hatline.options import FRACTION, Options, require
 from hatline.results.extrapolation import extrapolation_warning, first_ranges, suspects
@@ -32,10 +32,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Interval:
-    """fit ± multiplier × √(the variance of the fit + noise² / weight)."""
+    """fit ± t × √(the variance of the fit + noise² / weight)."""
 
     covariance: Covariance
-    multiplier: float
+    level: float
     noise: float
     weights: Any  # a number, an array, or the key of a column or expression
     selection: Selection  # which reads that key
@@ -58,8 +58,7 @@ def interval_of(model: Model, source: Source, kind: str, level: float, weights: 
         raise HatlineError("A confidence interval does not depend on weights. Leave them out.")
     selection = _selection(source, weights if isinstance(weights, str) else None)
     noise = 0.0 if kind == "confidence" else model.sigma
-    multiplier = t_multiplier(level, covariance.df)
-    return Interval(covariance, multiplier, noise, 1.0 if weights is None else weights, selection)
+    return Interval(covariance, level, noise, 1.0 if weights is None else weights, selection)
 
 
 def predictions(
@@ -152,8 +151,13 @@ class _Predictor:
 
     def _margin(self, interval: Interval, batch: Batch, weights: Floats) -> Floats:
         assert self.basis
-        errors = interval.covariance.errors_of_fit(self.basis.view(batch.rows))
-        margin: Floats = interval.multiplier * np.hypot(errors, interval.noise / np.sqrt(weights))
+        view, covariance = self.basis.view(batch.rows), interval.covariance
+        errors, df = covariance.errors_of_fit(view), covariance.df
+        if covariance.term_df is not None:
+            df = covariance.df_of(view.rows.times(view.shift, view.whitener))
+        margin: Floats = t_multipliers(interval.level, df) * np.hypot(
+            errors, interval.noise / np.sqrt(weights)
+        )
         return margin
 
 

@@ -19,7 +19,7 @@ from hatline.results.model import Model
 class WaldTest:
     f: float
     df: int  # the number of restrictions
-    df_denominator: int
+    df_denominator: float  # a whole number, except with CR2
     p: float
 
 
@@ -68,8 +68,8 @@ def same_response(first: Model, second: Model) -> bool:
 
 def _wald(model: Model, directions: Floats, distances: Floats) -> WaldTest:
     covariance, df = model.required_covariance("A test"), len(distances)
-    f = covariance.wald(directions, distances)
-    return WaldTest(f, df, int(covariance.df), float(f_p_value(f, df, covariance.df)))
+    f, df_denominator = covariance.test(directions, distances)
+    return WaldTest(f, df, df_denominator, float(f_p_value(f, df, df_denominator)))
 
 
 def _directions(model: Model, restrictions: Floats) -> tuple[Floats, Floats]:

@@ -57,7 +57,7 @@ LEAST_SQUARES = {
     "cancelled_length": "cancelled_length",
     "refined": "refined",
 }
-COVARIANCE = {key: key for key in ("name", "df", "scale", "middle", "noise")}
+COVARIANCE = {key: key for key in ("name", "df", "scale", "middle", "noise", "term_df")}
 
 
 def record_of(models: Sequence[Model], is_strict: bool) -> Record:

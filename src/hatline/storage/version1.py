@@ -21,6 +21,7 @@ def migrated(body: Any) -> dict[str, Any]:
     elif options["ridge"] is not None or options["lasso"] is not None or options["nonnegative"]:
         method = "penalised"
     old["deferred"]["covariance"]["noise"] = 0.0
+    old["deferred"]["covariance"]["term_df"] = None
     return {
         "pandas": old["pandas"],
         "many": False,

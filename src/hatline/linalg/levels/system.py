@@ -86,25 +86,26 @@ class LevelSystem:
         return self._count(self.others)
 
     def leverages(self, codes: Sequence[Integers]) -> Floats:
-        """dᵀ (DᵀWD)⁺ d for each row d of D. It inverts a matrix of `other_levels` rows."""
-        firsts, size = codes[self.first], len(codes[0])
-        result = self.shares[firsts]
+        """dᵀ (DᵀWD)⁺ d for each row d of D."""
+        result = self.shares[codes[self.first]]
         step = CHUNK_CELLS // max(self.other_levels, 1)
-        for rows in (
-            slice(start, start + step) for start in range(0, size * bool(self.others), step)
-        ):
-            # What the first factor leaves of each row's other dummies.
-            left = hstack(
-                [
-                    dummies(codes[b][rows], len(self.crossings.totals[b]))
-                    - csr_array(self._table(b)[firsts[rows]]) * self.shares[firsts[rows], None]
-                    for b in self.others
-                ],
-                "csr",
-            )
-            whitened = left @ self._whole_root
-            result[rows] += np.vecdot(whitened, whitened)
+        for start in range(0, len(result), step):
+            basis = self.basis([own[start : start + step] for own in codes])
+            result[start : start + step] += np.vecdot(basis, basis)
         return result
+
+    def basis(self, codes: Sequence[Integers]) -> Floats:
+        """These rows of an orthonormal basis of what the first factor leaves of the others.
+
+        It takes the inverse of a matrix with `other_levels` rows.
+        """
+        firsts = codes[self.first]
+        left = [
+            dummies(codes[b], len(self.crossings.totals[b]))
+            - csr_array(self._table(b)[firsts]) * self.shares[firsts, None]
+            for b in self.others
+        ]
+        return hstack(left, "csr") @ self._whole_root if left else np.empty((len(firsts), 0))
 
     @cached_property
     def _whole_root(self) -> Floats:

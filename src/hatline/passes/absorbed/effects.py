@@ -12,7 +12,7 @@ from hatline.design.columns import ONES, RESPONSE
 from hatline.design.design import Batch, Design, places_by_name
 from hatline.errors import HatlineError, listed, quoted, setting
 from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
-from hatline.linalg.levels.crossings import ByLevel
+from hatline.linalg.levels.crossings import ByLevel, dense, dummies
 from hatline.linalg.levels.links import Links
 from hatline.linalg.levels.rank import are_determined
 from hatline.linalg.levels.system import LevelSystem
@@ -45,6 +45,7 @@ class Effects:
     vanished: dict[int, Vanished] = field(default_factory=dict)  # by column of Z
     notes: tuple[str, ...] = ()
     system: LevelSystem | None = None  # a saved model has none
+    is_first_nested: bool = False  # whether the system's largest factor is nested in the clusters
 
     @property
     def is_exact(self) -> bool:
@@ -155,6 +156,13 @@ class EffectsOfRows:
 
     def leverages(self) -> Floats:
         return self.effects.invertible_system().leverages(self.codes)
+
+    def basis(self, rows: Integers) -> Floats:
+        system, codes = self.effects.invertible_system(), [own[rows] for own in self.codes]
+        if self.effects.is_first_nested:
+            return system.basis(codes)
+        first = dummies(codes[system.first], len(system.shares)) * np.sqrt(system.shares)
+        return np.hstack([dense(first), system.basis(codes)])
 
     def levels_of(self, name: str) -> Integers | None:
         return dict(zip(self.effects.design.absorbed, self.codes, strict=True)).get(name)

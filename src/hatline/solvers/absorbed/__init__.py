@@ -54,6 +54,7 @@ def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
     free = [factor for factor in factors if not review.is_nested(factor)]
     unnested = rank if len(free) == len(factors) else rank_of(counts, links, free)
     effects.system, effects.notes = system, tuple(_notes(design.absorbed, dropped, rank, unnested))
+    effects.is_first_nested = review.is_nested(system.first)
     if dropped:
         used = tally.used - dropped
         tally = replace(tally, used=used, singletons=dropped, log_weights=review.log_weights)

@@ -45,7 +45,8 @@ def refine(
     errors = errors + rounding * np.maximum(solved, effects.spreads[1:])
     errors += ROUNDING * effects.sizes[1:]  # which may be all that parts two columns
     for _ in range(MOST_REFINEMENTS):
-        review = passes.sum(partial(on_batch, effects.is_exact), effects.is_exact)
+        exact = effects.is_exact or bool(effects.design.endogenous)  # instruments need it anyway
+        review = passes.sum(partial(on_batch, exact), exact)
         if not _is_in_range(review.after):
             review = passes.sum(partial(on_batch, True), exact=True)
         if review.before:
