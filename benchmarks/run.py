@@ -12,6 +12,7 @@ MODULES = [
     "learning",
     "survey",
     "wide",
+    "panels",
 ]
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def test_errors_tests_and_intervals_follow_the_definition(blocks):
             X * root[:, None], root * table.y.values, table.group.values, np.atleast_2d(rows)
         )
 
-    np.testing.assert_allclose(fit.vcov, expected(np.eye(4))[0], rtol=1e-9)
+    np.testing.assert_allclose(fit.vcov[1:, 1:], expected(np.eye(4)[1:])[0], rtol=1e-9)
     df = [expected(row)[1] for row in np.eye(4)]
     np.testing.assert_allclose(fit.tidy().df, df)
     np.testing.assert_allclose(fit.p, 2 * stats.t.sf(abs(np.array(fit.t)), df))

@@ -18,7 +18,7 @@ from hatline.answers.settings import (
     with_labels,
 )
 from hatline.design.columns import RESPONSE
-from hatline.design.design import Batch
+from hatline.design.design import Batch, Design
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Usable
 from hatline.errors import HatlineError, counted, quoted, warn
@@ -28,7 +28,7 @@ from hatline.passes.passes import Passes
 from hatline.results.extrapolation import extrapolation_warning
 from hatline.results.model import Model
 from hatline.sources.columns import Labels
-from hatline.sources.source import Block
+from hatline.sources.source import Block, plain_name
 
 MOST_BALANCED_CELLS = 2**22
 MOST_PAIRED = 100  # levels; each pair's p-value is an integral
@@ -37,6 +37,7 @@ NOTHING = Setting({})
 
 def slopes(model: Model, x: str, by: Any, at: Any, level: float) -> dict[str, Any]:
     design, passes, names = model.design, *_grouped(model, "A slope", by)
+    _check_free(design, x)
     x = input_named(design, x) if design.term_inputs else x
     held, groups = _held(model, at), values_in(passes, names)
     if x in design.numeric_inputs or not design.term_inputs:
@@ -68,6 +69,7 @@ def means(
             "A mean needs the uncertainty of the effects, which absorbing them leaves out. "
             "Ask for its differences with pairwise, or make the factors predictors."
         )
+    _check_free(design, g)
     g, held = input_named(design, g), _held(model, at)
     if g in names:
         raise HatlineError(f"{quoted(g)} is set to each level, so it cannot also be in by.")
@@ -97,6 +99,15 @@ def means(
     return _table(
         model, differences, held, groups, {"contrast": contrasts}, level, True, len(values)
     )
+
+
+def _check_free(design: Design, name: Any) -> None:
+    columns = [column for term in design.absorbed_variables for v in term for column in v.columns]
+    if isinstance(name, str) and plain_name(name) in map(plain_name, columns):
+        raise HatlineError(
+            f"Changing {quoted(name)} changes the absorbed effects, whose uncertainty is not "
+            "known. Make it a predictor, or look at fixed_effects."
+        )
 
 
 def _grouped(model: Model, what: str, by: Any) -> tuple[Passes, list[str]]:

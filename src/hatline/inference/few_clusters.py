@@ -43,9 +43,10 @@ def cr2(fit: LeastSquares, passes: Passes, cluster: str) -> Covariance:
 
     def of_leverages(values: Floats) -> Floats:
         """The function of QᵀQ with these eigenvalues, in the columns that have coefficients."""
-        return (axes * values[:, None]) @ axes[:, :rank].mT
+        columns: Floats = (axes * values[:, None]) @ axes[:, :rank].mT
+        return columns
 
-    scores = np.vecdot(of_leverages(roots), moments[:, :-1, -1:], axis=1)
+    scores = (moments[:, -1:, :-1] @ of_leverages(roots))[:, 0]
     shares = Satterthwaite(
         of_leverages(leverages * (free > DECIDED))[:, :rank], of_leverages(leverages * roots)
     )

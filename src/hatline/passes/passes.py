@@ -6,7 +6,8 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -118,12 +119,17 @@ class Passes:
 
     def map(self, function: Callable[[Batch], T], exact: bool = False) -> Iterator[T]:
         source, on_block = self._pass(function, exact)
+        if self.effects:
+            listed_parts = partial(self.effects.in_parts, on_block, list)
+            return chain.from_iterable(source.map(listed_parts, self._request()))
         return source.map(on_block, self._request())
 
     def reduce(
         self, function: Callable[[Batch], T], merge: Callable[[T, T], T], exact: bool = False
     ) -> T:
         source, on_block = self._pass(function, exact)
+        if self.effects:
+            on_block = partial(self.effects.in_parts, on_block, partial(reduce, merge))
         result = source.reduce(on_block, merge, self._request())
         if self.ordered and source.witness:
             source.witness.check_order()

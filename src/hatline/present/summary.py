@@ -91,7 +91,7 @@ def equation(model: Model) -> list[str]:
         pieces.append(f"+ {counted(more, 'more term')}")
     pieces += [f"+ {label}" for label in design.offset_labels]
     pieces += [f"+ effect of {name}" for name in design.absorbed]
-    if not terms and len(pieces) > 1:
+    if not len(places) and len(pieces) > 1:
         pieces[:2] = [pieces[1].removeprefix("+ ")]
     return [f"{design.response} =", *pieces]
 

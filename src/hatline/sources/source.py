@@ -46,7 +46,10 @@ class Block:
         for first in range(0, self.size, step):
             columns = {name: column[first : first + step] for name, column in self.columns.items()}
             size = min(step, self.size - first)
-            yield replace(self, columns=columns, start=self.start + first, size=size)
+            origins = None if self.origins is None else self.origins[first : first + step]
+            yield replace(
+                self, columns=columns, start=self.start + first, size=size, origins=origins
+            )
 
     @staticmethod
     def of(read: Mapping[str, Typed], start: int, size: int, large: bool) -> Block:

@@ -24,7 +24,7 @@ def number(
     for i in range(len(values)):
         value = values[i]
         if least == least:
-            slot = np.int64(value - least) & mask
+            slot = int(value - least) & mask
         else:
             word = words[i] if value else 0  # 0 and -0 have different bits
             slot = (word ^ word >> 32) * GOLDEN >> 32 & mask

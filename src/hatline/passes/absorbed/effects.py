@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,11 @@ from hatline.linalg.levels.rank import are_determined
 from hatline.linalg.levels.system import LevelSystem
 from hatline.linalg.rows import Rows
 from hatline.passes.absorbed.numbering import Numbering
+from hatline.sources.source import Block
 
+T = TypeVar("T")
+
+FORMED_CELLS = 2**23
 MOST_INVERTED = 3000  # levels, besides the largest factor's, whose matrix is inverted for leverage
 
 
@@ -53,6 +57,13 @@ class Effects:
 
     def __call__(self, batch: Batch) -> Batch:
         return self.removed(*self.coded(batch))
+
+    def in_parts(
+        self, function: Callable[[Block], Any], gather: Callable[[Any], T], block: Block
+    ) -> T:
+        """Z - DA is dense, so a block with many dummies is taken a part at a time."""
+        step = FORMED_CELLS // self.design.width
+        return gather(map(function, block.parts(step) if block.size > step else [block]))
 
     def coded(self, batch: Batch) -> tuple[Batch, list[Integers]]:
         """The rows that are not singletons, and the numbers of their levels."""

@@ -49,6 +49,7 @@ def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
         lengths = raw_lengths(passes)
         effects = Effects(design, found.levels, links, found.shift, rank.null, *lengths, values)
         on_batch = partial(review_of, effects, clusters, dropped > 0)
+        once = replace(once, effects=effects)  # which the review removes by itself
         review = refine(effects, system, once, on_batch, errors, _error_of_sums(found, counts))
         effects.vanished = vanished_columns(effects, review.after, sums)
     free = [factor for factor in factors if not review.is_nested(factor)]
