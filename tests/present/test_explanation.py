@@ -81,6 +81,20 @@ def test_a_large_table_is_elided(options, intercept):
     assert len(text.splitlines()) < 170
 
 
+@pytest.mark.parametrize(
+    ("formula", "options", "reason"),
+    [
+        ("y ~ x | g", {}, "absorbed effects"),
+        ("y ~ 1 | x ~ g", {}, "instruments"),
+        ("y ~ x", {"ridge": 1}, "no penalty"),
+    ],
+)
+def test_what_has_no_worked_solution_is_refused_with_the_reason(formula, options, reason):
+    fit = hl.fit(formula, {"x": X, "y": Y, "g": [1, 1, 1, 2, 2, 3, 3, 3]}, **options)
+    with pytest.raises(hl.HatlineError, match=reason):
+        fit.explain()
+
+
 def test_names_stay_text():
     working = hl.fit("y ~ .", {r"$\input{x}<b>": X, "y": Y}).explain()
     assert r"\input" not in working.latex()

@@ -147,7 +147,8 @@ class Worked:
             examples, objective = self.examples_of(plane), model.loss_at(coefficients)
             if self.is_squared:
                 return Trial(w, examples, objective, self.gradient(w))
-            *pulls, corners = model.rows().sum(partial(_pulls, plane, *map(float, self.slopes)))
+            below, above = map(float, self.slopes)
+            *pulls, corners = model.rows().sum(partial(_pulls, plane, below, above))
         gradient = -np.array(pulls)[model.design.columns_of(model.basis.kept)]
         return Trial(w, examples, objective, gradient, int(corners))
 

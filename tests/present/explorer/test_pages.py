@@ -123,7 +123,7 @@ def test_the_areas_drawn_are_in_proportion_to_the_weighted_squares(visit):
 
 @pytest.mark.parametrize(
     ("formula", "options"),
-    [("y ~ x + I(x^2)", {}), ("y ~ log(x)", {"loss": "absolute"}), ("y ~ poly(x, 4)", {})],
+    [("y ~ x + I(x^2)", {}), ("y ~ log(x)", {"loss": "absolute"}), ("y ~ ns(x, df=4)", {})],
 )
 def test_one_predictor_in_any_form_has_its_curve_among_its_points(visit, formula, options):
     fit = hl.fit(formula, {"x": STEPS + 1, "y": WAVY}, **options)
@@ -152,6 +152,10 @@ def test_an_absolute_fit_of_two_predictors_is_the_best_plane_and_each_terms_best
     assert (user.line()[0], user.error()) == approx((fit.coef[1], fit.objective))
     x, _ = beyond_the_others(X, y, 0)
     assert_best_lines_are_those_of(user, x, fit.coef[1] * x + fit.residuals)
+
+
+def test_a_factor_of_numbers_has_no_curve_between_its_levels():
+    assert dataset_of(hl.fit("y ~ C(x)", {"x": STEPS % 3, "y": WAVY})._model)["along"] is None
 
 
 def test_the_sample_holds_the_outlier_and_the_rare_level():
@@ -185,6 +189,7 @@ def test_no_label_is_clipped_or_overprinted_on_a_phone(visit):
     for formula in ["day", long, f"day + {long}"]:
         user = visit(hl.fit(f"`{longer.strip()}` ~ {formula}", table), width=340)
         assert formula.split()[0] in user.page.locator("#plot").text_content()
+        assert user.page.evaluate("document.documentElement.scrollWidth") == 340
         for chart in user.page.locator("svg:visible").all():
             frame, *labels = np.array(chart.evaluate(boxes))
             for label in labels:
@@ -231,12 +236,17 @@ def test_the_browser_opens_only_when_no_file_is_named(tmp_path, monkeypatch):
         ("y ~ 0 + x", {}, "intercept"),
         ("y ~ 1", {}, "one predictor"),
         ("y ~ x", {"quantile": 0.9}, "squared and absolute"),
+        ("y ~ x", {"loss": "mm"}, "squared and absolute"),
+        ("y ~ x | g", {}, "absorbed effects"),
+        ("y ~ 1 | x ~ g", {}, "instruments"),
         ("y ~ tiny", {}, '"tiny" has values of about 2e-199'),
     ],
 )
 def test_what_cannot_be_drawn_is_refused(tmp_path, formula, options, message):
     x = np.linspace(0, 19, 200)
-    fit = hl.fit(formula, {"x": x, "tiny": 1e-200 * x, "y": x + np.sin(x * x)}, **options)
+    fit = hl.fit(
+        formula, {"x": x, "tiny": 1e-200 * x, "g": x // 5, "y": x + np.sin(x * x)}, **options
+    )
     with pytest.raises(hl.HatlineError, match=message):
         fit.explore(tmp_path / "page.html")
 

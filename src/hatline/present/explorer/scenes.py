@@ -20,6 +20,7 @@ MOST_POINTS, FEWEST_POINTS, MOST_NUMBERS = 1000, 50, 30_000
 MOST_ABSOLUTE_TERMS = 12  # each takes a few passes over the rows
 LARGEST_POWER = 60  # of ten; the page squares products and ratios of two columns
 CURVE_POINTS = 400
+LEAST_DEFINED = 0.9  # the share of those at which a curve must have a value
 
 
 def dataset_of(model: Model) -> Dataset:
@@ -153,11 +154,10 @@ class _Drawing:
         (name,), design = self.inputs, self.design
         grid = np.union1d(x, np.linspace(x.min(), x.max(), CURVE_POINTS))
         block = Block({name: grid}, 0, len(grid), False, frozenset(design.dates))
-        usable = design.usable(block, "drop", new=True)
-        batch = design.batch(usable, self.plane.exact, new=True)
-        fitted = usable.spread(self.plane.fitted(batch) - batch.offset)
+        batch = design.batch(design.usable(block, "drop", new=True), self.plane.exact, new=True)
+        fitted = batch.usable.spread(self.plane.fitted(batch) - batch.offset)
         # A factor, such as C(x), has no value between its levels.
-        if np.isfinite(fitted).mean() < 0.9:
+        if np.isfinite(fitted).mean() < LEAST_DEFINED:
             return None
         path = np.column_stack([grid, fitted])[np.isfinite(fitted)]
         y = self.values[:, RESPONSE]

@@ -42,25 +42,34 @@ function pulledBy(problem, line, term) {
 }
 
 /**
- * The error's derivatives by the slope, turning about `origin`, and by the height there.
- * @type {(problem: Problem, loss: Loss, line: Line, origin?: number) => number[]}
+ * The origin and the unit of x: 0 and 1, or its mean and standard deviation.
+ * @type {(problem: Problem, standardised: boolean) => number[]}
  */
-export function gradient(problem, loss, line, origin = 0) {
-  if (loss === "absolute") return [-pulledBy(problem, line, (p) => p.x - origin), -pulledBy(problem, line, () => 1)];
+const scaleOf = ({ sums }, standardised) =>
+  standardised ? [sums.centre[0], Math.sqrt(sums.spread[0][0] / sums.weight)] : [0, 1];
+
+/**
+ * The error's derivatives by the weight and by the bias, for x as it is or standardised.
+ * @type {(problem: Problem, loss: Loss, line: Line, standardised: boolean) => number[]}
+ */
+export function gradient(problem, loss, line, standardised) {
+  const [origin, unit] = scaleOf(problem, standardised);
+  if (loss === "absolute") {
+    return [-pulledBy(problem, line, (p) => p.x - origin) / unit, -pulledBy(problem, line, () => 1)];
+  }
   const { weight, centre, spread, slopes } = problem.sums;
-  const byHeight = 2 * weight * (line.b - bestIntercept(problem.sums, [line.w]));
-  return [2 * spread[0][0] * (line.w - slopes[0]) + byHeight * (centre[0] - origin), byHeight];
+  const byBias = 2 * weight * (line.b - bestIntercept(problem.sums, [line.w]));
+  return [(2 * spread[0][0] * (line.w - slopes[0]) + byBias * (centre[0] - origin)) / unit, byBias];
 }
 
 /**
- * One step against the gradient, for x as it is or standardised.
+ * One step against the gradient.
  * @type {(problem: Problem, loss: Loss, line: Line, rate: number, standardised: boolean) => Line}
  */
 export function descended(problem, loss, line, rate, standardised) {
-  const { weight, centre, spread } = problem.sums;
-  const [origin, variance] = standardised ? [centre[0], spread[0][0] / weight || 1] : [0, 1];
-  const [bySlope, byHeight] = gradient(problem, loss, line, origin);
-  return lineThrough(line.w - (rate * bySlope) / variance, origin, height(line, origin) - rate * byHeight);
+  const [origin, unit] = scaleOf(problem, standardised);
+  const [byWeight, byBias] = gradient(problem, loss, line, standardised);
+  return lineThrough(line.w - (rate * byWeight) / unit, origin, height(line, origin) - rate * byBias);
 }
 
 /**

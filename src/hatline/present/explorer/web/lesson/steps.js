@@ -40,6 +40,10 @@ export function startLesson(steps, datasets) {
     if (reply) answer?.closest("fieldset")?.querySelector(".feedback")?.replaceChildren(reply);
     if (reply) showFigures(leaves[state.step]);
   });
+  // A figure that changes may rewrap the words. On a phone that would move the chart under the finger.
+  byId("panels").addEventListener("pointerdown", () => lesson.style.setProperty("height", `${lesson.offsetHeight}px`));
+  for (const name of ["pointerup", "pointercancel"])
+    addEventListener(name, () => lesson.style.removeProperty("height"));
   watch(["step"], () => {
     const { step } = state;
     for (const leaf of leaves) leaf.hidden = leaf !== leaves[step];

@@ -63,10 +63,13 @@ export function startDescent() {
   });
 }
 
+/** The gradient that the next step will follow. */
 function showGradient() {
-  const { problem, loss, line } = state;
-  const [w, b] = gradient(problem, loss, line).map((value) => (loss === "squared" && reading().isBest ? 0 : value));
-  say("gradient", `∂J/∂w = ${figure(w)},  ∂J/∂b = ${figure(b)}`);
+  const { problem, loss, line, standardised } = state;
+  const isFlat = loss === "squared" && reading().isBest;
+  const [w, b] = gradient(problem, loss, line, standardised).map((value) => figure(isFlat ? 0 : value));
+  const derivatives = [`∂J/∂w = ${w},`, `∂J/∂b = ${b}`].map((text) => text.replaceAll(" ", "\u00a0"));
+  say("gradient", `${standardised ? "For standardised x: " : ""}${derivatives.join(" ")}`);
 }
 
 export function play() {

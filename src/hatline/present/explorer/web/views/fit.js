@@ -1,6 +1,7 @@
 // The fit that was asked for: its coefficients and, where it has one predictor, its curve.
 
-import { byId, path, say, set, table } from "../kit/dom.js";
+import { rangeOf } from "../kit/axes.js";
+import { byId, clamp, path, say, set, table } from "../kit/dom.js";
 import { figure } from "../kit/format.js";
 import { axesAround, marks } from "../kit/scatter.js";
 import { pointsOf } from "../scene.js";
@@ -19,12 +20,10 @@ export function startFit() {
     if (!along) return;
     const points = pointsOf(dataset, along.x, along.y);
     const names = { xName: along.name, yName: response, isDate: along.isDate };
-    const axes = axesAround(
-      byId("fit-chart"),
-      points,
-      names,
-      along.path.map(([, y]) => y),
-    );
+    // The chart makes room for the curve, but does not follow it to a pole.
+    const reach = rangeOf(along.y, 0.5);
+    const heights = along.path.map(([, y]) => clamp(y, reach));
+    const axes = axesAround(byId("fit-chart"), points, names, heights);
     byId("fit-points").replaceChildren(...marks(axes, points));
     set(byId("fit-curve"), { d: path(along.path.map(([x, y]) => axes.place({ x, y }))) });
   });

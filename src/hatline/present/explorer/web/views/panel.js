@@ -39,7 +39,7 @@ export function startPanel() {
   const showIntercept = slider("intercept", (b) => change({ line: { w: state.line.w, b } }));
   input("show-squares").addEventListener("change", () => change({ squares: input("show-squares").checked }));
   input("reveal").addEventListener("change", () => change({ revealed: input("reveal").checked }));
-  for (const loss of LOSSES) byId(`loss-${loss}`).addEventListener("change", () => change({ loss }));
+  for (const loss of LOSSES) byId(`loss-${loss}`).addEventListener("change", () => change({ loss, revealed: true }));
 
   watch(["line", "problem", "view", "loss", "squares", "revealed", "parts", "everything"], () => {
     const { line, view, problem, loss, squares, revealed } = state;

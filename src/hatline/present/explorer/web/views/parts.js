@@ -24,10 +24,10 @@ export function startParts() {
       element.toggleAttribute("hidden", !element.getAttribute("data-part")?.split(" ").some(isShown));
     }
     if (!parts) return;
+    for (const card of cards)
+      card.classList.toggle("named-by-step", parts.includes(card.getAttribute("data-part") ?? ""));
     // A wide card that the step names stands next to the step's words, before the line.
-    const leading = cards.filter(
-      (card) => card.matches(".wide") && parts.includes(card.getAttribute("data-part") ?? ""),
-    );
+    const leading = cards.filter((card) => card.matches(".wide.named-by-step"));
     byId("panels").append(...leading, ...cards.filter((card) => !leading.includes(card)));
   });
   const resizes = new ResizeObserver(() => change({ layout: state.layout + 1 }));
