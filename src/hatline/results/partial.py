@@ -7,14 +7,19 @@ coefficient times that column, plus the residuals. The model must have an interc
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from hatline.design.columns import RESPONSE
+from hatline.design.design import Batch
+from hatline.design.matrix_design import MatrixDesign
 from hatline.linalg.double import Floats, Numbers, rounded
+from hatline.linalg.rows import Rows
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
-from hatline.solvers.least_squares import LeastSquares
+from hatline.solvers.least_squares import LeastSquares, least_squares
+from hatline.solvers.plane import Plane
 
 
 @dataclass(frozen=True)
@@ -59,18 +64,26 @@ def own_sums(fit: LeastSquares, k: int, effects: Floats) -> Sums:
 
 
 def least_absolute(passes: Passes, fit: LeastSquares, k: int) -> tuple[float, float, float]:
-    """The best move from least squares along the ones and the k-th coefficient's own column.
+    """The line of least absolute error on the k-th coefficient's own column, from all the rows.
 
-    It gives the slope, the rise of the line at the means, and the sum of absolute residuals.
+    It gives the slope, the rise above least squares at the means, and the least error.
     """
     from hatline.solvers.quantile.search import minimum
 
     if not fit.residual_length:
         return float(fit.coefficients[k]), 0.0, 0.0
-    s = fit.basis.to_coefficients[k]
-    axes = np.column_stack([np.arange(len(s)) == 0, s / np.linalg.norm(s)])
-    basis = Basis(fit.basis.shift, fit.basis.whitener @ axes, fit.basis.kept, np.eye(2))
-    best = minimum(passes, replace(fit, basis=basis, effects=np.zeros(2)), basis, 0.5)
-    direction = rounded(best.plane.direction)
-    mean_residual = float(direction @ (fit.moments.means() - best.plane.shift))
-    return -direction[np.flatnonzero(fit.basis.kept)[k]], -mean_residual, 2 * best.objective
+    design, column = MatrixDesign(3, True, passes.design.weights), own_columns(fit.basis)[:, k - 1]
+    pair = passes.through(
+        partial(_own_rows, fit.basis.shift, column, fit.plane), design, alike=True
+    )
+    ((_, flat),) = least_squares(pair)
+    best = minimum(pair, flat, flat.basis, 0.5)
+    rise, tilt = best.plane.coefficients(design)
+    return fit.coefficients[k] + tilt, rise, 2 * best.objective
+
+
+def _own_rows(shift: Floats, column: Numbers, plane: Plane, batch: Batch) -> Batch:
+    """Z = [1, the column, the residuals]."""
+    rows = batch.rows
+    dense: list[Numbers] = [rows.times(shift, column), plane.residuals(batch)]
+    return replace(batch, rows=Rows(rows.size, 3, dense, rows.weights, rows.is_large))

@@ -19,8 +19,8 @@ def lacking(reason):
 
 @pytest.fixture(scope="package")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        lacking("There is no browser: install chromium.")
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
+        lacking("There is no browser: install chromium-headless-shell.")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 

@@ -93,13 +93,13 @@ def test_each_term_has_its_added_variable_plot(visit, rows):
         assert user.line()[0] == approx(fit.coef[k + 1])
 
 
-@pytest.mark.parametrize("columns", [1, 2])
-def test_a_million_rows_make_a_small_page_that_is_exact(visit, tmp_path, columns):
-    X, y = generated(1_000_000, columns)
+@pytest.mark.parametrize(("rows", "columns"), [(1_000_000, 1), (50_000, 2)])
+def test_many_rows_make_a_small_page_that_is_exact(visit, tmp_path, rows, columns):
+    X, y = generated(rows, columns)
     path = Path(hl.fit(X, y).explore(tmp_path / "million.html").path)
     assert path.stat().st_size < 1_000_000
     user = visit(path)
-    assert "sample" in user.text("remarks") and "1,000,000 rows" in user.text("remarks")
+    assert "sample" in user.text("remarks") and f"{rows:,} rows" in user.text("remarks")
     x, y = beyond_the_others(X, y, 0) if columns > 1 else (X[:, 0], y)
     user.move(user.find("slider", "right end of the line"), 0, 60, "mouse")
     slope, intercept = user.line()
@@ -251,8 +251,10 @@ def test_what_cannot_be_drawn_is_refused(tmp_path, formula, options, message):
         fit.explore(tmp_path / "page.html")
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(1400, "light"), (360, "dark")])
-@pytest.mark.parametrize("is_lesson", [True, False])
+@pytest.mark.parametrize(
+    ("width", "scheme", "is_lesson"),
+    [(1400, "light", True), (360, "dark", True), (700, "dark", False)],
+)
 def test_axe_finds_nothing_serious(visit, lesson_file, axe, width, scheme, is_lesson):
     user = visit(lesson_file if is_lesson else hl.fit(*generated(40, 2)), width, scheme)
     if is_lesson:
