@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -94,11 +95,18 @@ def user(student):
 
 
 class User:
+    identifiers: ClassVar = {}  # of sliders and meters; a search by role is slow, so it is made once
+
     def __init__(self, page):
         self.page = page
 
     def find(self, role, name):
-        return self.page.get_by_role(role, name=name, exact=True)
+        found = self.page.get_by_role(role, name=name, exact=True)
+        if role not in ("slider", "meter"):
+            return found
+        if name not in self.identifiers:
+            self.identifiers[name] = found.get_attribute("id")
+        return self.page.locator(f"#{self.identifiers[name]}")
 
     def text(self, identifier):
         return self.page.locator(f"#{identifier}").inner_text()
