@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from hatline.design.binding import new_rows
-from hatline.errors import quoted, suggestion
+from hatline.errors import HatlineError, quoted, suggestion
 from hatline.extras import require_extra
 from hatline.linalg.double import Floats
 from hatline.options import FRACTION, file_options, is_number, require
@@ -93,6 +93,13 @@ class Fits(Mapping[str, Fit]):
         from hatline.present.report import write_report
 
         write_report(dict(zip(self._family.names, self._family.models, strict=True)), path)
+
+    def explain(self, *_: Any, **__: Any) -> NoReturn:
+        """Refused, like `explore`: both show one fit."""
+        first = quoted(next(iter(self)))
+        raise HatlineError(f"This shows one fit at a time. Choose one first, as in fits[{first}].")
+
+    explore = explain
 
     def save(self, path: Path) -> None:
         """Write them all as one JSON file, which `hatline.load` reads."""

@@ -86,6 +86,7 @@ def test_a_large_table_is_elided(options, intercept):
     [
         ("y ~ x | g", {}, "absorbed effects"),
         ("y ~ 1 | x ~ g", {}, "instruments"),
+        ("cbind(y, g) ~ x", {}, r'as in fits\["y"\]'),
         ("y ~ x", {"ridge": 1}, "no penalty"),
     ],
 )

@@ -75,7 +75,8 @@ def descent(fit: LeastSquares, passes: Passes, options: Options) -> Estimate:
     table |= {n + "_" * (n in table): row for n, row in zip(design.names, path, strict=True)}
     notes, warnings = _verdict(options, steps[-1], ended, objectives, fit.squares)
     if diverges:
-        notes, warnings = (), (_divergence(options, limit, _outcome(steps[-1], objectives, ended)),)
+        outcome = _outcome(steps[-1], objectives, ended and objectives[-1] > fit.squares)
+        notes, warnings = (), (_divergence(options, limit, outcome),)
     figures = {"steps": steps[-1], "arrived": ended and not warnings}
     plane = Plane(start.shift, last)
     return Estimate(plane, path[:, -1], float(objectives[-1]), notes, warnings, figures, table)
@@ -224,9 +225,9 @@ def _divergence(options: Options, limit: float, outcome: str = "") -> str:
     )
 
 
-def _outcome(steps: int, objectives: Floats, ended: bool) -> str:
+def _outcome(steps: int, objectives: Floats, overflowed: bool) -> str:
     first, last = objectives[[0, -1]]
-    cut = ", and more would overflow" if ended and last > first else ""
+    cut = ", and more would overflow" if overflowed else ""
     return f" In {counted(steps, 'step')} the error went from {first:.6g} to {last:.6g}{cut}."
 
 

@@ -95,7 +95,8 @@ def user(student):
 
 
 class User:
-    identifiers: ClassVar = {}  # of sliders and meters; a search by role is slow, so it is made once
+    # Of sliders and meters. A search by role is slow, so it is made once for each.
+    identifiers: ClassVar = {}
 
     def __init__(self, page):
         self.page = page
