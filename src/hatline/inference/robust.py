@@ -31,7 +31,7 @@ from hatline.linalg.double import (
 )
 from hatline.linalg.rows import Rows
 from hatline.options import Options
-from hatline.passes.groups import Keys, distinct, groups_of, united
+from hatline.passes.groups import Keys, add_rows, distinct, groups_of, united
 from hatline.passes.passes import Passes
 from hatline.passes.resampling import at_least_two
 from hatline.passes.serial import Serial
@@ -181,8 +181,11 @@ class ClusterSums:
             return self if len(self.scores) else other
         keys, mine, theirs = united(self.keys, other.keys)
         scores = np.zeros((len(keys[0]), self.scores.shape[1]))
-        scores[mine] = self.scores
-        scores[theirs] += other.scores
+        if len(scores) == len(self.scores):
+            scores += self.scores
+        else:
+            add_rows(scores, mine, self.scores)
+        add_rows(scores, theirs, other.scores)
         return ClusterSums(keys, scores)
 
     def by(self, way: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from hatline.linalg.double import Double, Integers, Numbers
+from hatline.linalg.double import Double, Floats, Integers, Numbers
 from hatline.linalg.hash_table import HashTable
 from hatline.linalg.moments import Moments
 from hatline.sources.columns import Column, Labels, distinct_with_codes
@@ -37,8 +37,20 @@ def sortable(column: Numbers | Integers) -> np.ndarray[Any, Any]:
 
 def united(first: Keys, second: Keys) -> tuple[Keys, Integers, Integers]:
     """The groups of both, and the places among them of the first's and of the second's."""
+    if len(first) == 1 and len(first[0]) and first[0].dtype.kind in "fi":  # there may be no more
+        places = np.searchsorted(first[0], second[0])
+        if np.array_equal(first[0].take(places, mode="clip"), second[0]):
+            return first, np.arange(len(first[0])), places
     keys, codes = distinct([np.concatenate(pair) for pair in zip(first, second, strict=True)])
     return keys, codes[: len(first[0])], codes[len(first[0]) :]
+
+
+def add_rows(total: Floats, places: Integers, rows: Floats) -> None:
+    """total[places] += rows, for distinct places. Moving whole rows is several times quicker."""
+    whole = np.dtype((np.void, total[:1].nbytes))
+    sums = total.take(places, axis=0)
+    sums += rows
+    total.reshape(-1).view(whole).put(places, sums.reshape(-1).view(whole))
 
 
 def distinct(columns: Keys, large: bool = False) -> tuple[Keys, Integers]:

@@ -69,5 +69,4 @@ def _numbers_record(numbers: ValueNumbers | TextNumbers) -> dict[str, Any]:
 def _numbers(record: dict[str, Any]) -> Any:
     if "texts" in record:
         return TextNumbers(record["texts"], record["ranks"])
-    order = np.argsort(values := sortable(record["values"]))
-    return ValueNumbers(values[order], order.astype(np.int32))
+    return ValueNumbers.listing(sortable(record["values"]))

@@ -50,19 +50,28 @@ def with_entries(table: Table | None, shape: tuple[int, int], entries: Entries) 
     table = np.zeros((0, 0)) if table is None else table
     if shape[0] < shape[1]:  # the factor with more levels runs down the rows in memory
         return with_entries(table.T, shape[::-1], (columns, rows, values)).T
-    held = np.count_nonzero(table) if isinstance(table, np.ndarray) else table.nnz
-    if shape[0] * shape[1] <= DENSE_CELLS_AN_ENTRY * (held + len(rows)):
-        result = np.zeros(shape)
-        result[: table.shape[0], : table.shape[1]] = dense(table)
-        cells = rows.astype(np.intp) * shape[1] + columns
-        np.add.at(result.reshape(-1), cells, 1.0 if values is None else values)
-        return result
-    added = _sparse(shape, entries)
-    if not held:
-        return added
+    is_dense = isinstance(table, np.ndarray)
+    if is_dense and table.shape == shape:
+        result = table.copy()
+    else:
+        held = np.count_nonzero(table) if is_dense else table.nnz
+        if shape[0] * shape[1] > DENSE_CELLS_AN_ENTRY * (held + len(rows)):
+            return (
+                _padded(table, shape) + _sparse(shape, entries) if held else _sparse(shape, entries)
+            )
+        gains = [(0, new - old) for new, old in zip(shape, table.shape, strict=True)]
+        result = np.ascontiguousarray(
+            np.pad(table, gains) if is_dense else _padded(table, shape).toarray()
+        )
+    cells = rows.astype(np.intp) * shape[1] + columns
+    np.add.at(result.reshape(-1), cells, 1.0 if values is None else values)
+    return result
+
+
+def _padded(table: Table, shape: tuple[int, int]) -> Table:
     old = csr_array(table)
     starts = np.pad(old.indptr, (0, shape[0] - old.shape[0]), "edge")
-    return csr_array((old.data, old.indices, starts), shape) + added
+    return csr_array((old.data, old.indices, starts), shape)
 
 
 def _sparse(shape: tuple[int, int], entries: Entries) -> Table:

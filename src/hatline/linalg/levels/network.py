@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,6 +28,7 @@ from hatline.linalg.levels.crossings import (
 )
 from hatline.linalg.levels.gradients import conjugate_gradients
 from hatline.linalg.levels.links import Links
+from hatline.threads import all_of, thread_count
 
 # The diagonal is given up when so many steps fail to cut the squares that are left by this much.
 TRIAL_STEPS, TRIAL_GAIN = 4, 1e-2
@@ -100,18 +101,25 @@ class Network:
 
     def _times(self, x: Floats) -> Floats:
         """The matrix times x, without forming the matrix."""
-        table, width = self.table, x.shape[1]
-        if table.nnz < COMPILED_PAIRS or not kernels.usable():
-            through = table.T @ ((table @ x) * self.shares[:, None])
+        if self.table.nnz < COMPILED_PAIRS or not kernels.usable():
+            through = self.table.T @ ((self.table @ x) * self.shares[:, None])
         else:
-            from hatline.linalg.kernels.levels import through_rows
-            from hatline.linalg.kernels.simd import LANES
-
-            padded, through = np.zeros((2, len(x), width + -width % LANES))
-            padded[:, :width] = x
-            through_rows(table.indptr, table.indices, table.data, self.shares, padded, through)
-        product: Floats = self.among @ x - through[:, :width]
+            ends = np.linspace(0, len(self.shares), thread_count() + 1).astype(int)
+            tasks = [partial(self._through_workers, x, *span) for span in pairwise(ends)]
+            through = sum(all_of(tasks, is_large=True))
+        product: Floats = self.among @ x - through
         return product
+
+    def _through_workers(self, x: Floats, start: int, stop: int) -> Floats:
+        from hatline.linalg.kernels.levels import through_rows
+        from hatline.linalg.kernels.simd import LANES
+
+        table, width = self.table, x.shape[1]
+        padded, out = np.zeros((2, len(x), width + -width % LANES))
+        padded[:, :width] = x
+        starts, shares = table.indptr[start : stop + 1], self.shares[start:stop]
+        through_rows(starts, table.indices, table.data, shares, padded, out)
+        return out[:, :width]
 
     def _balanced(self, residuals: Floats) -> Floats:
         """Residuals sum to 0 in each connected part. This takes out what rounding adds to that."""

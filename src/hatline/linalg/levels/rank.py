@@ -9,13 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
-from hatline.linalg.double import Floats, Integers, Mask
+from hatline.linalg.double import Integers, Mask
 from hatline.linalg.levels.crossings import ByLevel, Crossings
 from hatline.linalg.levels.links import Links
-from hatline.linalg.levels.system import DENSE_LEVELS, LevelSystem
+from hatline.linalg.levels.system import DENSE_LEVELS, LevelSystem, Solved
 
 NULL = 1e-5  # beside random effects of about 1, less than this is the solver's error
 SOLVED = 1e-11  # and an error above this in each row means that it did not converge
@@ -30,27 +31,35 @@ class Rank:
     null: ByLevel | None  # one random vector n, if the connected parts do not account for all
 
 
+def trial_sums(counts: Crossings, links: Links, factors: Sequence[int], count: int = 1) -> ByLevel:
+    """DᵀD v for so many trials."""
+    return counts.times(_random_effects(counts, links.needed(factors), count))
+
+
 def rank_of(
-    counts: Crossings, links: Links, factors: Sequence[int], system: LevelSystem | None = None
+    counts: Crossings, links: Links, factors: Sequence[int], solved: Solved | None = None
 ) -> Rank:
-    """Of these factors' dummies and a constant. `system` is theirs, if it is at hand."""
+    """Of these factors' dummies and a constant. `solved` is from `trial_sums`, if at hand."""
     factors = links.needed(factors)
-    most = max(links.most_rank(factors), 1)
+    most, trials = max(links.most_rank(factors), 1), 1
     if len(factors) < 3:
         return Rank(most, True, None)
-    system = system or LevelSystem(counts, links, factors)
-    levels = sum(map(len, system.crossings.totals))
-    trials, limit = 1, min(max(TRIAL_CELLS // levels, FEWEST_TRIALS), 2 * DENSE_LEVELS)
+    system = cache(partial(LevelSystem, counts, links, factors))
+    limit = min(max(TRIAL_CELLS // sum(map(len, counts.totals)), FEWEST_TRIALS), 2 * DENSE_LEVELS)
     while True:
-        if (null := _null_vectors(system, links, factors, trials)) is None:
+        values, errors = solved or system().solve(trial_sums(counts, links, factors, trials))
+        if errors.max() > SOLVED * counts.totals[0].sum() ** 0.5:
             return Rank(most, False, None)
-        stacked = np.vstack([null[b] for b in system.others])
+        null = list(map(np.subtract, _random_effects(counts, factors, trials), values))
+        # Take out the part that the connected parts of two factors account for.
+        null = links.grounded(null, factors, list(map(np.flatnonzero, links.used)))
+        stacked = np.vstack([null[b][links.used[b]] for b in factors[1:]])
         found = int((np.linalg.svd(stacked, compute_uv=False) > NULL * len(stacked) ** 0.5).sum())
         # Random vectors that only just span a space may be nearly dependent, so some are spare.
         is_exact = not found or found + 2 < trials
         if is_exact or trials == limit:
-            return Rank(most - found, is_exact, [n[:, :1] for n in null] if found else None)
-        trials = min(FEWEST_TRIALS * trials, limit)
+            return Rank(most - found, is_exact, [n[:, :1].copy() for n in null] if found else None)
+        trials, solved = min(FEWEST_TRIALS * trials, limit), None
 
 
 def are_determined(links: Links, null: ByLevel | None, codes: Sequence[Integers]) -> Mask:
@@ -63,18 +72,10 @@ def are_determined(links: Links, null: ByLevel | None, codes: Sequence[Integers]
     return result
 
 
-def _null_vectors(
-    system: LevelSystem, links: Links, factors: Sequence[int], count: int
-) -> ByLevel | None:
-    """Random ones, less the part that the connected parts of two factors account for."""
-    random, totals = np.random.default_rng(0), system.crossings.totals
-    used = [(each > 0)[:, None] for each in totals]
-    effects: list[Floats] = [np.zeros((len(each), count)) for each in totals]
-    for b in system.others:
-        effects[b] = random.standard_normal(effects[b].shape)
-    solved, errors = system.solve(system.crossings.times(effects))
-    if errors.max() > SOLVED * totals[0].sum() ** 0.5:
-        return None
-    null = [given - found for given, found in zip(effects, solved, strict=True)]
-    null = links.grounded(null, factors, [np.flatnonzero(each) for each in used])
-    return [values * mask for values, mask in zip(null, used, strict=True)]
+def _random_effects(counts: Crossings, factors: Sequence[int], count: int) -> ByLevel:
+    """The largest factor's would be found exactly, so they are 0."""
+    draw = np.random.default_rng(0).standard_normal
+    return [
+        (draw if factor in factors[1:] else np.zeros)((len(totals), count))
+        for factor, totals in enumerate(counts.totals)
+    ]

@@ -7,8 +7,8 @@ few levels are then eliminated as one dense block. What remains is left to `Netw
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -26,12 +26,16 @@ from hatline.linalg.levels.crossings import (
 )
 from hatline.linalg.levels.links import Links
 from hatline.linalg.levels.network import Network
+from hatline.threads import all_of
 
 TOLERANCE = 1e-13  # of the error in DA, as a share of its length
 DENSE_LEVELS = 300  # beyond this, steps of conjugate gradients cost less than an inverse
 BORDER_CELLS = 2**24  # the most that the block between the dense levels and the others may have
 CHUNK_CELLS = 2**18
 NULL_SHARE = 1e-12  # an eigenvalue this small, beside a diagonal of ones, is only rounding
+
+# The effects, and for each column about how far DA is from exact, but for rounding.
+Solved: TypeAlias = tuple[ByLevel, Floats]
 
 
 class LevelSystem:
@@ -49,8 +53,7 @@ class LevelSystem:
         self.border = self._reduced(self.large, self.small) @ self.root
         self.network = Network(crossings, links, self.first, self.large) if self.large else None
 
-    def solve(self, sums: ByLevel) -> tuple[ByLevel, Floats]:
-        """The effects, and for each column about how far DA is from exact, but for rounding."""
+    def solve(self, sums: ByLevel) -> Solved:
         # Each column is scaled to about 1 by a power of two, so that its squares stay in range.
         sums = [np.array(own, order="F") for own in sums]  # in which columns are quick to scale
         peaks = np.max([abs(own).max(axis=0) for own in sums], axis=0)
@@ -125,10 +128,14 @@ class LevelSystem:
 
     def _block(self, b: int, c: int) -> Floats:
         left, right = self._table(b), self._table(c)
-        block = np.zeros((left.shape[1], right.shape[1]))
-        step = max(CHUNK_CELLS, 4 * block.size) // min(right.shape[1], 32)
-        for rows in (slice(start, start + step) for start in range(0, len(self.shares), step)):
-            block -= dense(left[rows].T @ (right[rows] * self.shares[rows, None]))
+        step = max(CHUNK_CELLS, 4 * left.shape[1] * right.shape[1]) // min(right.shape[1], 32)
+
+        def product(start: int) -> Floats:
+            rows = slice(start, start + step)
+            return dense(left[rows].T @ (right[rows] * self.shares[rows, None]))
+
+        tasks = [partial(product, start) for start in range(0, len(self.shares), step)]
+        block: Floats = -np.sum(all_of(tasks, is_large=True), axis=0)
         if b != c:
             return block + dense(self.crossings.table(b, c))
         # Each row of this block sums to 0, which gives its diagonal without cancellation.

@@ -35,6 +35,12 @@ class ValueNumbers:
         ordered, codes = distinct_with_codes(values)
         return cls(ordered, np.arange(len(ordered), dtype=np.int32)), codes
 
+    @classmethod
+    def listing(cls, values: Values) -> ValueNumbers:
+        """Of distinct values that are in the order of their numbers."""
+        order = np.argsort(values)
+        return cls(values[order], order.astype(np.int32))
+
     def __len__(self) -> int:
         return len(self.numbers)
 
@@ -55,19 +61,19 @@ class ValueNumbers:
         numbers: Integers = self._search(distinct)[1].take(codes)
         return numbers
 
-    def including(self, values: Values) -> tuple[ValueNumbers, Integers]:
-        """With these distinct values too, and their numbers."""
-        order = np.argsort(values, kind="stable")
-        places, found = self._search(values := values[order])
-        new = found < 0
-        found[new] = np.arange(len(self), len(self) + np.count_nonzero(new))
-        ordered = self.ordered.astype(np.result_type(self.ordered, values), copy=False)
-        grown = ValueNumbers(
-            np.insert(ordered, places[new], values[new]),
-            np.insert(self.numbers, places[new], found[new]),
-        )
+    def including(self, other: ValueNumbers) -> tuple[ValueNumbers, Integers]:
+        """With the other's values too, and what their numbers become."""
+        places, found = self._search(other.ordered)
+        grown, new = self, np.flatnonzero(found < 0)
+        if len(new):
+            found[new] = np.arange(len(self), len(self) + len(new))
+            ordered = self.ordered.astype(np.result_type(self.ordered, other.ordered), copy=False)
+            grown = ValueNumbers(
+                np.insert(ordered, places[new], other.ordered[new]),
+                np.insert(self.numbers, places[new], found[new]),
+            )
         numbers = np.empty_like(found)
-        numbers[order] = found
+        numbers[other.numbers] = found
         return grown, numbers
 
     @cached_property
@@ -156,13 +162,15 @@ class Numbering:
     def including(self, other: Numbering) -> tuple[Numbering, Integers]:
         """With the other's levels too, and the new numbers of those."""
         parts = [
-            mine.including(theirs if isinstance(theirs, TextNumbers) else theirs.values)  # type: ignore[arg-type]
+            mine.including(theirs)  # type: ignore[arg-type]
             for mine, theirs in zip(self.columns, other.columns, strict=True)
         ]
         joins, numbers = [], parts[0][1]
         for mine, theirs, (_, inner) in zip(self.joins, other.joins, parts[1:], strict=True):
             first, second = np.divmod(theirs.values, PAIR)
-            join, numbers = mine.including(_paired(numbers[first], inner[second]))
+            join, numbers = mine.including(
+                ValueNumbers.listing(_paired(numbers[first], inner[second]))
+            )
             joins.append(join)
         return Numbering([part for part, _ in parts], joins), numbers
 

@@ -16,6 +16,7 @@ from hatline.linalg.double import Floats, Integers
 from hatline.linalg.levels.crossings import ByLevel, Crossings, Tables, entries_of, with_entries
 from hatline.linalg.moments import typical_row
 from hatline.passes.absorbed.numbering import Numbering
+from hatline.passes.groups import add_rows
 from hatline.threads import all_of
 
 LOOSE_ROWS = 2**23  # the levels of so many rows may wait to be counted into the tables of pairs
@@ -92,7 +93,7 @@ class LevelSums:
     def __add__(self, other: LevelSums) -> LevelSums:
         levels, numbers = zip(*map(Numbering.including, self.levels, other.levels), strict=True)
         sizes = _checked_sizes(self.names, levels, len(self.shift))
-        moved = [sums + sums[:, :1] * (other.shift - self.shift) for sums in other.sums]
+        moved = [sums + np.dot(sums[:, :1], [other.shift - self.shift]) for sums in other.sums]
         counts = None
         if self.counts and other.counts:
             counts = list(map(_added, self.counts, other.counts, numbers, sizes))
@@ -157,8 +158,8 @@ def added(first: LevelSums | None, second: LevelSums | None) -> LevelSums | None
 
 def _added(mine: Floats, theirs: Floats, numbers: Integers, size: int) -> Floats:
     total = np.zeros((size, *mine.shape[1:]))
-    total[numbers] = theirs
-    total[: len(mine)] += mine
+    total[: len(mine)] = mine
+    add_rows(total, numbers, theirs)
     return total
 
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from hatline.errors import HatlineError, counted, listed, quoted
-from hatline.linalg.double import ROUNDING
-from hatline.linalg.levels.crossings import Crossings
+from hatline.linalg.double import ROUNDING, Floats
+from hatline.linalg.levels.crossings import ByLevel, Crossings
 from hatline.linalg.levels.links import Links
-from hatline.linalg.levels.rank import Rank, rank_of
+from hatline.linalg.levels.rank import Rank, rank_of, trial_sums
 from hatline.linalg.levels.singletons import without_singletons
 from hatline.linalg.levels.system import TOLERANCE, LevelSystem
 from hatline.passes.absorbed.effects import Effects
@@ -41,11 +41,7 @@ def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
     links, factors = Links.of(counts), range(len(found.levels))
     system = LevelSystem(weighted, links, factors)
     with np.errstate(all="ignore"):
-        tasks: list[Callable[[], Any]] = [
-            partial(system.solve, [own[:, 1:] for own in sums]),
-            partial(rank_of, counts, links, factors, system if weighted is counts else None),
-        ]
-        (values, errors), rank = all_of(tasks, bool(system.large) and tally.used >= THREADED_ROWS)
+        values, errors, rank = _solve(system, counts, links, [own[:, 1:] for own in sums])
         lengths = raw_lengths(passes)
         effects = Effects(design, found.levels, links, found.shift, rank.null, *lengths, values)
         on_batch = partial(review_of, effects, clusters, dropped > 0)
@@ -67,6 +63,21 @@ def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
         nested=rank.rank - unnested.rank,
         effects=effects,
     )
+
+
+def _solve(
+    system: LevelSystem, counts: Crossings, links: Links, sums: ByLevel
+) -> tuple[ByLevel, Floats, Rank]:
+    """The rank comes from the counts. Without weights, its first trial is just one more column."""
+    factors, width = range(len(sums)), sums[0].shape[1]
+    if system.crossings is not counts or len(system.others) < 2:
+        return *system.solve(sums), rank_of(counts, links, factors)
+    trial = trial_sums(counts, links, factors)
+    values, errors = system.solve(
+        [np.vstack([s.T, t.T]).T for s, t in zip(sums, trial, strict=True)]
+    )
+    rank = rank_of(counts, links, factors, ([own[:, width:] for own in values], errors[width:]))
+    return [own[:, :width].copy() for own in values], errors[:width], rank
 
 
 def _error_of_sums(found: LevelSums, counts: Crossings) -> float:
