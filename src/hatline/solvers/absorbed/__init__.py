@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -19,11 +18,11 @@ from hatline.linalg.levels.singletons import without_singletons
 from hatline.linalg.levels.system import TOLERANCE, LevelSystem
 from hatline.passes.absorbed.effects import Effects
 from hatline.passes.absorbed.review import review_of
-from hatline.passes.absorbed.sums import THREADED_ROWS, LevelSums, added, level_sums_of
+from hatline.passes.absorbed.sums import LevelSums, added, level_sums_of
 from hatline.passes.passes import Passes
 from hatline.solvers.absorbed.precision import raw_lengths, refine
 from hatline.solvers.absorbed.vanishing import vanished_columns, zeroed
-from hatline.threads import all_of, one_blas_thread
+from hatline.threads import one_blas_thread
 
 
 @one_blas_thread()
