@@ -214,3 +214,12 @@ def test_a_wide_plane_through_most_rows_is_found_in_few_simplex_steps(seed, monk
     y = X @ slopes + (random.random(3000) < 0.1) * random.normal(size=3000)
     np.testing.assert_allclose(hl.fit(X, y, loss="absolute").coef, [0, *slopes], atol=1e-10)
     assert len(steps) < 2 * len(slopes)
+
+
+def test_a_minimum_that_is_not_unique_is_verified_in_a_few_passes(monkeypatch):
+    """Each level has a whole number of rows below its quantile, so some edges are exactly level."""
+    monkeypatch.setattr(search, "MOST_PASSES", 6)
+    random, g = np.random.default_rng(0), np.arange(200_000) % 20
+    x = random.normal(size=len(g))
+    table = {"x": x, "g": g, "y": x + g + random.normal(size=len(g))}
+    assert "not unique" in hl.fit("y ~ x + C(g)", table, quantile=0.3).notes[0]

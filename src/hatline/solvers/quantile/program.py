@@ -10,6 +10,7 @@ from hatline.linalg.double import Floats, Mask
 # Ties are broken as if each response had gained this much noise, far less than can be seen.
 INFINITESIMAL = 1e-22
 SLIGHT = 1e-11  # of one row's pull
+MANY_ROWS = 1000  # beyond so many, the rounding of their summed pull grows, and SLIGHT with it
 FARTHEST = 1e140  # in typical residuals: only a row's side matters there, and its square is finite
 UNEVEN = 1e3  # by how much the weights along an axis may differ from their mean and be ignored
 
@@ -48,7 +49,7 @@ def slight_pulls(
         leverages = (Q * np.sqrt(weights / chances)[:, None]) ** 2
         means = weights @ leverages / (leverages.sum(axis=0) + 1e-300)
         along = along.clip(means / UNEVEN, means * UNEVEN)
-    pulls: Floats = SLIGHT * np.sqrt(along / count)
+    pulls: Floats = SLIGHT * max(1.0, count / MANY_ROWS) * np.sqrt(along / count)
     return pulls
 
 
