@@ -166,3 +166,16 @@ def test_a_dask_array_that_is_drawn_anew_is_refused():
     X = da.zeros((COUNT, 2), chunks=(32, 2)).map_blocks(lambda part: np.random.rand(*part.shape))
     with pytest.raises(hl.HatlineError, match="changed"):
         hl.fit(X, generated()["y"], cov="HC3")
+
+
+def test_a_short_query_is_summed_as_it_first_ran():
+    table, runs = generated(), []
+
+    def rounded_anew(frame):
+        runs.append(1)
+        return frame.with_columns(pl.col("y") * (1 + len(runs) * 2.0**-52))
+
+    fit = hl.fit("y ~ z", pl.LazyFrame(table).map_batches(rounded_anew), cov="HC3")
+    assert_allclose(fit.se, hl.fit("y ~ z", table, cov="HC3").se, 1e-12)
+    with pytest.raises(hl.HatlineError, match="collect"):
+        _ = fit.residuals

@@ -130,10 +130,8 @@ class Passes:
         source, on_block = self._pass(function, exact)
         if self.effects:
             on_block = partial(self.effects.in_parts, on_block, partial(reduce, merge))
-        result = source.reduce(on_block, merge, self._request())
-        if self.ordered and source.witness:
-            source.witness.check_order()
-        return result
+        reduced = source.reduce_in_order if self.ordered else source.reduce
+        return reduced(on_block, merge, self._request())
 
     def sum(self, function: Callable[[Batch], T], exact: bool = False) -> T:
         total: T = self.reduce(function, operator.add, exact)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import TypeVar
 
 import polars as pl
 
 from hatline.errors import HatlineError
 from hatline.sources.columns import Typed
+from hatline.sources.memory import OneBlock
 from hatline.sources.polars_columns import (
     POLARS_ERRORS,
     claim_polars,
@@ -17,6 +19,8 @@ from hatline.sources.polars_columns import (
 from hatline.sources.source import Block, Request, Source
 from hatline.sources.witness import Witness, by_rows
 
+T = TypeVar("T")
+
 BLOCK_CELLS = 1_500_000
 
 
@@ -26,11 +30,22 @@ class LazySource(Source):
     def __init__(self, frame: pl.LazyFrame) -> None:
         claim_polars()
         self.frame = frame
+        self.kept: dict[frozenset[str], Callable[[], Block]] = {}  # first runs that made one block
         self.witness = Witness(by_rows, "Call collect() on the query, and fit the result.")
         try:
             self.names = frame.collect_schema().names()
         except POLARS_ERRORS as error:
             raise _failure(error) from error
+
+    def reduce(
+        self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
+    ) -> T:
+        """A short result is kept, since the means of a `group_by` round differently on each run."""
+        if (read := self.kept.get(frozenset(request))) is None:
+            return super().reduce(function, merge, request)
+        source = OneBlock(read())
+        source.witness = self.witness  # it may be a view of the caller's arrays
+        return source.reduce(function, merge, request)
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         own = {name: self.resolve(name) for name in request}
@@ -40,7 +55,10 @@ class LazySource(Source):
             for batch in batches(self.frame.select(pl.selectors.by_name(wanted))):
                 # The length is not known ahead, but a full block suggests many more.
                 large = start > 0 or batch.height == _block_rows(batch.width)
-                yield partial(block_of, batch, own, start, large)
+                read = partial(block_of, batch, own, start, large)
+                if not large:
+                    self.kept.setdefault(frozenset(request), read)
+                yield read
                 start += batch.height
         except POLARS_ERRORS as error:
             raise _failure(error) from error

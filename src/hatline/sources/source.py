@@ -117,6 +117,16 @@ class Source(ABC):
             return self.witness.reduce(self.run_and_merge, function, merge, request)
         return self.run_and_merge(function, merge, request)
 
+    def reduce_in_order(
+        self, function: Callable[[Block], T], merge: Callable[[T, T], T], request: Request
+    ) -> T:
+        """The same, but refused if the rows do not come in one order every time."""
+        if not self.witness:
+            return self.reduce(function, merge, request)
+        result = self.witness.reduce(self.run_and_merge, function, merge, request)
+        self.witness.check_order()
+        return result
+
     def run(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
         """`map` without the witness, for rows that are read only once."""
         tasks = (partial(_apply, function, read) for read in self.readers(request))
