@@ -120,6 +120,8 @@ def test_exact_products_are_those_of_rational_arithmetic(library):
         {"loss": "absolute"},
         {"loss": "huber"},
         {"solver": "descent"},
+        {"cov": "bootstrap", "draws": 20},
+        {"cov": "CR2", "cluster": np.arange(300) % 9},
         {"subset": np.arange(300) >= 100},
     ],
     ids=lambda options: " ".join(options),

@@ -62,11 +62,18 @@ def weights_of(rows: Rows) -> Any:
     return 1.0 if rows.weights is None else rows.weights
 
 
-def weighted_rows(fit: LeastSquares, rows: Rows) -> Iterator[tuple[Floats, Floats]]:
-    """√w Q and the standardized residuals, formed a few rows at a time."""
+def weighted_rows(
+    fit: LeastSquares, rows: Rows, on_device: bool = False
+) -> Iterator[tuple[Floats, Floats]]:
+    """√w Q and the standardized residuals, formed a few rows at a time on the host.
+
+    If `on_device`, a Q that is on one stays there.
+    """
+    stays = on_device and rows.device
     size = max(CHUNK_CELLS // rows.width, FEWEST_CHUNK_ROWS)
-    for chunk in [rows] if rows.device else rows.chunks(size):
+    for chunk in [rows] if stays else rows.chunks(size):
         Q: Any = chunk.combined(fit.basis.shift, fit.basis.whitener).dense[0]
+        Q = Q if stays else np.asarray(Q)
         residuals = chunk.times(fit.basis.shift, fit.plane.direction)
         Q = Q if chunk.weights is None else Q * np.sqrt(chunk.weights)[:, None]
         yield Q, standardized(residuals, chunk, residual_deviation(fit))

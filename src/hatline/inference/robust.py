@@ -155,7 +155,9 @@ def _meat_of_neighbours(fit: LeastSquares, passes: Passes, lags: int, exact: boo
 
 
 def _neighbours(fit: LeastSquares, serial: Callable[[Floats], Serial], batch: Batch) -> Serial:
-    scores = (Q * residuals[:, None] for Q, residuals in weighted_rows(fit, batch.rows))
+    scores = (
+        Q * residuals[:, None] for Q, residuals in weighted_rows(fit, batch.rows, on_device=True)
+    )
     return merged_pairwise(map(serial, scores), operator.add)
 
 
