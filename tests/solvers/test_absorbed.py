@@ -11,6 +11,7 @@ from dummies import assert_same_slopes, dense, panel, without_singletons
 import hatline as hl
 from hatline.linalg.levels import network, rank, system
 from hatline.passes.absorbed import sums
+from hatline.sources.source import Source
 
 THREE = "y ~ x + z | worker + firm + year"
 KINDS = ["unbalanced", "disconnected", "chain", "sticky"]
@@ -178,6 +179,15 @@ def test_every_source_and_block_size_gives_the_same_fit(tmp_path, block_rows, mo
         block_rows(rows)
         assert_same_slopes(hl.fit(formula, table, **options), expected)
     assert_same_slopes(hl.fit(formula, sources[-1], **options), expected)
+
+
+@pytest.mark.parametrize(("cluster", "most"), [(None, 1), ("worker", 2), ("copy", 3)])
+def test_a_file_is_read_at_most_three_times(cluster, most, tmp_path, monkeypatch):
+    panel(workers=300, firms=40, years=12).to_parquet(tmp_path / "a.parquet")
+    passes, run = [], Source.run
+    monkeypatch.setattr(Source, "run", lambda *given: passes.append(1) or run(*given))
+    fit = hl.fit("y ~ x + i(year, z) | worker + firm", tmp_path / "a.parquet", cluster=cluster)
+    assert np.isfinite(fit.se).all() and 0 < len(passes) <= most
 
 
 def test_each_of_many_responses_is_fitted_as_if_alone(blocks):

@@ -42,11 +42,15 @@ class Links:
             links.counts[a, b] = links.counts[b, a] = count
         return links
 
+    def is_nested(self, a: int, b: int) -> bool:
+        """Whether each level of a lies within one level of b."""
+        return a == b or self.counts[a, b] == self.sizes[b]
+
     def needed(self, factors: Sequence[int]) -> list[int]:
         """The factors, largest first, without those whose levels are unions of another's."""
         chosen: list[int] = []
         for b in sorted(factors, key=lambda factor: -self.sizes[factor]):
-            if all(self.counts[a, b] < self.sizes[b] for a in chosen):
+            if not any(self.is_nested(a, b) for a in chosen):
                 chosen.append(b)
         return chosen
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,16 +22,16 @@ FIRST_ROWS = 4096  # these nearly always show it if a factor is not nested in th
 class Review:
     after: Moments  # of Z - DA
     # If singletons were dropped, for the other rows: the moments of Z, and Σ log w.
-    before: Moments | None
-    log_weights: float
+    before: Moments | None = None
+    log_weights: float = 0.0
     # By factor and column of clusters: the pairs that occur, while no level has two clusters.
-    nests: dict[tuple[int, str], Keys]
+    nests: dict[tuple[int, str], Keys] = field(default_factory=dict)
 
     def __add__(self, other: Review) -> Review:
         if not (self.after.count and other.after.count):
             return self if self.after.count else other
         nests = {
-            key: united(pairs, other.nests[key])[0] if pairs else pairs
+            key: united(pairs, other.nests[key])[0]
             for key, pairs in self.nests.items()
             if key in other.nests
         }
@@ -39,7 +39,7 @@ class Review:
             self.after + other.after,
             self.before and other.before and self.before + other.before,
             self.log_weights + other.log_weights,
-            {key: pairs for key, pairs in nests.items() if not pairs or _is_nest(pairs)},
+            {key: pairs for key, pairs in nests.items() if _is_nest(pairs)},
         )
 
     def is_nested(self, factor: int) -> bool:
@@ -50,20 +50,17 @@ def review_of(
     effects: Effects, clusters: Sequence[str], drops_rows: bool, exact: bool, batch: Batch
 ) -> Review:
     batch, codes = effects.coded(batch)
-    within = effects.removed(batch, codes)
-    review = Review(within.moments(exact), None, 0.0, {})
+    review = Review(effects.removed(batch, codes).moments(exact))
     if drops_rows:
         review.before, review.log_weights = batch.moments(exact), Tally.of(batch.usable).log_weights
     for name in clusters:
-        for factor, label in enumerate(effects.design.absorbed):
-            if name == label:
-                review.nests[factor, name] = []  # no need to look
-            elif pairs := _nest(codes[factor], within.clusters(name), batch.rows.is_large):
+        for factor, own in enumerate(codes):
+            if pairs := _nest(own, batch.usable.columns[name], batch.rows.is_large):
                 review.nests[factor, name] = pairs
     return review
 
 
-def _nest(codes: Integers, clusters: Column | Integers, large: bool) -> Keys | None:
+def _nest(codes: Integers, clusters: Column, large: bool) -> Keys | None:
     """The levels and their clusters, if every row is in the same cluster as one of its level."""
     values = clusters.codes if isinstance(clusters, Labels) else sortable(clusters)
     chosen = np.full(codes.max(initial=0) + 1, -1)

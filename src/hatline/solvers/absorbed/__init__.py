@@ -17,17 +17,17 @@ from hatline.linalg.levels.rank import Rank, rank_of, trial_sums
 from hatline.linalg.levels.singletons import without_singletons
 from hatline.linalg.levels.system import TOLERANCE, LevelSystem
 from hatline.passes.absorbed.effects import Effects
-from hatline.passes.absorbed.review import review_of
+from hatline.passes.absorbed.review import Review, review_of
 from hatline.passes.absorbed.sums import LevelSums, added, level_sums_of
 from hatline.passes.passes import Passes
-from hatline.solvers.absorbed.precision import raw_lengths, refine
+from hatline.solvers.absorbed.precision import Precision, raw_lengths
 from hatline.solvers.absorbed.vanishing import vanished_columns, zeroed
 from hatline.threads import one_blas_thread
 
 
 @one_blas_thread()
 def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
-    """The same rows but for singletons, less their effects. It takes one pass, or a few."""
+    """The same rows but for singletons, less their effects."""
     design, once, tally = passes.design, passes.weighted_by_counts(), passes.tally
     found = passes.level_sums or once.reduce(partial(level_sums_of, design), added)
     assert found is not None
@@ -43,14 +43,21 @@ def absorb(passes: Passes, clusters: Sequence[str] = ()) -> Passes:
         values, errors, rank = _solve(system, counts, links, [own[:, 1:] for own in sums])
         lengths = raw_lengths(passes)
         effects = Effects(design, found.levels, links, found.shift, rank.null, *lengths, values)
-        on_batch = partial(review_of, effects, clusters, dropped > 0)
+        precision, within = Precision(effects, system, errors, _error_of_sums(found, counts)), None
+        others = [name for name in clusters if name not in design.absorbed]
+        if not (dropped or others or design.endogenous):  # nothing else calls for a pass
+            within = precision.moments_from(sums, passes.moments())
+        on_batch = partial(review_of, effects, others, dropped > 0)
         once = replace(once, effects=effects)  # which the review removes by itself
-        review = refine(effects, system, once, on_batch, errors, _error_of_sums(found, counts))
+        review = Review(within) if within else precision.refine(once, on_batch)
         effects.vanished = vanished_columns(effects, review.after, sums)
-    free = [factor for factor in factors if not review.is_nested(factor)]
+    among = [design.absorbed.index(name) for name in clusters if name not in others]
+    free = [
+        a for a in factors if not (review.is_nested(a) or any(links.is_nested(a, b) for b in among))
+    ]
     unnested = rank if len(free) == len(factors) else rank_of(counts, links, free)
     effects.system, effects.notes = system, tuple(_notes(design.absorbed, dropped, rank, unnested))
-    effects.is_first_nested = review.is_nested(system.first)
+    effects.is_first_nested = system.first not in free
     if dropped:
         used = tally.used - dropped
         tally = replace(tally, used=used, singletons=dropped, log_weights=review.log_weights)
