@@ -158,13 +158,18 @@ def test_a_factor_of_numbers_has_no_curve_between_its_levels():
     assert dataset_of(hl.fit("y ~ C(x)", {"x": STEPS % 3, "y": WAVY})._model)["along"] is None
 
 
-def test_the_sample_holds_the_outlier_and_the_rare_level():
+@pytest.mark.parametrize("levels", [1, 150])
+def test_the_sample_holds_the_outlier_and_the_rare_level(block_rows, levels):
+    block_rows(7000)
     X, y = generated(50_000, 1)
-    level = np.where(np.arange(len(y)) == 31_000, "rare", "common")
+    level = np.where(np.arange(len(y)) == 31_000, levels, np.arange(len(y)) % levels)
     y[777] = 1e4
-    dataset = dataset_of(hl.fit("y ~ x + g", {"x": X[:, 0], "g": level, "y": y})._model)
-    assert dataset["residuals"].max() > 9000 and dataset["terms"][1]["x"].max() > 0.99
-    assert len(dataset["stands"]) < 1200 and dataset["stands"].sum() == approx(len(y))
+    dataset = dataset_of(hl.fit("y ~ x + C(g)", {"x": X[:, 0], "g": level, "y": y})._model)
+    (rare,) = (term for term in dataset["terms"] if term["name"] == f"C(g)[T.{levels}]")
+    assert dataset["residuals"].max() > 9000 and rare["x"].max() > 0.9
+    assert len(dataset["stands"]) < 1200 / min(levels, 4) and dataset["stands"].sum() == approx(
+        len(y)
+    )
 
 
 def test_the_page_starts_from_the_fits_own_start_and_rate(visit):

@@ -1,6 +1,7 @@
 """A fit as the plain data that the page draws. web/scene.js describes their shape."""
 
 from dataclasses import asdict
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -61,10 +62,11 @@ class _Drawing:
         # A descent may have stopped short, but what the page calls best is the minimum.
         self.plane = model.estimate.plane if self.is_absolute else self.fit.plane
         self.best = model.coef[model.basis.kept] if self.is_absolute else self.fit.coefficients
+        self.effects = model.effects if self.is_absolute else self.fit.effects
         self.inputs = list(self.design.request(new=True))
         size = max(min(MOST_POINTS, MOST_NUMBERS // len(self.columns)), FEWEST_POINTS)
-        own, keys = partial.own_columns(model.basis), self.inputs * (len(self.inputs) == 1)
-        self.sample = sample_of(self.passes, self.plane, model.basis.shift, own, keys, size)
+        keys = self.inputs if len(self.inputs) == 1 else []
+        self.sample = sample_of(self.passes, model.basis, self.plane, keys, size)
         self.is_whole = len(self.sample.Z) == model.nobs
         self.names = [*(self.design.names[j] for j in self.columns), self.design.response]
         self.values = self.sample.Z[:, [*self.columns, RESPONSE]]
@@ -96,13 +98,14 @@ class _Drawing:
                 for name, value in zip(design.names, coefficients, strict=True)
             ],
             "terms": [self._term(k) for k in range(1, count + 1)],
-            "residuals": sample.measures[:, -1] if count > 1 else [],
+            "residuals": sample.residuals if count > 1 else [],
             "weights": sample.weights if design.weights else [],
             "stands": [] if self.is_whole else sample.rows_stood_for(model.nobs),
             "space": self._space() if count == 2 else None,
             "along": self._along(),
         }
 
+    @cached_property
     def _start(self) -> Floats | None:
         """Where the fit's own descent began."""
         options, kept = self.model.options, self.model.basis.kept
@@ -112,9 +115,8 @@ class _Drawing:
 
     def _term(self, k: int) -> dict[str, Any]:
         """The k-th kept column: as it is if it is the only one, or else what the others leave."""
-        fit, start, is_alone = self.fit, self._start(), len(self.columns) == 1
-        effects = self.model.effects if self.is_absolute else fit.effects
-        sums = partial.sums_of(fit) if is_alone else partial.own_sums(fit, k, effects)
+        fit, start, is_alone = self.fit, self._start, len(self.columns) == 1
+        sums = partial.sums_of(fit) if is_alone else partial.own_sums(fit, k, self.effects)
         absolute = None  # with all the rows, the page finds it
         if self.is_absolute:
             line = {"w": self.best[k], "b": self.best[0] if is_alone else 0}
@@ -126,7 +128,7 @@ class _Drawing:
         return {
             "name": self.names[k - 1],
             "isDate": is_alone and self.names[0] in self.design.dates,
-            "x": self.values[:, 0] if is_alone else self.sample.measures[:, k - 1],
+            "x": self.values[:, 0] if is_alone else self.sample.own[:, k - 1],
             "y": self.values[:, RESPONSE] if is_alone else None,
             "coefficient": self.best[k],
             "sums": asdict(sums),
@@ -142,7 +144,7 @@ class _Drawing:
             "points": self.values,
             "sums": asdict(partial.sums_of(self.fit)),
             "absolute": absolute if self.is_absolute else None,
-            "start": self._start(),
+            "start": self._start,
         }
 
     def _along(self) -> dict[str, Any] | None:
