@@ -115,7 +115,7 @@ def test_repeated_entries_add_up_and_the_matrix_is_left_unchanged():
         (np.where(np.arange(300)[:, None] == 7, np.inf, X), "(?i)row 8"),
         (X * 1j, "complex"),
         (X[:10], "rows"),
-        (sparse.csr_array((300, 10**6)), "10,000"),
+        (sparse.csr_array((300, 2**24 + 1)), "16,777,216"),
     ],
 )
 def test_bad_matrices_are_refused(matrix, message):

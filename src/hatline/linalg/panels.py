@@ -15,6 +15,7 @@ import numpy as np
 from hatline.linalg import kernels
 from hatline.linalg.double import Floats, Integers, Mask, rounded
 from hatline.linalg.rows import Rows, Sparse
+from hatline.linalg.scipy_rows import compressed_rows, transposed, viewed
 
 TILE_CELLS = 2**19  # 4 MB, which stays in cache while it is shifted and multiplied
 # Stands in for a square that underflows, so that only a column of zeros has a sum of squares of 0.
@@ -50,7 +51,7 @@ class Panels:
     @classmethod
     def of(cls, rows: Rows, labels: Any = None) -> Panels:
         places = np.arange(rows.width) if rows.places is None else rows.places
-        ones = np.ones(rows.size)
+        ones: Floats = np.ones(rows.size)
         dense, vectors, at = [], {0: ones}, 1
         for piece in map(rounded, rows.dense):
             if piece.ndim == 1:
@@ -59,7 +60,7 @@ class Panels:
                 dense.append(Panel(places[at : at + piece.shape[1]], np.asarray(piece).T))
             at += 1 if piece.ndim == 1 else piece.shape[1]
         dense.append(Panel(np.array(list(vectors)), list(vectors.values())))
-        sparse = rows.sparse and _compressed(rows.sparse, rows.width)
+        sparse = rows.sparse and compressed_rows(rows.sparse, rows.width)
         weights = ones if rows.weights is None else rows.weights
         return cls(rows.width, dense, sparse, weights, rows.is_large, labels)
 
@@ -109,6 +110,7 @@ class Panels:
 
     def residual_sums(self, directions: Floats, everywhere: bool) -> tuple[Floats, Floats]:
         """With r = Z d for each row d: Zᵀ W r, for the whole block if `everywhere`; and rᵀ W r."""
+        sums: Floats
         if len(directions) == 1 and not everywhere and self.sparse is not None and self.compiled:
             from hatline.linalg.kernels.compressed import residual_sums
 
@@ -187,10 +189,11 @@ class Panels:
             from hatline.linalg.kernels.compressed import selected
 
             entries = selected(self._entries, numbers >= 0, numbers)
-            sparse = _compressed(Sparse(*entries), len(chosen))
+            sparse = compressed_rows(Sparse(*entries), len(chosen))
         elif sparse is not None:
             sparse = sparse[:, chosen]
-        shift, units = (None if each is None else each[chosen] for each in (self.shift, self.units))
+        shift = None if self.shift is None else self.shift[chosen]
+        units = None if self.units is None else self.units[chosen]
         return Panels(
             len(chosen), dense, sparse, self.weights, self.large, None, shift, units, self
         )
@@ -206,10 +209,10 @@ class Panels:
             if len(moved := np.flatnonzero(is_moved)):
                 dense = [*dense, Panel(moved, sparse[:, moved].toarray().T)]
                 indices = np.where(is_moved[sparse.indices], -1, sparse.indices)
-                sparse = _compressed(Sparse(sparse.indptr, indices, sparse.data), self.width)
+                sparse = compressed_rows(Sparse(sparse.indptr, indices, sparse.data), self.width)
             if units is not None:
                 values = np.ldexp(sparse.data, -units[sparse.indices])
-                sparse = _compressed(Sparse(sparse.indptr, sparse.indices, values), self.width)
+                sparse = compressed_rows(Sparse(sparse.indptr, sparse.indices, values), self.width)
         return replace(self, dense=dense, sparse=sparse, shift=shift, units=units)
 
     def compressed(self, dense_too: slice) -> Any:
@@ -224,7 +227,7 @@ class Panels:
             result = result + scipy.sparse.csr_array((values.ravel(), *entries), result.shape)
         if (self.weights != 1).any():
             roots = np.repeat(np.sqrt(self.weights), np.diff(result.indptr))
-            result = _viewed(
+            result = viewed(
                 "csr_array", result.shape, result.data * roots, result.indices, result.indptr
             )
         return result
@@ -239,44 +242,10 @@ class Panels:
         return out
 
     def _sparse_sums(self, vectors: Floats, values: Floats) -> Floats:
-        own = self.sparse
-        transposed = _viewed("csc_array", own.shape[::-1], values, own.indices, own.indptr)
-        sums: Floats = (transposed @ vectors.T).T
+        sums: Floats = (transposed(self.sparse, values) @ vectors.T).T
         return sums
-
-
-def stacked_sparse(blocks: list[Panels]) -> Any:
-    """The sparse columns of all the blocks, or None if there are none."""
-    if blocks[0].sparse is None:
-        return None
-    import scipy.sparse
-
-    return scipy.sparse.vstack([block.sparse for block in blocks], format="csr")
 
 
 def _as_slice(places: Integers) -> slice | Integers:
     first, last = places[0], places[-1]
     return slice(first, last + 1) if last - first == len(places) - 1 else places
-
-
-def _compressed(sparse: Sparse, width: int) -> Any:
-    """As SciPy's array, without the entries that are to be skipped."""
-    starts, indices = sparse.starts, sparse.indices
-    values = np.ones(len(indices)) if sparse.values is None else rounded(sparse.values)
-    if indices.min(initial=0) < 0:
-        kept = np.flatnonzero(indices >= 0)
-        starts, indices, values = np.searchsorted(kept, starts), indices[kept], values[kept]
-    kind = np.int32 if len(indices) < 2**31 else np.int64
-    indexing = indices.astype(kind, copy=False), starts.astype(kind, copy=False)
-    return _viewed(
-        "csr_array", (len(starts) - 1, width), values.astype(float, copy=False), *indexing
-    )
-
-
-def _viewed(kind: str, shape: Any, values: Floats, indices: Integers, starts: Integers) -> Any:
-    """SciPy's constructors, `.T` among them, would copy a view of part of a larger array."""
-    import scipy.sparse
-
-    array = getattr(scipy.sparse, kind)(shape)
-    array.data, array.indices, array.indptr = values, indices, starts
-    return array

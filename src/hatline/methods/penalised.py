@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from hatline.design.columns import ONES, PREDICTORS
+from hatline.design.columns import PREDICTORS, RESPONSE
+from hatline.design.design import Design
 from hatline.design.ranges import Ranges
 from hatline.design.widths import ALWAYS_TALL, MOST_FORMED, MOST_TALL
 from hatline.errors import HatlineError, counted
@@ -21,11 +22,12 @@ from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
-from hatline.results.model import MOST_SHOWN, Model
-from hatline.solvers.estimate import Estimate, squares_at
+from hatline.results.model import Model
+from hatline.solvers.estimate import squares_at
 from hatline.solvers.least_squares import LeastSquares, least_squares
-from hatline.solvers.penalties.problem import Minimum, Problem, Solution
-from hatline.solvers.penalties.refinement import check_penalty_shows, gradient_of_rows
+from hatline.solvers.penalties.outcomes import Figures, outcome_of, strongest
+from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.refinement import gradient_of_rows
 from hatline.solvers.penalties.routes import problem_of
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.tall import Tall
@@ -35,18 +37,13 @@ from hatline.solvers.plane import Plane, plane_through
 from hatline.threads import one_blas_thread
 
 MOST_SAVED = 500  # columns whose moments a saved model keeps
-ALL_SHOWN = 30  # with more slopes than this, a summary leaves out those that are 0
 
 
 class PenalisedModel(Model):
     """Only on the tall route does it have a least-squares fit."""
 
     has_errors = False
-    # What is known without the moments:
-    explained: float
-    rank: int
-    strongest: Integers  # the coefficients that a summary shows
-    arithmetic: str
+    figures: Figures
     conditioning: Callable[[], float]  # all the responses share it
 
     @classmethod
@@ -60,9 +57,8 @@ class PenalisedModel(Model):
             return cls.at(problem, passes, options, validated(problem, passes, options, folds))
         penalty = Penalty(options.ridge or 0.0, options.lasso or 0.0, options.nonnegative)
         responses = range(len(passes.design.responses))
-        return cls.at(
-            problem, passes, options, [(penalty._replace(response=j), {}) for j in responses]
-        )
+        chosen = [(penalty._replace(response=j), Table()) for j in responses]
+        return cls.at(problem, passes, options, chosen)
 
     @classmethod
     @np.errstate(all="ignore")
@@ -82,49 +78,12 @@ class PenalisedModel(Model):
             solutions = problem.solutions([penalty for penalty, _ in chosen])
             for solution, (penalty, table) in zip(solutions, chosen, strict=True):
                 own = passes.for_response(penalty.response)
-                check_penalty_shows(problem, own, penalty)
-                model = cls._of(problem, own, options, solution, table)
-                model.conditioning = conditioning
+                estimate, figures = outcome_of(problem, own, solution, table)
+                fit = problem.fits[penalty.response] if problem.fits else None
+                model = cls(own, options, estimate, fit)
+                model.figures, model.conditioning = figures, conditioning
                 models.append(model)
         return models
-
-    @classmethod
-    def _of(
-        cls, problem: Problem, passes: Passes, options: Options, solution: Solution, table: Table
-    ) -> Self:
-        penalty, scaling, design = solution.penalty, problem.scaling, passes.design
-        fit = problem.fits[penalty.response] if problem.fits else None
-        size, notes = scaling.size_of(penalty.response), _choice(table, penalty)
-        if fit and not (penalty.ridge or penalty.is_signed):
-            unexplained = (fit.residual_length / fit.joint.lengths()[1][ONES] / size) ** 2
-            found = Minimum(penalty, fit.plane, 0.0, unexplained)
-            coefficients = fit.basis.everywhere(fit.coefficients)
-        else:
-            found = problem.finished(solution, passes)
-            found = found._replace(plane=scaling.stiffened(found.plane, penalty.ridge))
-            coefficients = found.plane.coefficients(design)
-        slopes = -rounded(found.plane.direction)[PREDICTORS]
-        usable = scaling.usable[scaling.columns.with_response(penalty.response)]
-        count = int(usable[PREDICTORS].sum()) + design.intercept
-        rank = fit.basis.rank if fit else min(count, passes.tally.used)
-        if not penalty.ridge and rank < len(coefficients):
-            if penalty.is_signed and (fit or not penalty.lasso):
-                notes.append("Some columns are dependent, so other slopes may do equally well.")
-            elif not (fit or penalty.is_signed):
-                notes.append("Of all the slopes that fit equally well, these are the shortest.")
-        objective = found.unexplained * size * size / 2 + scaling.cost(slopes, penalty)
-        stopped = f"The solver stopped with a gradient of {found.fault:.2g}, not 0."
-        figures = {"ridge": penalty.ridge, "lasso": penalty.lasso}
-        warnings = (stopped,) * bool(found.fault)
-        estimate = Estimate(
-            found.plane, coefficients, objective, (*notes,), warnings, figures, table
-        )
-        model = cls(passes, options, estimate, fit)
-        model.explained, model.rank = 1 - found.unexplained if usable[-1] else math.nan, rank
-        model.strongest = _strongest(solution.u, design.intercept)
-        is_exact = found.plane.exact or (fit and (fit.joint.exact or fit.refined))
-        model.arithmetic = "double-double" if is_exact else "float64"
-        return model
 
     @property
     def method(self) -> str:
@@ -203,24 +162,25 @@ class PenalisedModel(Model):
         return saved
 
     def own_parts(self) -> dict[str, Any]:
-        figures = {"r2": self.r2, "rank": self.rank, "condition": self.condition}
-        return figures | {"shown": self.strongest, "precision": self.precision}
+        return asdict(self.figures) | {"condition": self.condition}
 
     def restore(self, parts: dict[str, Any]) -> None:
         parts = parts or self._parts_from_moments()
-        self.explained, self.rank, self.strongest = parts["r2"], parts["rank"], parts["shown"]
-        self.arithmetic, self.conditioning = parts["precision"], lambda: parts["condition"]
+        self.figures = Figures(parts["r2"], parts["rank"], parts["shown"], parts["precision"])
+        self.conditioning = lambda: parts["condition"]
 
     @np.errstate(all="ignore")
     def _parts_from_moments(self) -> dict[str, Any]:
         """For the first format, which always had them."""
         fit, scaling = self.least_squares, self._problem.scaling
         squares = squares_at(fit, self.estimate.plane.direction[:, None])[0]
-        total = fit.joint.total_weight * scaling.size_of(0) ** 2 if scaling.usable[-1] else math.nan
+        total = fit.joint.total_weight * scaling.size_of(0) ** 2
         u = (rounded(self.estimate.plane.direction) * scaling.sizes)[PREDICTORS]
-        figures = {"r2": 1 - squares / total, "rank": fit.basis.rank}
-        figures |= {"condition": _condition([fit], self.design), "precision": super().precision}
-        return figures | {"shown": _strongest(u, self.design.intercept)}
+        r2 = 1 - squares / total if scaling.usable[RESPONSE] else math.nan
+        figures = Figures(
+            r2, fit.basis.rank, strongest(u, self.design.intercept), super().precision
+        )
+        return asdict(figures) | {"condition": _condition([fit], self.design)}
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -228,11 +188,11 @@ class PenalisedModel(Model):
 
     @property
     def freedom(self) -> Freedom:
-        return self.passes.freedom(self.rank)
+        return self.passes.freedom(self.figures.rank)
 
     @property
     def r2(self) -> float:
-        return float(self.explained)
+        return float(self.figures.r2)
 
     @property
     def se(self) -> Floats:
@@ -248,11 +208,11 @@ class PenalisedModel(Model):
 
     @property
     def precision(self) -> str:
-        return self.arithmetic
+        return self.figures.precision
 
     @property
     def shown(self) -> Integers:
-        return self.strongest
+        return self.figures.shown
 
     def undefined(self) -> list[str]:
         notes = [
@@ -269,23 +229,5 @@ class PenalisedModel(Model):
         return notes
 
 
-def _condition(fits: Sequence[LeastSquares], design: Any) -> float:
+def _condition(fits: Sequence[LeastSquares], design: Design) -> float:
     return condition_number(fits[0], design) if fits else math.nan
-
-
-def _strongest(u: Floats, intercept: bool) -> Integers:
-    places = np.arange(len(u)) if len(u) <= ALL_SHOWN else np.flatnonzero(u)
-    if len(places) > MOST_SHOWN:
-        places = np.sort(places[np.argpartition(-abs(u[places]), MOST_SHOWN)[:MOST_SHOWN]])
-    return np.append(0, places + 1) if intercept else places
-
-
-def _choice(table: Table, penalty: Penalty) -> list[str]:
-    if not table:
-        return []
-    best = int(np.argmax((table["ridge"] == penalty.ridge) & (table["lasso"] == penalty.lasso)))
-    return [
-        f"Cross-validation chose among {len(table['error'])} penalties, with a mean "
-        f"squared error of {table['error'][best]:.6g}"
-        + {0: " at the strongest.", len(table["error"]) - 1: " at the weakest."}.get(best, ".")
-    ]

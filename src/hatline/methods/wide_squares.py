@@ -22,9 +22,9 @@ from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
-from hatline.results.model import MOST_SHOWN, Model
+from hatline.results.model import Model
 from hatline.solvers.estimable import Relations, estimable, relations_of
-from hatline.solvers.estimate import Estimate
+from hatline.solvers.estimate import MOST_SHOWN, Estimate
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.penalties.standardised import standardised
 from hatline.solvers.plane import Plane, plane_through

@@ -71,7 +71,7 @@ class WidePasses:
 
     def cells(self) -> int:
         if self.blocks is None:
-            return self.sum(operator.attrgetter("cells"))
+            return self.sum(lambda block: block.cells)
         return sum(block.cells for block in self.blocks)
 
     def _on_blocks(self, function: Callable[[Panels], T]) -> list[T]:

@@ -31,7 +31,6 @@ from hatline.solvers.least_squares import LeastSquares
 if TYPE_CHECKING:
     from hatline.passes.absorbed.effects import Effects
 
-MOST_SHOWN = 50  # coefficients in the summary of a wide model
 FIGURES = (
     *("nobs", "df_resid", "objective", "sigma", "r2", "adj_r2", "f", "f_p"),
     *("loglik", "aic", "bic", "condition", "precision"),

@@ -10,7 +10,8 @@ from hatline.sklearn.plain import (  # noqa: E402
     LinearRegression,
     QuantileRegression,
 )
-from hatline.sklearn.validated import ElasticNetCV, LassoCV, RidgeCV  # noqa: E402
+from hatline.sklearn.ridge_cv import RidgeCV  # noqa: E402
+from hatline.sklearn.validated import ElasticNetCV, LassoCV  # noqa: E402
 
 __all__ = [
     "ElasticNet",

@@ -158,6 +158,14 @@ class _Results(list[Fit]):
         return _Results, (self._fits,)
 
 
+def numbers_in(name: str, given: Any, kind: Kind) -> Floats:
+    """A parameter that is one number or several."""
+    values = list(given) if np.ndim(given) == 1 and len(given) else [given]
+    for value in values:
+        require(name, value, kind)
+    return np.array(values, float)
+
+
 def restraints(positive: bool, **penalties: float) -> dict[str, Any]:
     """As options of `hatline.fit`."""
     require("positive", positive, TRUTH)

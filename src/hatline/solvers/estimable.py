@@ -65,8 +65,7 @@ class Relations:
 
     def are_broken(self, batch: Batch) -> Mask:
         departures = abs(batch.rows.times(self.shift, self.mixtures))
-        broken: Mask = (departures > self.allowed).any(axis=1)
-        return broken
+        return np.asarray((departures > self.allowed).any(axis=1))
 
 
 def relations_of(data: Standardised, scaling: Scaling, kept: Integers) -> Relations:

@@ -10,6 +10,8 @@ from hatline.linalg.double import Floats, Numbers, rounded, widened
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
 
+MOST_SHOWN = 50  # coefficients in the summary of a wide model
+
 
 @dataclass(slots=True)
 class Estimate:

@@ -31,11 +31,11 @@ def _is_over(sweep: int, last_change: int, move: float, before: float, enough: f
 
 
 @kernel
-def descend(A: Floats, b: Floats, u: Floats, restraint: Any, enough: float) -> None:
-    """With A formed, and ones or zeros on its diagonal. u is updated in place."""
-    pulls = b.copy()
-    for j in np.flatnonzero(u):
-        _subtract(pulls, u[j], A[j])
+def descend(A: Floats, pulls: Floats, u: Floats, restraint: Any, enough: float) -> None:
+    """With A formed, and ones or zeros on its diagonal. `pulls` starts as b. It and u change."""
+    for j in range(len(u)):
+        if u[j]:
+            _subtract(pulls, u[j], A[j])
     last_change, largest = 0, np.inf
     for sweep in range(MOST_SWEEPS):
         before = largest
@@ -68,9 +68,12 @@ def descend_columns(
 ) -> None:
     """With A = XᵀX - means meansᵀ, where X is compressed columns of `size` rows, times scales."""
     starts, rows, values, scales, means = columns
-    fitted, mean = np.zeros(size), float(np.sum(means * u))
-    for j in np.flatnonzero(u):
-        add_multiple(fitted, u[j] * scales[j], rows[starts[j] : starts[j + 1]], values[starts[j] :])
+    fitted, mean = np.zeros(size), 0.0
+    for j in range(len(u)):
+        if u[j]:
+            own_rows, own_values = rows[starts[j] : starts[j + 1]], values[starts[j] :]
+            add_multiple(fitted, u[j] * scales[j], own_rows, own_values)
+            mean += u[j] * means[j]
     last_change, largest = 0, np.inf
     for sweep in range(MOST_SWEEPS):
         before = largest

@@ -81,7 +81,7 @@ class Formed(Curvature):
         if self.compiled and restraint.is_signed:
             from hatline.linalg.kernels.coordinates import descend
 
-            descend(self.matrix, b, nearer := u.copy(), (*restraint,), enough)
+            descend(self.matrix, b.copy(), nearer := u.copy(), (*restraint,), enough)
             if restraint.has_ridge or np.count_nonzero(nearer) <= self.rank + SPARE:
                 return nearer
         return u

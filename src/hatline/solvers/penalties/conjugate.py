@@ -33,7 +33,7 @@ class Unformed(Curvature):
     ) -> Floats:
         passes_left = 0 if self.is_spent else MOST_PASSES
         preconditioner = active / (1 + l2)
-        l2, active = np.maximum(l2, DAMPING), active * 1.0
+        l2, is_active = np.maximum(l2, DAMPING), active * 1.0
         step, left = np.zeros(len(downhill)), downhill * active
         direction, size = np.zeros(len(downhill)), 1.0
         while max(left.max(), -left.min()) > enough and passes_left > 0:
@@ -43,7 +43,7 @@ class Unformed(Curvature):
             direction *= size / before
             direction += scaled
             image = self._image(direction, l2)
-            image *= active
+            image *= is_active
             length = size / float(direction @ image)
             step += length * direction
             left -= length * image
@@ -66,7 +66,7 @@ class Unformed(Curvature):
         return self.data.compressed_columns()
 
     def _image(self, u: Floats, l2: Floats) -> Floats:
-        return l2 * u - self.data.pulls(u[None], None)[0][0]
+        return l2 * u - self.data.pulls(u[None], None)[0].ravel()
 
 
 def ridges_together(data: Standardised, ratios: Floats, b: Floats, ridges: Floats) -> Floats:

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from hatline.linalg.double import ROUNDING, Floats, Integers
-from hatline.linalg.panels import TILE_CELLS, stacked_sparse
+from hatline.linalg.panels import TILE_CELLS
+from hatline.linalg.scipy_rows import stacked
 from hatline.solvers.penalties.active_set import OPTIMAL
 from hatline.solvers.penalties.scaling import LARGEST_REACH, Penalty, Scaling
 from hatline.solvers.penalties.standardised import Standardised
@@ -56,7 +57,8 @@ class FewRows:
         ridges = np.array([penalty.ridge for penalty in penalties]) / self.unit / self.unit
         responses = np.array([penalty.response for penalty in penalties])
         u = np.zeros((len(ridges), len(self.reaches)))
-        duals, left = 0.0, self._residuals(u, responses)
+        left = self._residuals(u, responses)
+        duals = 0 * left
         for _ in range(REFINEMENTS):
             step = self._solve(ridges, left)
             duals, u = duals + step, u + self._transposed_times(step) * self.reaches**2
@@ -103,11 +105,12 @@ class FewRows:
 
     @cached_property
     def _fine_spectrum(self) -> tuple[Floats, Floats]:
-        def stacked(first: Floats, second: Floats) -> Floats:
-            return np.linalg.qr(np.vstack([first, second]), mode="r")
+        def joined(first: Floats, second: Floats) -> Floats:
+            triangle: Any = np.linalg.qr(np.vstack([first, second]), mode="r")
+            return np.asarray(triangle)
 
-        triangle = self._over_tiles(lambda tile: self._reduced(tile * self.roots), stacked)
-        _, singular, vectors = np.linalg.svd(stacked(triangle, np.zeros(self._kernel.shape)))
+        triangle = self._over_tiles(lambda tile: self._reduced(tile * self.roots), joined)
+        _, singular, vectors = np.linalg.svd(joined(triangle, np.zeros(self._kernel.shape)))
         noise = 4 * ROUNDING * np.sqrt(len(self.reaches)) * singular.max(initial=0.0)
         return np.where(singular > noise, singular**2, 0.0), vectors.T
 
@@ -115,15 +118,11 @@ class FewRows:
     def _kernel(self) -> Floats:
         """X Xᵀ."""
         kernel = self._over_tiles(lambda tile: tile.T @ tile, operator.iadd, with_sparse=False)
-        if (sparse := self._sparse) is not None:
+        if self.blocks[0].sparse is not None:
+            sparse = stacked([block.sparse for block in self.blocks])[self.used]
             sparse = sparse.multiply(self.factors).tocsr()
             kernel += (sparse @ sparse.T).toarray()
         return self._reduced(self._reduced(kernel * self.roots * self.roots[:, None]).T)
-
-    @property
-    def _sparse(self) -> Any:
-        sparse = stacked_sparse(self.blocks)
-        return None if sparse is None else sparse[self.used]
 
     def _over_tiles(
         self,
@@ -139,7 +138,7 @@ class FewRows:
         threads = thread_count() if self.data.rows.threaded and count > 1 else 1
         tiles = np.array_split(places, threads * max(-(-count // threads), 1))
 
-        def share(own: list[Integers]) -> Floats:
+        def share(own: Sequence[Integers]) -> Floats:
             result = function(self._tile(own[0]))
             for tile in own[1:]:
                 result = merge(result, function(self._tile(tile)))

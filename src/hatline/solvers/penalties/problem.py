@@ -67,7 +67,7 @@ class Problem(ABC):
         """From that of all the columns. Responses with the same ridge share one factorisation."""
         responses = sorted({penalty.response for penalty in penalties})
         pulls = dict(zip(responses, self.pulls(np.array(responses)), strict=True))
-        starts = dict.fromkeys(responses, np.zeros(len(curvature.usable)))
+        starts: dict[int, Floats] = dict.fromkeys(responses, np.zeros(len(curvature.usable)))
         for _, alike in groupby(penalties, lambda penalty: (penalty.ridge, penalty.is_signed)):
             first, *_ = group = list(alike)
             if isinstance(curvature, Formed) and not first.is_signed:

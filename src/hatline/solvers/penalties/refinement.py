@@ -60,7 +60,9 @@ def refined(problem: Problem, start: Minimum, gradient: Gradient, near: Near) ->
         if size <= OPTIMAL * squares**0.5 or (keeps_signs and size > before / 2):
             break
         before = size if keeps_signs else np.inf
-    squares -= mean**2 + change @ pulls * 2 - change[chosen] @ curvature.times(change[chosen])
+    squares -= mean**2 + float(
+        change @ pulls * 2 - change[chosen] @ curvature.times(change[chosen])
+    )
     return Minimum(penalty, Plane(start.plane.shift, direction), fault, max(squares, 0.0))
 
 
@@ -92,7 +94,7 @@ def _residual_sums(plane: Plane, batch: Batch) -> Floats:
 
 def swamped(problem: Problem, passes: Passes, response: int) -> Mask:
     """The columns of [1, X, y] whose spread comes from a few huge rows, or a few huge weights."""
-    grain = passes.reduce(_grain, np.minimum)
+    grain = passes.reduce(_grain, lambda a, b: np.minimum(a, b))
     sizes = problem.scaling.sizes[problem.scaling.columns.with_response(response)]
     is_swamped: Mask = sizes * problem.mean_weight**0.5 > SWAMPED * grain
     return is_swamped
@@ -103,7 +105,8 @@ def _grain(batch: Batch) -> Floats:
     rows, grain = batch.rows, grain_of(batch.rows)
     if rows.sparse and isinstance(rows.sparse.values, np.ndarray | Double):
         sizes = abs(rounded(rows.sparse.values)[:: len(rows.sparse.values) // 1000 + 1])
-        is_sparse = np.isin(np.arange(rows.width), rows.places, invert=True)
+        is_sparse = np.ones(rows.width, bool)
+        is_sparse[rows.places] = False
         grain[is_sparse] = np.median(sizes[sizes > 0]) if sizes.any() else np.inf
     return grain
 

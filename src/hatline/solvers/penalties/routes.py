@@ -8,12 +8,9 @@ from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
 from hatline.solvers.least_squares import least_squares
 from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.scaling import LOPSIDED
 from hatline.solvers.penalties.tall import Tall
 from hatline.solvers.penalties.wide import Wide
-
-# Where the mean weight is this many times the usual one, the columns' variances are lost in the
-# moments' rounding. The wide route centres the columns on the heavy rows before it squares them.
-LOPSIDED = 1e8
 
 
 def problem_of(
@@ -32,6 +29,8 @@ def problem_of(
 
 
 def _is_lopsided(passes: Passes) -> bool:
+    """Then the columns' variances are lost in the moments' rounding. The wide route centres the
+    columns on the heavy rows before it squares them."""
     tally = passes.tally
     usual_weight = math.exp(tally.log_weights / tally.used)
     return passes.moments().total_weight / tally.used > LOPSIDED * usual_weight

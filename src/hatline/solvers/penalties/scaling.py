@@ -25,6 +25,7 @@ SWAMPED = 1e7
 # A column this many times larger than most is as good as unpenalised: its l₂ is 1e-14 of theirs.
 # Where columns are scaled by their penalties it counts as no larger, lest it swamp the others.
 LARGEST_REACH = 1e7
+LOPSIDED = 1e8  # the mean weight over the usual one, where a few rows have nearly all of it
 SLIGHT = 1e-6  # an l₂ that changes little but how ties are broken
 STIFFEST = 1e100  # a larger l₂ counts as this, since its column adds nothing to the fit either way
 
@@ -71,6 +72,7 @@ class Scaling:
     usable: Mask  # False where there is none
     sizes: Floats  # the spreads in the data's units
     ratios: Floats  # for each predictor, what u is multiplied by before it is penalised
+    is_lopsided: bool  # whether a few rows have nearly all the weight
 
     @classmethod
     def of(
@@ -97,7 +99,18 @@ class Scaling:
         if not columns.intercept:
             shift, means = np.zeros(columns.width), means * 0.0
         ratios = ratios[columns.predictors]
-        return cls(columns, standardize, shift, units, means, spreads, usable, sizes, ratios)
+        return cls(
+            columns,
+            standardize,
+            shift,
+            units,
+            means,
+            spreads,
+            usable,
+            sizes,
+            ratios,
+            evenness * LOPSIDED < 1,
+        )
 
     def size_of(self, response: int) -> float:
         return float(self.sizes[self.columns.input_count + response])
@@ -112,6 +125,11 @@ class Scaling:
     def largest_lasso(self, pulls: Floats, response: int) -> float:
         """The least penalty that keeps every slope at 0, given b."""
         return float((abs(pulls) / self.ratios).max(initial=0.0) * self.size_of(response))
+
+    def strengths(self, pulls: Floats, penalty: Penalty) -> Floats:
+        """For each slope at 0, the least lasso that would hold it there."""
+        strengths: Floats = (pulls if penalty.nonnegative else abs(pulls)) / self.ratios
+        return strengths * self.size_of(penalty.response)
 
     def cost(self, slopes: Floats, penalty: Penalty) -> float:
         """The penalties on these slopes, which are in the data's units."""

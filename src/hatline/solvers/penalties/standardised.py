@@ -12,6 +12,7 @@ from hatline.design.columns import ONES, Columns
 from hatline.linalg.double import Floats, Integers, exponent_above
 from hatline.linalg.moments import SAFE_SQUARES, usual_step
 from hatline.linalg.panels import Panels
+from hatline.linalg.scipy_rows import stacked
 from hatline.passes.wide import WidePasses
 from hatline.solvers.penalties.scaling import SWAMPED, Scaling
 
@@ -62,10 +63,8 @@ class Standardised:
 
     def compressed_columns(self) -> tuple[Any, int]:
         """What `descend_columns` takes, and the number of rows."""
-        import scipy.sparse
-
         own = self.columns.predictors
-        X = scipy.sparse.vstack([block.compressed(own) for block in self.rows.blocks or ()]).tocsc()
+        X = stacked([block.compressed(own) for block in self.rows.blocks or ()]).tocsc()
         starts, scales = X.indptr[own.start : own.stop + 1], self.scales[own]
         columns = starts, X.indices, X.data, scales / self.weight**0.5, self.means[own] * scales
         return columns, X.shape[0]
@@ -118,7 +117,9 @@ class Standardised:
         """
         target = self.parent if everywhere and self.parent else self
         directions = self.directions(u, responses)
-        on_block = partial(Panels.residual_sums, directions=directions, everywhere=everywhere)
+        on_block = partial(
+            Panels.residual_sums, directions=directions, everywhere=target is not self
+        )
         sums, squares = self.rows.reduce(on_block, _added)
         pulls = target.centred(sums)
         pulls *= 1 / self.weight
@@ -133,7 +134,7 @@ def standardised(
     sums, (count, log_weights) = rows.reduce(_sums, _added)
     weight_unit = 0
     if not _in_range(sums[1]):
-        units = exponent_above(rows.reduce(Panels.peaks, np.maximum))
+        units = exponent_above(rows.reduce(Panels.peaks, lambda a, b: np.maximum(a, b)))
         units[ONES], weight_unit = 0, int(exponent_above(rows.reduce(_heaviest, max)))
         rows = rows.through(partial(_reweighted, -weight_unit))
         measured = rows.through(partial(Panels.measured, shift=shift, units=units))
@@ -178,7 +179,8 @@ def _tile(places: Integers, means: Floats, scales: Floats, weight: float, block:
     tile = block.matrix(places)
     tile -= means
     tile *= scales
-    return tile.T * np.sqrt(block.weights / weight)
+    tile *= np.sqrt(block.weights / weight)[:, None]
+    return tile.T
 
 
 def _weighted_times(directions: Floats, block: Panels) -> Floats:

@@ -63,7 +63,7 @@ class Tall(Problem):
         return self.from_curvature(self.curvature, penalties, OPTIMAL)
 
     def correlations(self, predictors: Integers) -> Floats:
-        return self.curvature.matrix[np.ix_(predictors, predictors)]
+        return self.curvature.matrix.take(predictors, axis=0).take(predictors, axis=1)
 
     def near(self, u: Floats, pulls: Floats, penalty: Penalty) -> tuple[Any, Curvature]:
         is_steady = self.scaling.restraint(penalty).l2.min(initial=np.inf) > STEADYING

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, islice
+from operator import or_
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -88,7 +89,7 @@ def fold_errors(
             return np.array(list(_from_moments(problem, passes, folds, penalties)))
         assert isinstance(problem, Wide)
         rows = problem.rows if problem.rows.folds is folds else WidePasses.of(passes, folds)
-        keys = _in_order(rows.reduce(lambda block: set(block.labels.tolist()), set.union), folds)
+        keys = _in_order(rows.reduce(lambda block: {*block.labels.tolist()}, or_), folds)
         _check_count(len(keys), 1)
         is_shared = rows.blocks is not None  # then each thread takes a fold
         on_fold = partial(_from_rows, problem, replace(rows, threaded=not is_shared), penalties)
@@ -158,9 +159,8 @@ def _from_rows(whole: Wide, rows: WidePasses, penalties: Sequence[Penalty], key:
     fold = fold.through(partial(Panels.measured, shift=training.scaling.shift, units=None))
     for response, slopes in _batches(training, penalties):
         directions = np.zeros((len(slopes), columns.width))
-        directions[:, columns.with_response(response)] = scaled(
-            training.scaling.plane(slopes, response).direction, -unit_of(whole, response)
-        )
+        own = rounded(training.scaling.plane(slopes, response).direction)
+        directions[:, columns.with_response(response)] = np.ldexp(own, -unit_of(whole, response))
         sums = fold.sum(partial(_squares, directions, whole.mean_weight))
         errors.append(sums[1:] / sums[0])
     return np.concatenate(errors)

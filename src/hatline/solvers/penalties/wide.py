@@ -34,7 +34,7 @@ from hatline.solvers.penalties.problem import Minimum, Problem, Solution
 from hatline.solvers.penalties.refinement import gradient_of_rows, refined
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.standardised import Standardised, standardised
-from hatline.solvers.plane import MOST_CANCELLATION
+from hatline.solvers.plane import MOST_CANCELLATION, moved
 
 RUN = 6  # neighbouring penalties that share a working set and a pass
 MOST_ROUNDS = 100  # the set can double in each, so a few are usual
@@ -63,6 +63,9 @@ class Wide(Problem):
         return self.data.select(predictors).correlations()
 
     def solutions(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+        if np.count_nonzero(~self.usable) > self.data.rows.cells() / 4 and not self._few_rows:
+            yield from self._without_empty_columns(penalties)
+            return
         for response, group in groupby(penalties, lambda p: p.response if p.is_signed else None):
             if response is None:
                 yield from self._ridges(list(group))
@@ -79,7 +82,9 @@ class Wide(Problem):
         is_close = unexplained < MOST_CANCELLATION**-2
         if is_close and self.data.is_swamped(self.data.columns.input_count + penalty.response):
             gradient = gradient_of_rows(self, passes, penalty.response)
-            return refined(self, found, gradient, self.near)
+            found = refined(self, found, gradient, self.near)
+        if self.scaling.is_lopsided:  # the centre is then a row, which a saved model must not hold
+            found = found._replace(plane=moved(found.plane, 0 * found.plane.shift))
         return found
 
     def near(self, u: Floats, pulls: Floats, penalty: Penalty) -> tuple[Any, Curvature]:
@@ -96,11 +101,23 @@ class Wide(Problem):
         self._few_rows = few_rows = FewRows(self.data, self.scaling, float(ridges.max()))
         yield few_rows.left_out(ridges), few_rows.roots**2
 
+    def _without_empty_columns(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+        """Hashed words leave most columns empty, and each would cost as much as an entry."""
+        columns = self.data.columns
+        places = np.flatnonzero(np.hstack([True, self.usable, [True] * columns.response_count]))
+        narrow = Columns(len(places), columns.intercept, columns.response_count)
+        for solution in Wide(self.rows.select(places), narrow, self.scaling.standardize).solutions(
+            penalties
+        ):
+            u = np.zeros(len(self.usable))
+            u[self.usable] = solution.u
+            yield solution._replace(u=u)
+
     def _way_down(self, first: Penalty, pulls: Floats) -> list[Penalty]:
         """Stronger lassos to pass on the way to a weak one, lest far too many columns enter."""
         if not (first.lasso and self._has_few_rows):
             return []
-        lasso, way = self.scaling.largest_lasso(pulls, first.response) * STRAIGHT, []
+        lasso, way = self.scaling.largest_lasso(pulls, first.response) * STRAIGHT, list[Penalty]()
         while lasso > first.lasso and len(way) < MOST_ROUNDS // 2:
             way.append(first._replace(lasso=lasso, ridge=first.ridge / first.lasso * lasso))
             lasso *= DESCENT**3 if first.ridge else DESCENT
@@ -112,12 +129,8 @@ class Wide(Problem):
         while penalties:
             run = penalties[: min(RUN, self._batch_size)]
             chosen, part, curvature = self._working_set(u, pulls, run)
-            if (
-                isinstance(curvature, Unformed)
-                and run[0].ridge
-                and run[0].is_signed
-                and self._has_few_rows
-            ):
+            is_net = run[0].ridge and run[0].is_signed
+            if is_net and isinstance(curvature, Unformed) and self._has_few_rows:
                 run = run[:1]
                 if not has_jumped:
                     restraint, response = self.scaling.restraint(run[0]), run[0].response
@@ -146,18 +159,11 @@ class Wide(Problem):
 
     def _tolerance(self, u: Floats, pulls: Floats, penalty: Penalty, rounds: int) -> float:
         """While many columns are still to enter, the set is not worth solving exactly."""
-        entering = np.count_nonzero(self._strengths(pulls, penalty) * NEARLY > penalty.lasso)
+        entering = np.count_nonzero(self.scaling.strengths(pulls, penalty) * NEARLY > penalty.lasso)
         if entering <= np.count_nonzero(u) / 10 or rounds > MOST_ROUNDS // 5:
             return INNER
-        least_l1 = (
-            penalty.lasso * self.scaling.ratios.min() / self.scaling.size_of(penalty.response)
-        )
+        least_l1 = self.scaling.restraint(penalty, [self.scaling.ratios.argmin()]).l1[0]
         return max(float(least_l1) * (1 - NEARLY) / 10, INNER)
-
-    def _strengths(self, pulls: Floats, penalty: Penalty) -> Floats:
-        """For each slope at 0, the least lasso that would hold it there."""
-        strengths: Floats = (pulls if penalty.nonnegative else abs(pulls)) / self.scaling.ratios
-        return strengths * self.scaling.size_of(penalty.response)
 
     def _working_set(
         self, u: Floats, pulls: Floats, run: list[Penalty]
@@ -165,7 +171,7 @@ class Wide(Problem):
         """The slopes that are not 0 and those pulled hardest, their columns and their curvature."""
         if not run[0].is_signed:
             return slice(None), self.data, self._every_column
-        strengths, active = self._strengths(pulls, run[0]), np.flatnonzero(u)
+        strengths, active = self.scaling.strengths(pulls, run[0]), np.flatnonzero(u)
         strengths[active] = 0.0
         candidates = np.flatnonzero(strengths > NEARLY * min(penalty.lasso for penalty in run))
         if len(candidates) > (room := max(len(active), min(self.data.count // 2, FIRST_SET), 10)):
@@ -216,7 +222,9 @@ class Wide(Problem):
         """The largest gradient left, or 0 if the optimality conditions hold."""
         own: Any = slice(None)
         if penalty.lasso:  # which holds most slopes at 0
-            own = np.flatnonzero((self._strengths(pulls, penalty) > penalty.lasso) | (u != 0))
+            own = np.flatnonzero(
+                (self.scaling.strengths(pulls, penalty) > penalty.lasso) | (u != 0)
+            )
         u, restraint = u[own], self.scaling.restraint(penalty, own)
         fault = float(faults_of(pulls[own] - restraint.l2 * u, restraint, u)[2].max(initial=0.0))
         return 0.0 if fault <= OPTIMAL + 2 * rounding_at(u) else fault
