@@ -86,6 +86,14 @@ def test_the_optimality_conditions_hold(shape, options):
     assert np.isnan([fit.se, fit.p]).all()
 
 
+@pytest.mark.parametrize("lasso", [1e-7, 1e-11, 1e-300])
+@pytest.mark.parametrize("shape", [(30, 90), (12, 700)])
+def test_a_weak_lasso_settles_among_columns_that_tie(shape, lasso):
+    random = np.random.default_rng(1)
+    X, y = 1.0 * (random.random(shape) < 0.1), random.integers(2, size=shape[0])
+    assert_optimal(hl.fit(X, y, lasso=lasso), X, y, np.ones(len(y)), lasso=lasso)
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("options", PENALTIES + CHOSEN, ids=str)
 def test_the_predictors_units_do_not_matter(options, intercept):

@@ -118,12 +118,12 @@ def change_to_minimum(
     tolerance: float,
 ) -> tuple[Floats, float]:
     """From an origin with these pulls. Kept apart from it, the change may be far smaller."""
-    signed, l2 = restraint.is_signed, restraint.l2
+    signed, l2, is_stuck = restraint.is_signed, restraint.l2, False
     for count in range(200 + 20 * len(pulls)):
         u, left = origin + change, pulls - curvature.times(change) - l2 * change
         signs, downhill, faults = faults_of(left, restraint, u)
         fault, allowed = float(faults.max(initial=0.0)), tolerance + rounding_at(change)
-        if fault <= allowed and (count or not curvature.insists):
+        if is_stuck or (fault <= allowed and (count or not curvature.insists)):
             break
         active = u != 0 if signed else curvature.usable.copy()
         entering = np.flatnonzero(~active & (faults > allowed))
@@ -136,8 +136,7 @@ def change_to_minimum(
         active[entering] = True
         enough = max(fault * signed * (ROUGH_STEP if len(entering) else FINE_STEP), allowed / 2)
         step = curvature.newton_step(downhill, l2, active, signs * (u == 0) * signed, enough)
-        if not step.any():
-            break
+        is_stuck = not step @ ((1 + l2) * downhill) > (ROUGH_STEP * allowed) ** 2 / (len(u) + 1)
         share, stopped = _within_signs(curvature, l2, downhill, u, step, signs * signed)
         change = np.where(stopped, -origin, change + share * step)
     return change, 0.0 if fault <= allowed else fault

@@ -63,6 +63,7 @@ def refined(problem: Problem, start: Minimum, gradient: Gradient, near: Near) ->
     squares -= mean**2 + float(
         change @ pulls * 2 - change[chosen] @ curvature.times(change[chosen])
     )
+    fault *= fault > OPTIMAL
     return Minimum(penalty, Plane(start.plane.shift, direction), fault, max(squares, 0.0))
 
 

@@ -15,7 +15,7 @@ from hatline.linalg.elimination import Orthogonal, orthogonalise
 from hatline.linalg.moments import EXACT_ERROR, Moments
 from hatline.passes.passes import Passes
 from hatline.solvers.least_squares import LeastSquares
-from hatline.solvers.penalties.active_set import OPTIMAL, Curvature, Formed
+from hatline.solvers.penalties.active_set import DAMPING, OPTIMAL, Curvature, Formed
 from hatline.solvers.penalties.problem import Minimum, Problem, Solution
 from hatline.solvers.penalties.refinement import gradient_of_rows, refined
 from hatline.solvers.penalties.scaling import Penalty, Scaling
@@ -181,6 +181,10 @@ class _ExactlyFormed(Formed):
             block = self.exact[np.ix_(active, active)] + np.diag(l2[active])
             self.last = key, orthogonalise(block, lambda _, square, __: not square > LEAST_PIVOT)
         found, result = self.last[1], 0.0 * pulls
-        shares = np.where(found.kept, 1 / found.squares, 0.0)
-        result[active] = rounded((found.recipes @ pulls[active] * shares) @ found.recipes)
+        along = found.recipes @ pulls[active]
+        # Along dependent columns the step is long, unless the gradient there may be rounding.
+        shares = np.where(
+            found.kept, 1 / found.squares, (abs(rounded(along)) > OPTIMAL / 2) / DAMPING
+        )
+        result[active] = rounded((along * shares) @ found.recipes)
         return result
