@@ -12,6 +12,7 @@ from hatline.linalg import kernels
 from hatline.linalg.double import Floats, Integers
 
 SLOTS_A_VALUE = 4  # whole numbers whose range is within this each get a slot of their own
+SPARE_SLOTS = 2**19  # while they fit in the cache, more slots mean fewer collisions
 WHOLE = 2**53  # float64 holds every whole number up to here
 
 
@@ -34,7 +35,7 @@ class HashTable:
             return None
         size = greatest - least + 2
         if size > SLOTS_A_VALUE * len(values):
-            least, size = math.nan, 2 * len(values)
+            least, size = math.nan, max(2 * len(values), min(4 * len(values), SPARE_SLOTS))
         slots = np.full(2 ** math.ceil(math.log2(size)), -1, np.int32)
         keys, codes = np.empty(len(values)), np.empty(len(values), np.int32)
         count = levels.number(values, least, slots, keys, True, codes)

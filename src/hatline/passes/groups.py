@@ -68,7 +68,7 @@ def _distinct(values: np.ndarray[Any, Any], large: bool) -> tuple[np.ndarray[Any
     if not (large and (hashed := HashTable.of(values))):
         return distinct_with_codes(values)
     table, codes = hashed
-    places = np.empty(len(order := table.order()), np.intp)
+    places = np.empty(len(order := table.order()), np.int32)
     places[order] = np.arange(len(order))
     return table.keys[order].astype(values.dtype), places.take(codes)
 

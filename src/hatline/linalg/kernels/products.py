@@ -174,18 +174,24 @@ def grouped(
     """out[g] = Σ vᵢ zᵢ over the rows of group g."""
     starts, indices, values, _ = sparse
     z, spare = buffer(len(shift), CHUNK), buffer(len(shift), CHUNK)
+    padded = np.empty(len(places) + 3, np.uint32)  # unsigned indices need no test for a sign
+    for j in range(len(padded)):
+        padded[j] = places[j % len(places)]
     for start in range(0, len(vector), CHUNK):
         count = min(CHUNK, len(vector) - start)
         pack(table, shift, start, count, z, spare, False)
-        for row in range(count):
-            # An unsigned index is spared the test for a negative one.
-            group, factor = (
-                np.uint64(groups[np.uint64(start + row)]),
-                vector[np.uint64(start + row)],
-            )
-            for j in range(len(shift)):
-                out[group, np.uint64(places[j])] += factor * z[j, row]
-            if len(starts):
-                for entry in range(starts[start + row], starts[start + row + 1]):
-                    if indices[entry] >= 0:
-                        out[group, indices[entry]] += factor * (values[entry] if len(values) else 1)
+        own, factors = groups[start : start + count], vector[start : start + count]
+        # Four columns at a time. The buffer's spare ones are zeros, which may be added anywhere.
+        for j in range(0, len(shift), 4):
+            a, b, c, d = padded[j], padded[j + 1], padded[j + 2], padded[j + 3]
+            for row in range(count):
+                group, factor = np.uint32(own[row]), factors[row]
+                out[group, a] += factor * z[j, row]
+                out[group, b] += factor * z[j + 1, row]
+                out[group, c] += factor * z[j + 2, row]
+                out[group, d] += factor * z[j + 3, row]
+        for row in range(count if len(starts) else 0):
+            for entry in range(starts[start + row], starts[start + row + 1]):
+                if indices[entry] >= 0:
+                    value = values[entry] if len(values) else 1.0
+                    out[own[row], indices[entry]] += factors[row] * value

@@ -74,7 +74,7 @@ def grouped(rows: Cells, shift: Floats, vector: Floats, groups: Integers, count:
     from hatline.linalg.kernels import products
 
     out = np.zeros((count, rows.width))
-    products.grouped(*arguments(rows, shift), _plain(vector), _plain(groups, np.int64), out)
+    products.grouped(*arguments(rows, shift), _plain(vector), _plain(groups, np.int32), out)
     return out
 
 
