@@ -87,11 +87,19 @@ def test_standard_output_is_appended_to():
     assert pl.read_csv("log")["x"].to_list() == ["x", "1", "2", "3", "4"]
 
 
-@pytest.mark.parametrize("rest", ["> /dev/full", ">&-", "--save /dev/full"])
+@pytest.mark.parametrize("rest", ["> /dev/full", ">&-", "--save /dev/full", "--help >&-"])
 def test_a_full_disk_or_a_closed_output_is_one_message(rest):
     done = shell(f"fit data {rest}")
     assert done.returncode == 2
     assert done.stderr.startswith("error: Cannot write") and done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("name", ["full.csv", "full.parquet", "full.arrow", "full.xlsx"])
+def test_a_full_disk_is_named_in_every_format(name, capsys):
+    hl.fit("y ~ x", "data").save("model.json")
+    os.symlink("/dev/full", name)
+    assert main(["predict", "model.json", "data", "-o", name]) == 2
+    assert "No space left" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("nameless", [True, False])

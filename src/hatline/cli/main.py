@@ -49,7 +49,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(), settings_spelled(as_flag):
             warnings.simplefilter("always", HatlineWarning)
             warnings.showwarning = _show_warning
-            command = parsed(arguments)
+            try:
+                command = parsed(arguments)
+            except SystemExit:  # after --help or --version
+                sys.stdout.flush()
+                raise
             command.run(command)
             sys.stdout.flush()
     except KeyboardInterrupt as stop:

@@ -14,6 +14,7 @@ import polars as pl
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Floats
 from hatline.present.markup import FORMULA_START, NUMBER, spreadsheet_text
+from hatline.sources.polars_columns import first_line
 from hatline.writing import whole_file
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
@@ -113,7 +114,10 @@ def _columnar(frames: Iterable[pl.DataFrame], stream: IO[bytes], sink: str) -> N
     """Polars writes these formats only from a query, so the parts wait on disk."""
     with tempfile.TemporaryDirectory(prefix="hatline-") as folder:
         parts = []
-        for number, frame in enumerate(frames):
-            frame.write_parquet(path := os.path.join(folder, str(number)), compression="lz4")
-            parts.append(pl.scan_parquet(path, glob=False))
-        getattr(pl.concat(parts, how="vertical_relaxed", parallel=False), sink)(stream)
+        try:
+            for number, frame in enumerate(frames):
+                frame.write_parquet(path := os.path.join(folder, str(number)), compression="lz4")
+                parts.append(pl.scan_parquet(path, glob=False))
+            getattr(pl.concat(parts, how="vertical_relaxed", parallel=False), sink)(stream)
+        except pl.exceptions.ComputeError as error:  # which is how it reports a full disk
+            raise OSError(first_line(error)) from None
