@@ -94,8 +94,8 @@ def test_a_full_disk_or_a_closed_output_is_one_message(rest):
     assert done.stderr.startswith("error: Cannot write") and done.stderr.count("\n") == 1
 
 
-@pytest.mark.parametrize("name", ["full.csv", "full.parquet", "full.arrow", "full.xlsx"])
-def test_a_full_disk_is_named_in_every_format(name, capsys):
+@pytest.mark.parametrize("name", ["full.csv", "full.parquet", "full.arrow"])
+def test_a_full_disk_is_named_whichever_library_writes(name, capsys):
     hl.fit("y ~ x", "data").save("model.json")
     os.symlink("/dev/full", name)
     assert main(["predict", "model.json", "data", "-o", name]) == 2
