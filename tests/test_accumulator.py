@@ -53,3 +53,9 @@ def test_a_file_that_does_not_match_the_rest_is_named(tmp_path):
     (path := tmp_path / "late.csv").write_text("x,y\na,1\nb,2\n")
     with pytest.raises(hl.HatlineError, match=r"late\.csv.*one type"):
         hl.Accumulator("y ~ x").add({"x": [1, 2], "y": [3, 5]}).add(path)
+
+
+def test_a_space_within_quotes_makes_another_model():
+    first, second = (hl.Accumulator(f"y ~ I(city == '{name}')") for name in ("La Paz", "LaPaz"))
+    with pytest.raises(hl.HatlineError, match="same formula"):
+        first.merge(second)

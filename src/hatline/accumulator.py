@@ -10,6 +10,7 @@ from hatline.design.binding import formula_problem
 from hatline.errors import HatlineError, listed
 from hatline.fits import result_of
 from hatline.fitting.growing import Accumulated
+from hatline.formula.syntax import words_in
 from hatline.formula.terms import formula_of, names_in
 from hatline.options import FileOptions, checked, file_options
 from hatline.sources.tables import open_table
@@ -88,7 +89,7 @@ class Accumulator:
         return encodable(f"Accumulator({self._formula!r}) with {used:,} rows")
 
     def _identity(self) -> tuple[Any, ...]:
-        return self._formula.replace(" ", ""), self._options
+        return words_in(self._formula), self._options
 
     def _include(self, totals: Accumulated, pandas: bool) -> Accumulator:
         with _merging:

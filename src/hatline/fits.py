@@ -37,7 +37,8 @@ class Fits(Mapping[str, Fit]):
         }
 
     def __getitem__(self, name: str | float) -> Fit:
-        key = repr(float(name)) if is_number(name) else str(name)
+        if (key := str(name)) not in self._fits and is_number(name):
+            key = repr(float(name))
         if key not in self._fits:
             raise UnknownName(f"There is no fit {quoted(name)}. {suggestion(key, self._fits)}")
         return self._fits[key]

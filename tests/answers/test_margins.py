@@ -134,6 +134,27 @@ def test_a_value_far_outside_the_data_gets_a_warning(table):
 def test_a_whole_term_can_be_tested(table):
     fit = hl.fit("y ~ x + g", table)
     assert fit.test("g") == fit.test("g[T.b] = 0", "g[T.c] = 0")
+    crossed = hl.fit("y ~ x * g", table)
+    assert crossed.test("g : x") == crossed.test("x:g[T.b] = 0", "x:g[T.c] = 0")
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        (lambda fit: fit.slopes(0), 'by its name, such as "x1"'),
+        (lambda fit: fit.slopes("x1", by="y"), "no columns to set or to group by"),
+        (lambda fit: fit.score(np.ones((3, 2))), "needs the responses too"),
+    ],
+)
+def test_a_model_of_an_array_says_what_it_cannot_answer(table, question, message):
+    with pytest.raises(hl.HatlineError, match=message):
+        question(hl.fit(table[["x", "z"]].to_numpy(), table.y.to_numpy()))
+
+
+def test_values_of_several_types_make_one_column(table):
+    fit = hl.fit("y ~ x + g", table.assign(v=table.k / 2).to_dict("list"))
+    assert fit.means("x", at={"x": [2, 2.5]})["x"].to_list() == [2, 2.5]
+    assert fit.slopes("x", by="v")["v"].to_list() == [0, 0.5, 1]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +164,7 @@ def test_a_whole_term_can_be_tested(table):
         (lambda fit: fit.slopes("z"), "only in steps"),
         (lambda fit: fit.slopes("x", at={"g": "nowhere"}), "never saw"),
         (lambda fit: fit.slopes("x", at={"x": -1}), "undefined"),
+        (lambda fit: fit.slopes("g", at={"g": "b"}), "needs two values"),
         (lambda fit: fit.means("g", by="g"), "cannot also"),
         (lambda fit: fit.means("g", by="absent"), "no column"),
         (lambda fit: fit.estimate("nothing"), "no .nothing"),

@@ -98,3 +98,19 @@ def test_a_fit_that_has_lost_a_coefficient_does_not_predict():
     assert "perfect" not in str(fit)
     with pytest.raises(hl.HatlineError, match="cannot predict"):
         fit.predict(table)
+
+
+@pytest.mark.parametrize("way", [whole, "group", "window", accumulated])
+@pytest.mark.parametrize("fill", [1e20, 9.96921e36])
+def test_a_huge_row_among_rare_events_does_not_make_a_fit_perfect(way, fill):
+    x, y = np.random.default_rng(0).normal(size=200), (np.arange(200) % 50 == 20) * 1.0
+    x[5] = y[5] = fill
+    _, se, has_reason = figures(way, pd.DataFrame({"x": x, "y": y, "w": 1.0}))
+    expected = exact.least_squares([x**0, x], y).se
+    assert (np.isnan(se).all() and has_reason) or np.allclose(se, expected, 1e-10, 0)
+
+
+def test_a_fill_value_among_the_weights_is_named_as_the_cause():
+    table = {"x": [1, 2, 3, 4], "y": [2, 1, 4, 3], "w": [1, 9.96921e36, 1, 1]}
+    with pytest.warns(hl.HatlineWarning, match="fill value among the weights"):
+        assert np.isnan(whole(table).coef["x"])

@@ -104,3 +104,14 @@ def test_the_command_fits_saves_and_predicts_them_all(tmp_path, capsys):
     assert main(["predict", model, table]) == 0
     assert capsys.readouterr().out.splitlines()[0].endswith("fit u,fit v")
     assert main(["explain", table, "u ~ a", "--quantile", "0.2,0.8"]) == 2
+
+
+def test_a_perfect_fit_has_the_same_columns_as_the_others_under_cr2():
+    fits = hl.fit("cbind(u, I(2 * a)) ~ a", TABLE, cov="CR2", cluster="g")
+    assert fits.tidy()["df"][:2].tolist() == fits["u"].tidy()["df"].tolist()
+    assert fits.tidy()["se"][2:].tolist() == [0, 0]
+
+
+def test_responses_that_are_named_by_numbers_are_found_by_them():
+    fits = hl.fit(X, pd.DataFrame(Y))
+    assert fits[1] is fits["1"]

@@ -51,6 +51,13 @@ def test_an_outlier_spoils_no_window_while_it_is_there_or_after(columns, row):
     assert_exact(hl.fit_rolling("y ~ x + z", table, 12, min_rows=5), table, 12)
 
 
+@pytest.mark.parametrize("rows", [[0], [5, 6], [0, 7, 8]])
+def test_huge_rows_where_a_run_begins_do_not_make_a_short_window_perfect(rows):
+    table = series(18)
+    table.loc[rows, ["x", "y"]] = 1e15
+    assert_exact(hl.fit_rolling("y ~ x + z", table, 6, min_rows=5), table, 6)
+
+
 @pytest.mark.parametrize("window", [windows.PIECE * 2 + 5, "all"])
 def test_long_windows_add_up_their_pieces(window):
     table = series(windows.PIECE * 5)
@@ -106,3 +113,8 @@ def test_the_command_prints_a_row_for_each_input_row(tmp_path, capsys):
     series(30).to_csv(path := tmp_path / "t.csv", index=False)
     assert main(["fit", str(path), "y ~ z", "--window", "5", "--by", "g", "--format", "csv"]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 31
+
+
+def test_a_window_that_no_group_fills_is_not_silent():
+    with pytest.warns(hl.HatlineWarning, match="every fit is NaN: the fullest has 10"):
+        assert hl.fit_rolling("y ~ z", series(10), 11)["z"].isna().all()

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.answers.settings import is_of_array
 from hatline.errors import HatlineError, counted, listed, quoted, warn
 from hatline.linalg.double import Floats, Integers
 from hatline.results.model import Model
@@ -56,11 +57,15 @@ def inverse(model: Model, y: Any, replicates: int, level: float, weights: Any) -
     high = np.minimum(high, defined[-1]) if defined[-1] < grid[-1] else high
     is_apart = (first <= ends) & (ends <= last) & ((ends < low[which]) | (ends > high[which]))
     is_found, has_rival = ~np.isnan(fit), np.isin(np.arange(len(fit)), which[is_apart])
-    x, span = quoted(name), f"from {first:.4g} to {last:.4g}"
+    is_date, is_level = key in model.design.dates, np.ptp(traced[:, FIT]) == 0
+    limits = _as_dates(np.array([first, last])).astype("datetime64[D]") if is_date else None
+    x = quoted(name)
+    span = " to ".join([f"{first:.4g}", f"{last:.4g}"] if limits is None else map(str, limits))
+    absent = f"the prediction is the same for every {x}" if is_level else f"no {x} gives it"
     for marks, trouble in [
-        ((choices == 0) & ~np.isnan(targets), f"is NaN, as no {x} gives it"),
+        ((choices == 0) & ~np.isnan(targets), f"is NaN, as {absent}"),
         (choices > 1, f"is not unique, and so is NaN: several {x} within the data give it"),
-        ((fit < first) | (fit > last), f"lies outside the data, where {x} runs {span}"),
+        ((fit < first) | (fit > last), f"lies outside the data, where {x} runs from {span}"),
         (is_found & is_open, "has an unbounded interval, since the curve may be flat"),
         (is_found & ~is_open & has_rival, f"is not unique: another stretch of {x} agrees with it"),
     ]:
@@ -71,9 +76,7 @@ def inverse(model: Model, y: Any, replicates: int, level: float, weights: Any) -
         "low": np.where(is_found, low, np.nan),
         "high": np.where(is_found, high, np.nan),
     }
-    return (
-        {title: _as_dates(x) for title, x in table.items()} if key in model.design.dates else table
-    )
+    return {title: _as_dates(x) for title, x in table.items()} if is_date else table
 
 
 def _only_input(model: Model) -> tuple[str, str, tuple[float, float]]:
@@ -115,7 +118,7 @@ def _curves(model: Model, key: str, replicates: int, level: float, weights: Any)
     ]
 
     def source(x: Floats) -> OneBlock:
-        column = x if design.term_inputs else x[:, None]
+        column = x[:, None] if is_of_array(design) else x
         return OneBlock(Block({key: column}, 0, len(x), False, dates, durations))
 
     if np.ndim(weights):

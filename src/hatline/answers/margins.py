@@ -14,6 +14,9 @@ from hatline.answers.settings import (
     Value,
     given_values,
     input_named,
+    is_of_array,
+    of_one_kind,
+    require_table,
     values_in,
     with_labels,
 )
@@ -21,7 +24,7 @@ from hatline.design.columns import RESPONSE
 from hatline.design.design import Batch, Design
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Usable
-from hatline.errors import HatlineError, counted, quoted, warn
+from hatline.errors import HatlineError, counted, quoted, setting, warn
 from hatline.linalg.double import Double, Floats, rounded, widened
 from hatline.options import NAMES, require
 from hatline.passes.passes import Passes
@@ -38,9 +41,9 @@ NOTHING = Setting({})
 def slopes(model: Model, x: str, by: Any, at: Any, level: float) -> dict[str, Any]:
     design, passes, names = model.design, *_grouped(model, "A slope", by)
     _check_free(design, x)
-    x = input_named(design, x) if design.term_inputs else x
+    x = input_named(design, x)
     held, groups = _held(model, at), values_in(passes, names)
-    if x in design.numeric_inputs or not design.term_inputs:
+    if x in design.numeric_inputs or is_of_array(design):
         averager = Averager.of(model, Setting.every(held), [NOTHING], groups, derivative=x)
         averages = _averages(passes.weighted_by_counts().sum(averager))
         return _table(model, averages, held, groups, {"term": [x]}, level, is_difference=True)
@@ -50,6 +53,7 @@ def slopes(model: Model, x: str, by: Any, at: Any, level: float) -> dict[str, An
             f"means({quoted(x)}, at={{{quoted(x)}: [...]}}, pairwise=True)."
         )
     values = held.pop(x, None) or values_in(passes, [x])[x]
+    _check_comparable(x, values)
     base = next((k for k, value in enumerate(values) if own and value.name == own[0]), 0)
     others = [k for k in range(len(values)) if k != base]
     averager = Averager.of(model, Setting.every(held), Setting.every({x: values}), groups)
@@ -70,6 +74,7 @@ def means(
             "Ask for its differences with pairwise, or make the factors predictors."
         )
     _check_free(design, g)
+    require_table(design)
     g, held = input_named(design, g), _held(model, at)
     if g in names:
         raise HatlineError(f"{quoted(g)} is set to each level, so it cannot also be in by.")
@@ -86,6 +91,7 @@ def means(
         )
     if not pairwise:
         return _table(model, _averages(sums), held, groups, {g: [v.shown for v in values]}, level)
+    _check_comparable(g, values)
     if len(values) > MOST_PAIRED:
         raise HatlineError(
             f"{quoted(g)} has too many pairs of levels. Choose some of them with at."
@@ -107,6 +113,14 @@ def _check_free(design: Design, name: Any) -> None:
         raise HatlineError(
             f"Changing {quoted(name)} changes the absorbed effects, whose uncertainty is not "
             "known. Make it a predictor, or look at fixed_effects."
+        )
+
+
+def _check_comparable(name: str, values: Sequence[Value]) -> None:
+    if len(values) < 2:
+        raise HatlineError(
+            f"A difference needs two values of {quoted(name)}, but there is only "
+            f"{quoted(values[0].name)}. Give more of them with {setting('at')}."
         )
 
 
@@ -171,7 +185,7 @@ def _table(
     for name, column in columns:  # a column may have the name of a figure, such as "t"
         while name in figures or name in table:
             name += "_"
-        table[name] = column
+        table[name] = of_one_kind(column)
     return table | figures
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.answers.settings import is_of_array
 from hatline.design.design import Design
 from hatline.errors import HatlineError, counted, warn
 from hatline.formula.evaluation import as_numbers
@@ -22,6 +23,8 @@ from hatline.results.prediction import predictions
 from hatline.sources.conversion import one_column
 from hatline.sources.source import Block, Request, Source, merged_pairwise
 from hatline.sources.wrappers import Beside, Wrapper
+
+GIVEN = "y___"  # the key of a response that is given apart from the table
 
 
 class Score:
@@ -64,8 +67,12 @@ def is_extreme(y: Floats) -> bool:
 
 def score(model: Model, source: Source, y: Any) -> dict[str, list[Any]]:
     """The response is in the table, unless `y` is given."""
+    if isinstance(y, str):
+        raise HatlineError("y is an array of responses. Leave it out if they are in the table.")
     if y is not None:
         source = Beside(source, {GIVEN: one_column(y, "y")})
+    elif is_of_array(model.design) and model.design.response not in source.names:
+        raise HatlineError("A model of an array needs the responses too: score(X, y).")
     observed = _Observed(source, model.design, y is not None)
     with np.errstate(all="ignore"):
         pairs = ((observed.values.popleft(), fitted) for fitted in predictions(model, observed))
@@ -73,9 +80,6 @@ def score(model: Model, source: Source, y: Any) -> dict[str, list[Any]]:
     if total.skipped:
         warn(f"Left out {counted(total.skipped, 'row')} with no response or no prediction.")
     return total.table()
-
-
-GIVEN = "y___"  # the key of a response that is given apart from the table
 
 
 class _Observed(Wrapper):

@@ -14,8 +14,9 @@ import numpy as np
 from hatline.design.design import Batch, Design
 from hatline.design.holdings import conformed, role_for
 from hatline.design.screening import Usable
-from hatline.errors import HatlineError, quoted, suggestion
+from hatline.errors import HatlineError, quoted, setting, suggestion
 from hatline.linalg.double import Integers
+from hatline.options import is_number
 from hatline.passes.passes import Passes
 from hatline.sources.columns import Column, Labels, as_labels, date_labels
 from hatline.sources.source import plain_name
@@ -51,15 +52,29 @@ class Setting:
 def input_named(design: Design, name: Any) -> str:
     """The model's own spelling of a column that its terms use."""
     inputs = list(dict.fromkeys(column for columns in design.term_inputs for column in columns))
-    if not inputs and design.column_names:
-        raise HatlineError("A model of an array has no named columns to set. Fit a frame instead.")
+    if not design.column_names + inputs:
+        raise HatlineError("The model has only an intercept. Fit it with that column as a term.")
     if not isinstance(name, str):
-        raise HatlineError(f"Give the name of a column, not a {type(name).__name__}.")
+        example = quoted((inputs or design.column_names)[0])
+        raise HatlineError(f"Give a column by its name, such as {example}, not {quoted(name)}.")
+    inputs = inputs or design.column_names
     for own in [name] * (name in inputs) + [n for n in inputs if plain_name(n) == plain_name(name)]:
         return own
     raise HatlineError(
         f"The model's terms use no column {quoted(name)}. {suggestion(name, inputs)}"
     )
+
+
+def require_table(design: Design) -> None:
+    if is_of_array(design):
+        raise HatlineError(
+            "A model of an array has no columns to set or to group by. "
+            "Fit a formula to a table instead."
+        )
+
+
+def is_of_array(design: Design) -> bool:
+    return bool(design.column_names) and not design.term_inputs
 
 
 def given_values(design: Design, at: Any) -> dict[str, list[Value]]:
@@ -68,19 +83,31 @@ def given_values(design: Design, at: Any) -> dict[str, list[Value]]:
         raise HatlineError('at gives values by column: at={"age": [20, 40], "city": "Lyon"}.')
     choices = {}
     for key, given in (at or {}).items():
+        require_table(design)
         name, values = input_named(design, key), list(given) if np.ndim(given) else [given]
         request = {name: role_for(design.roles.get(name, "number"))}
         blocks = [next(frame_source({name: [value]}).readers(request))() for value in values]
         columns = [conformed(block, design.roles).columns[name] for block in blocks]
         if not values or any(as_labels(column).codes[0] < 0 for column in columns):
-            raise HatlineError(f"at needs a value for {quoted(name)}, and none that is missing.")
+            raise HatlineError(
+                f"{setting('at')} needs a value for {quoted(name)}, and none missing or infinite."
+            )
         choices[name] = [Value(str(v), v, c) for v, c in zip(values, columns, strict=True)]
     return choices
+
+
+def of_one_kind(values: list[Any]) -> list[Any]:
+    """So that they make a column of a table: as they are, or else as floats, or else as text."""
+    if len(set(map(type, values))) == 1:
+        return values
+    return list(map(float if all(map(is_number, values)) else str, values))
 
 
 def with_labels(passes: Passes, names: Sequence[str]) -> Passes:
     """The same rows with these columns of the table too, less any rows where they are missing."""
     reader = copy(passes.reader or passes.design)
+    if names:
+        require_table(reader)
     if not (further := [name for name in names if name not in reader.request()]):
         return passes
     passes.sum(_size)  # the proof that the rows are unchanged knows only the fit's own columns
@@ -112,14 +139,12 @@ def _levels(names: Sequence[str], batch: Batch) -> Found:
         rows = np.full(len(labels.levels), -1)
         rows[labels.codes] = np.arange(len(labels.codes))
         _check_count(name, int((rows >= 0).sum()))
-        is_number = not (isinstance(column, Labels) or name in batch.usable.block.dates)
+        has_numbers = not (isinstance(column, Labels) or name in batch.usable.block.dates)
         for code in np.flatnonzero(rows >= 0).tolist():
             level, rank = labels.levels[code], 0 if labels.ranks is None else labels.ranks[code]
-            shown = (
-                (float(rank) if "." in level or "e" in level else int(level))
-                if is_number
-                else level
-            )
+            shown: Any = level
+            if has_numbers:
+                shown = int(level) if level.lstrip("-").isdigit() else float(rank)
             found[name][rank, level] = Value(level, shown, column[rows[[code]]])
     return found
 

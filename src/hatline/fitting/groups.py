@@ -39,7 +39,7 @@ COLUMNS = ("term", "coef", "se", "t", "p", "ci_low", "ci_high", "nobs", "note")
 def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     source, missing = problem.source, problem.options.missing
     design = learn_transforms(problem.design, source, missing)
-    require_one_response(design)
+    require_plain_formula(design)
     if problem.options.cov == "CR2":
         raise HatlineError(
             "CR2 gives each term its own degrees of freedom, which the table of groups does not "
@@ -72,7 +72,7 @@ def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     return table
 
 
-def require_one_response(design: Design) -> None:
+def require_plain_formula(design: Design) -> None:
     if len(design.responses) > 1:
         raise HatlineError("Groups and windows take one response. Fit each of them on its own.")
     if design.absorbed or design.endogenous:
@@ -108,8 +108,9 @@ def _solved(
         (aliased & ~absent, "constant or depends on other terms"),
     ):
         for group in np.flatnonzero(marks.any(axis=0) & ~is_small).tolist():
-            sentence = f"{_named(names, marks[:, group])} is {reason}, so it is NaN."
-            notes[group] = f"{notes.get(group, '')} {sentence}"
+            terms = list(compress(names, marks[:, group]))
+            subject = terms[0] if len(terms) == 1 else f"Each of {listed(terms)}"
+            notes[group] = f"{notes.get(group, '')} {subject} is {reason}, so it is NaN."
     for group in np.flatnonzero(is_small).tolist():
         notes[group] = f"No fit: too few rows ({moments.counts[group]}) for the coefficients."
     fits.coefficients[:, is_small], fits.errors[:, is_small], fits.df[is_small] = np.nan, np.nan, -1
@@ -138,10 +139,6 @@ def fit_alone(rows: Passes, options: Options, fits: BatchFits, place: int) -> tu
             "Rounding leaves too few digits, because of a huge row such as a fill value.",
         )
     return aliased, " ".join(model.covariance.notes)
-
-
-def _named(names: Sequence[str], chosen: Mask) -> str:
-    return listed(list(compress(names, chosen)))
 
 
 def _table(

@@ -9,6 +9,7 @@ from hatline.design.binding import Problem
 from hatline.design.design import Design
 from hatline.errors import HatlineError, quoted
 from hatline.fitting.models import models_from
+from hatline.formula.syntax import words_in
 from hatline.options import Options
 from hatline.passes.passes import Passes, check_any_used
 from hatline.passes.survey import Survey, surveyed
@@ -42,7 +43,7 @@ class Accumulated:
         return cls(design, Survey(design, moments.widened(), passes.tally, {}, {}))
 
     def __add__(self, other: Accumulated) -> Accumulated:
-        if self.design.description.replace(" ", "") != other.design.description.replace(" ", ""):
+        if words_in(self.design.description) != words_in(other.design.description):
             raise HatlineError(
                 f"The formulas differ: {quoted(self.design.description)} and "
                 f"{quoted(other.design.description)}. Only totals of the same model can be merged."

@@ -78,7 +78,7 @@ def with_remarks(
         if fit := model.base_fit:
             if fit.basis.rank < len(fit.basis.kept) and np.isnan(model.coef).any():
                 (notes if expects_dependence else doubts).extend(
-                    aliasing_warnings(fit, model.design, model.absorbed)
+                    aliasing_warnings(fit, model.design, model.tally, model.absorbed)
                 )
             doubts += lost_digits(model)
         warnings = [*read_warnings, *doubts, *model.estimate.warnings]

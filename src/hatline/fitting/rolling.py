@@ -13,7 +13,7 @@ from hatline.design.binding import Problem
 from hatline.design.columns import Columns
 from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
-from hatline.fitting.groups import fit_alone, require_one_response
+from hatline.fitting.groups import fit_alone, require_plain_formula
 from hatline.linalg.double import Double, Floats, Integers
 from hatline.linalg.grouping import CACHED_CELLS
 from hatline.linalg.windows import PIECE, Runs
@@ -32,7 +32,7 @@ COST_OF_A_FIT = 10**4  # as a number of rows
 def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> dict[str, Any]:
     """A window of None expands. A row with a gap takes up its place, but is not counted."""
     source, options = problem.source, problem.options
-    require_one_response(problem.design)
+    require_plain_formula(problem.design)
     passes = prepared(source, problem.design, options.missing)
     names = passes.design.names
     _check_sizes(names, window, min_rows)
@@ -62,6 +62,11 @@ def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> 
         doubts.append(
             f"In {counted(int(aliased.any(axis=0).sum()), 'window')}, {listed(which, word='or')} "
             "is constant or depends on other terms, so it is NaN there."
+        )
+    if not (is_due.any() or lost):
+        doubts.append(
+            f"No window has enough rows, so every fit is NaN: the fullest has {counts.max():,}. "
+            f"Use a shorter window, or a smaller {setting('min_rows')}."
         )
     if ungrouped := passes.tally.read - len(counts):
         doubts.append(f"Left out {counted(ungrouped, 'row')} that belong to no group.")

@@ -86,6 +86,11 @@ def parse_expression(
     return node
 
 
+def words_in(formula: str) -> list[str]:
+    """Alike for formulas that differ only in their spacing, outside of quotes and backticks."""
+    return [match[0] for match in _TOKEN.finditer(formula)]
+
+
 def dots_in(formula: str) -> list[Node]:
     return [node for node in parse(formula)[1].walk() if node.kind == "dot"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from hatline.design.columns import ONES
 from hatline.design.design import INTERCEPT, Batch, Design
 from hatline.errors import listed, quoted
 from hatline.linalg.double import ROUNDING, Floats, Mask, rounded
+from hatline.passes.survey import Tally
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
 from hatline.solvers.plane import unshifted
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_WARNINGS = 10
 CELLS_AT_ONCE = 2**20
+UNEVEN_WEIGHTS = 1e10  # their mean over their geometric mean, from which they may alias a column
 INVOLVED = 100 * ALIASED  # a column that supplies less of an aliased one is there by rounding
 
 
@@ -56,7 +59,7 @@ def entangled(fit: LeastSquares, design: Design) -> Mask:
 
 
 def aliasing_warnings(
-    fit: LeastSquares, design: Design, effects: Effects | None = None
+    fit: LeastSquares, design: Design, tally: Tally, effects: Effects | None = None
 ) -> Iterator[str]:
     names, terms, aliased = design.names, term_of_each(design), np.flatnonzero(~fit.basis.kept)
     for j, multiples in islice(dependences(fit, design), MOST_WARNINGS):
@@ -74,10 +77,20 @@ def aliasing_warnings(
         rivals = dict.fromkeys(quoted(terms[k]) for k in (*involved, j) if terms[k] != INTERCEPT)
         if len(rivals) > 1:
             reason += f". So the data cannot tell apart the effects of {listed(list(rivals))}"
+        if causes and _are_weights_extreme(fit, tally):
+            reason = (
+                f"a few rows have nearly all the weight, and in those {reason}. "
+                "Look for a fill value among the weights"
+            )
         yield f"{quoted(names[j])} cannot be estimated, and is NaN: {reason}."
     if len(aliased) > MOST_WARNINGS:
         others = listed([quoted(names[j]) for j in aliased[MOST_WARNINGS:]])
         yield f"{others} cannot be estimated either: they depend on earlier columns."
+
+
+def _are_weights_extreme(fit: LeastSquares, tally: Tally) -> bool:
+    mean = fit.joint.total_weight / tally.used
+    return mean > UNEVEN_WEIGHTS * math.exp(tally.log_weights / tally.used)
 
 
 def term_of_each(design: Design) -> list[str]:

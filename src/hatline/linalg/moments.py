@@ -26,8 +26,7 @@ from hatline.linalg.rows import Rows, Sparse
 
 TINIEST = np.finfo(float).smallest_subnormal
 SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all that follows
-
-
+SAMPLED_ROWS = 63  # of a block, to find its centre and its grain
 # The error of an entry of double-double moments, relative to the lengths of its two columns.
 EXACT_ERROR = 1e-28
 EXPONENT_BITS = 0x7FF << 52  # a float64 with only these is the power of two below it
@@ -254,26 +253,40 @@ def grain_of(rows: Rows) -> Floats:
     """
     grain = np.full(rows.width, math.inf)
     if rows.size > 1:
-        weights = np.ones(1) if rows.weights is None else rows.weights[:: rows.size // 63 + 1]
-        root = math.sqrt(np.quantile(weights, 0.25, method="lower"))
-        grain[slice(1, None) if rows.places is None else rows.places[1:]] = root * usual_step(
-            _sorted_sample(rows)
+        weights = (
+            np.ones(1) if rows.weights is None else rows.weights[:: rows.size // SAMPLED_ROWS + 1]
         )
+        root = math.sqrt(np.quantile(weights, 0.25, method="lower"))
+        sample = _sorted_sample(rows)
+        steps, is_unsure, end = usual_step(sample), has_few_values(sample), 0
+        for piece in rows.dense:
+            end += 1 if piece.ndim == 1 else piece.shape[1]
+            if piece.ndim == 1 and is_unsure[end - 1]:  # only a response, a vector, needs it
+                steps[end - 1] = usual_step(np.unique(rounded(piece)).astype(float))
+        grain[slice(1, None) if rows.places is None else rows.places[1:]] = root * steps
     return grain
 
 
 def usual_step(ordered: Floats) -> Floats:
-    """The median step between each sorted column's distinct values. Infinite if none differ."""
+    """The median step between each sorted column's distinct values. Infinite if none differ.
+
+    More values than a sample holds count as that many, so that steps do not shrink with the rows.
+    """
     steps = np.diff(ordered, axis=0, append=ordered[-1:])
-    differ = steps > 0
-    steps = np.sort(np.where(differ, steps, math.inf), axis=0)
-    middle = np.maximum(differ.sum(axis=0, keepdims=True) - 1, 0) // 2
-    usual: Floats = np.take_along_axis(steps, middle, axis=0)[0]
+    counts = (steps > 0).sum(axis=0, keepdims=True)
+    steps = np.sort(np.where(steps > 0, steps, math.inf), axis=0)
+    median = np.take_along_axis(steps, np.maximum(counts - 1, 0) // 2, axis=0)
+    usual: Floats = (median * np.maximum(counts / SAMPLED_ROWS, 1))[0]
     return usual
 
 
+def has_few_values(ordered: Floats) -> Mask:
+    """Whether a sorted sample has under three, so that a huge row may make its only step."""
+    return np.asarray((np.diff(ordered, axis=0) > 0).sum(axis=0) < 2)
+
+
 def _sorted_sample(rows: Rows) -> Floats:
-    step = rows.size // (9 if rows.size < 1000 else 63) | 1
+    step = rows.size // (9 if rows.size < 1000 else SAMPLED_ROWS) | 1
     samples = [rounded(piece)[step // 2 :: step] for piece in rows.dense]
     sample: Floats = np.concatenate(
         [s if s.ndim == 2 else s[:, None] for s in samples], axis=1, dtype=float

@@ -14,9 +14,10 @@ import numpy as np
 from hatline.linalg.batches import diagonal
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened, zeros
 from hatline.linalg.grouping import running_error, symmetric
-from hatline.linalg.moments import Moments, usual_step
+from hatline.linalg.moments import Moments, has_few_values, usual_step
 
 FORWARD, BACKWARD = 0, 1
+RESPONSE = -1  # the last column of Z
 PIECE = 512  # the longest running sum; a longer run adds up its pieces
 
 
@@ -101,19 +102,35 @@ class Runs:
         return products
 
     def _centres(self, exact: bool) -> tuple[Floats, Floats | None]:
-        """The median of a few rows where each run begins, since all its windows pass there."""
-        steps = np.arange(-4, 5) if self.window > 8 else np.arange(-1, 2)
-        is_inside = (steps < self.lengths[:, None]) & ((steps >= 0) | self.follows[:, None])
-        rows = np.where(is_inside, self.starts[:, None] + steps, 0).T
-        is_usable = is_inside.T & (self.weights[rows] > 0)
-        sample = np.sort(np.where(is_usable, rounded(self.Z)[:, rows], np.nan), axis=1)
-        middle = np.maximum(is_usable.sum(axis=0) - 1, 0) // 2
-        shift = np.nan_to_num(np.take_along_axis(sample, middle[None, None], axis=1)[:, 0])
+        """The median of a few rows where each run begins, since all its windows pass there.
+
+        With exact moments, also the grain of each column there.
+        """
+        near = 4 if self.window > 8 else 1
+        sample, weights = self._sorted_rows(np.arange(-near, near + 1), slice(None))
+        middle = np.maximum(np.isfinite(weights).sum(axis=0) - 1, 0) // 2
+        shift = np.nan_to_num(np.take_along_axis(sample, middle[None, None], axis=0)[0])
         shift[0] = 0.0
         if not exact:
             return shift, None
-        roots = np.sqrt(np.where(is_usable, self.weights[rows], np.inf).min(axis=0))
-        return shift, usual_step(sample.swapaxes(0, 1)) * roots
+        grain = usual_step(sample) * np.sqrt(weights.min(axis=0))
+        if (is_unsure := has_few_values(sample)[RESPONSE]).any():
+            every = np.arange(-self.window * self.follows.any(), self.lengths.max())
+            responses, weights = self._sorted_rows(every, slice(RESPONSE, None))
+            whole = usual_step(responses[:, 0]) * np.sqrt(weights.min(axis=0))
+            grain[RESPONSE, is_unsure] = whole[is_unsure]
+        return shift, grain
+
+    def _sorted_rows(self, steps: Integers, columns: slice) -> tuple[Floats, Floats]:
+        """The rows at these steps from each run's start, as steps × columns × runs, and weights.
+
+        Each column is sorted. A row that is not usable is NaN, with an infinite weight.
+        """
+        is_inside = (steps < self.lengths[:, None]) & ((steps >= 0) | self.follows[:, None])
+        rows = np.where(is_inside, self.starts[:, None] + steps, 0).T
+        is_usable = is_inside.T & (self.weights[rows] > 0)
+        sample = np.sort(np.where(is_usable, rounded(self.Z)[columns, rows], np.nan), axis=1)
+        return sample.swapaxes(0, 1), np.where(is_usable, self.weights[rows], np.inf)
 
 
 def _running_sums(values: Numbers) -> Numbers:

@@ -65,8 +65,8 @@ class Held:
 
 
 def label_key(name: str) -> str:
-    """Under which held rows have a column of labels, whose own name might be "X" or "y"."""
-    return f"{name} "
+    """Under which held rows have a column of labels, whose own name might be taken."""
+    return f"{name} " if name.rstrip() in ("X", "y", "weights") else name
 
 
 @dataclass

@@ -254,7 +254,7 @@ class Model(ABC):
     def tidy(self, level: float = 0.95) -> dict[str, Any]:
         coef, se = self.coef, self.se
         margin = se * t_multipliers(level, self.term_df)
-        own_df = {} if self.covariance.term_df is None else {"df": self.term_df}
+        own_df = {"df": self.term_df * np.ones(len(coef))} if self.options.cov == "CR2" else {}
         columns = {
             "term": self.design.names,
             **own_df,

@@ -37,12 +37,18 @@ def tested(model: Model, hypotheses: Sequence[str]) -> WaldTest:
 def _restrictions(model: Model, text: str) -> Floats:
     """A term's name alone says that all its coefficients are 0."""
     design = model.design
-    terms = {name.replace(" ", ""): own for name, own in design.terms.items()}
-    own = terms.get(text.replace(" ", "")) if isinstance(text, str) else None
+    own = None
+    if isinstance(text, str):  # a:b is also b:a, but the exact spelling wins
+        terms = {_factors_in(name): own for name, own in design.terms.items()}
+        own = design.terms.get(text) or terms.get(_factors_in(text))
     places = [j - design.coefficients.start for j in own or ()]
     if not (estimated := [j for j in places if not np.isnan(model.coef[j])] or places):
         return restriction(text, design.names)[None]
     return all_zero(estimated, len(model.coef))
+
+
+def _factors_in(term: str) -> tuple[str, ...]:
+    return tuple(sorted(term.replace(" ", "").replace("`", "").split(":")))
 
 
 def nested_test(first: Model, second: Model) -> WaldTest | None:
