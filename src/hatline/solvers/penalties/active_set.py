@@ -18,6 +18,7 @@ OPTIMAL = 1e-13  # the largest gradient left, as a correlation with the response
 DAMPING = 16 * ROUNDING
 # An iterative Newton step cuts the gradient by this much: while the set changes, and afterwards.
 ROUGH_STEP, FINE_STEP = 0.1, 1e-4
+SHARES = 1.0, 0.5, 0.1, 0.01  # of a step, which are tried in turn
 SPARE = 10  # slopes too many, each of which may cost a Newton step to remove
 
 
@@ -118,7 +119,7 @@ def change_to_minimum(
     tolerance: float,
 ) -> tuple[Floats, float]:
     """From an origin with these pulls. Kept apart from it, the change may be far smaller."""
-    signed, l2, is_stuck = restraint.is_signed, restraint.l2, False
+    signed, l2, is_stuck, share = restraint.is_signed, restraint.l2, False, 1.0
     for count in range(200 + 20 * len(pulls)):
         u, left = origin + change, pulls - curvature.times(change) - l2 * change
         signs, downhill, faults = faults_of(left, restraint, u)
@@ -131,6 +132,8 @@ def change_to_minimum(
         room = len(u) if curvature.has_start else max(SPARE, int(active.sum()))
         if not restraint.has_ridge:
             room = int(min(room, max((curvature.rank - active.sum()) / 2, 1)))
+        if share < SHARES[-1] and faults[active].max(initial=0.0) > allowed:
+            room = 0  # a step was cut short, and newcomers could cut every later one short too
         if len(entering) > room:
             entering = entering[np.argpartition(-faults[entering], room)[:room]]
         active[entering] = True
@@ -150,7 +153,7 @@ def _within_signs(
     reaches = np.where(step * signs < 0, abs(u / step), np.inf)
     first = float(reaches.min(initial=1.0))
     least_gain = float(step @ downhill) * first * (1 - first / 2)  # the step ends at a minimum
-    for share in filter(first.__lt__, (1.0, 0.5, 0.1, 0.01)):
+    for share in filter(first.__lt__, SHARES):
         move = np.where(reaches <= share, -u, share * step)
         if move @ (downhill - (curvature.times(move) + l2 * move) / 2) > least_gain:
             return share, reaches <= share
