@@ -1,6 +1,7 @@
 """More columns than rows, against scikit-learn, skglm and, if R is installed, glmnet.
 
-The peers stop at their default tolerances. hatline's objective must be no worse than any of theirs.
+skglm, glmnet and scikit-learn's lasso get X by columns, as they prefer, and the conversion is not
+timed. The peers stop at their default tolerances, and hatline's objective must be no worse.
 """
 
 import shutil
@@ -104,9 +105,10 @@ def one_lasso(X, y, target, share=20, slow_peer=True):
     alpha, is_sparse = largest(X, y) / share, scipy.sparse.issparse(X)
     by_columns = X.tocsc() if is_sparse else np.asfortranarray(X)  # as the peers prefer
     peers = {"skglm": lambda: answer(skglm.Lasso(alpha), by_columns, y)}
+    peers["skglm"]()  # which compiles it
     if slow_peer:
         peers["scikit-learn"] = lambda: answer(peer.Lasso(alpha), by_columns, y)
-    case = f"{shape(*X.shape)}{' sparse' * is_sparse}, lasso at 1/{share}"
+    case = f"{shape(*X.shape)}{' ' + X.format.upper() if is_sparse else ''}, lasso at 1/{share}"
     agree, model = no_worse(X, y, lambda slopes: abs(slopes).sum()), ours.Lasso(alpha)
     with glmnet(X, y, [alpha]) as in_r:
         run, remarks = (lambda: answer(model, X, y)), memory(model, X, y)
@@ -152,6 +154,7 @@ def wide_path():
 def wide_text():
     heading("Sparse text")
     X, y = workloads().documents(50_000, 200_000)
+    one_lasso(X.tocsc(), y, 2, slow_peer=False)
     one_lasso(X, y, 2, slow_peer=False)  # scikit-learn takes about 50 times as long as glmnet
     one_ridge(X, y, 1.5)
 

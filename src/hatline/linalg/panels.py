@@ -20,6 +20,8 @@ from hatline.linalg.scipy_rows import compressed_rows, transposed, viewed
 TILE_CELLS = 2**19  # 4 MB, which stays in cache while it is shifted and multiplied
 # Stands in for a square that underflows, so that only a column of zeros has a sum of squares of 0.
 LEAST_SQUARE = 1e-200
+FEW_VECTORS = 32  # are stacked into a tile at little cost
+ALL = slice(None)
 
 
 class Panel(NamedTuple):
@@ -82,16 +84,30 @@ class Panels:
     def dense_places(self) -> Integers:
         return np.concatenate([panel.places for panel in self.dense])
 
-    def tiles(self) -> Iterator[tuple[Any, Floats]]:
-        """The places of some dense columns, and their values as the rows of a matrix."""
-        step = max(TILE_CELLS // max(self.size, 1), 32)
+    @property
+    def is_plain(self) -> bool:
+        """Whether its matrices are read as they are, so that a tile of one is only a view."""
+        matrices = (columns for _, columns in self.dense if len(columns) > FEW_VECTORS)
+        are_floats = all(getattr(each, "dtype", None) == np.float64 for each in matrices)
+        return are_floats and self.shift is None and self.units is None
+
+    def tiles(self, step: int | None = None, part: slice = ALL) -> Iterator[tuple[Any, Floats]]:
+        """The places of some dense columns, and their values as the rows of a matrix.
+
+        `step` is how many there are in each, and `part` which of each panel's tiles are wanted.
+        """
+        step = step or (self.width if self.is_plain else self._cached_columns)
         for places, columns in self.dense:
-            for first in range(0, len(places), step):
+            for first in range(0, len(places), step)[part]:
                 own = _as_slice(places[first : first + step])
                 tile = np.asarray(columns[first : first + step], dtype=float)
                 if self.shift is not None and self.shift[own].any():
                     tile = tile - self.shift[own, None]
                 yield own, tile if self.units is None else np.ldexp(tile, -self.units[own, None])
+
+    @property
+    def _cached_columns(self) -> int:
+        return max(TILE_CELLS // max(self.size, 1), FEW_VECTORS)
 
     def times(self, directions: Floats) -> Floats:
         """Z d for each row d."""
@@ -138,7 +154,7 @@ class Panels:
             squares = np.maximum(self.sparse.data**2, LEAST_SQUARE)
             result[:] = [self._sparse_sums(weights, each) for each in (self.sparse.data, squares)]
         is_weighted = (weights != 1).any()
-        for places, tile in self.tiles():
+        for places, tile in self.tiles(self._cached_columns if is_weighted else None):
             squares = np.einsum("ji,ji->j", tile * weights if is_weighted else tile, tile)
             if len(flat := np.flatnonzero(squares == 0)):
                 squares[flat] = LEAST_SQUARE * tile[flat][:, weights > 0].any(axis=1)
@@ -151,29 +167,28 @@ class Panels:
         if self.sparse is not None:
             entries = self.sparse[used]
             np.maximum.at(result, entries.indices, abs(entries.data))
-        for places, tile in self.tiles():
+        for places, tile in self.tiles(self._cached_columns):
             result[places] = abs(tile[:, used]).max(axis=1, initial=0.0)
         return result
 
     def gram(self) -> Floats:
         """Zᵀ W Z, for a few columns."""
-        tiles = list(self.tiles())
-        places = self.dense_places
+        tiles, places = list(self.tiles()), self.dense_places
         order = np.argsort(places)
         matrix = np.concatenate([tile for _, tile in tiles])[order]
         if self.sparse is None:
             matrix *= np.sqrt(self.weights)
             return matrix @ matrix.T
-        sparse = Sparse(self.sparse.indptr, self.sparse.indices, self.sparse.data)
-        rows = Rows(self.size, self.width, [matrix[1:].T], None, self.large, sparse, places[order])
+        sparse, dense = Sparse(*self._entries), matrix[1:].T
+        rows = Rows(self.size, self.width, [dense], None, self.large, sparse, places[order])
         return rounded(rows.gram(np.zeros(self.width), self.weights))
 
-    def matrix(self, chosen: Integers, out: Floats | None = None) -> Floats:
+    def matrix(self, chosen: Integers) -> Floats:
         """These columns, given in ascending order, formed."""
-        part, out = self.select(chosen), np.empty((self.size, len(chosen))) if out is None else out
+        part, out = self.select(chosen), np.empty((self.size, len(chosen)))
         if part.sparse is not None:
             part.sparse.toarray(out=out)
-        for places, tile in part.tiles():
+        for places, tile in part.tiles(part._cached_columns):
             out[:, places] = tile.T
         return out
 

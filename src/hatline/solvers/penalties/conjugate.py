@@ -32,8 +32,8 @@ class Unformed(Curvature):
         self, downhill: Floats, l2: Floats, active: Mask, bounds: Floats, enough: float
     ) -> Floats:
         passes_left = 0 if self.is_spent else MOST_PASSES
-        preconditioner = active / (1 + l2)
-        l2, is_active = np.maximum(l2, DAMPING), active * 1.0
+        preconditioner, is_held = active / (1 + l2), ~active
+        l2 = l2 if l2.min(initial=1.0) > DAMPING else np.maximum(l2, DAMPING)
         step, left = np.zeros(len(downhill)), downhill * active
         direction, size = np.zeros(len(downhill)), 1.0
         while max(left.max(), -left.min()) > enough and passes_left > 0:
@@ -43,10 +43,11 @@ class Unformed(Curvature):
             direction *= size / before
             direction += scaled
             image = self._image(direction, l2)
-            image *= is_active
+            np.putmask(image, is_held, 0.0)
             length = size / float(direction @ image)
             step += length * direction
             left -= length * image
+            del scaled, image
         if not passes_left:
             self.is_spent = True
         if (wrong := step * bounds < 0).any():  # without those it is still a way down

@@ -7,15 +7,15 @@ gives the shortest slopes that fit best.
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from hatline.linalg.double import ROUNDING, Floats, Integers
+from hatline.linalg.double import ROUNDING, Floats, Integers, Numbers, rounded
 from hatline.linalg.panels import TILE_CELLS
+from hatline.linalg.rows import Rows
 from hatline.linalg.scipy_rows import stacked
 from hatline.solvers.penalties.active_set import OPTIMAL
 from hatline.solvers.penalties.scaling import LARGEST_REACH, Penalty, Scaling
@@ -105,58 +105,44 @@ class FewRows:
 
     @cached_property
     def _fine_spectrum(self) -> tuple[Floats, Floats]:
-        def joined(first: Floats, second: Floats) -> Floats:
-            triangle: Any = np.linalg.qr(np.vstack([first, second]), mode="r")
-            return np.asarray(triangle)
-
-        triangle = self._over_tiles(lambda tile: self._reduced(tile * self.roots), joined)
-        _, singular, vectors = np.linalg.svd(joined(triangle, np.zeros(self._kernel.shape)))
+        """From the triangle R of a QR of Xᵀ, which is built up a tile at a time."""
+        places = np.flatnonzero(self.reaches)
+        triangle: Any = np.zeros(self._kernel.shape)
+        for tile in np.array_split(places, len(places) // self._tile_columns + 1):
+            columns = self.data.matrix(tile, self.reaches[tile])[:, self.used]
+            triangle = np.linalg.qr(np.vstack([triangle, self._reduced(columns)]), mode="r")
+        _, singular, vectors = np.linalg.svd(triangle)
         noise = 4 * ROUNDING * np.sqrt(len(self.reaches)) * singular.max(initial=0.0)
         return np.where(singular > noise, singular**2, 0.0), vectors.T
 
     @cached_property
     def _kernel(self) -> Floats:
-        """X Xᵀ."""
-        kernel = self._over_tiles(lambda tile: tile.T @ tile, operator.iadd, with_sparse=False)
-        if self.blocks[0].sparse is not None:
-            sparse = stacked([block.sparse for block in self.blocks])[self.used]
-            sparse = sparse.multiply(self.factors).tocsr()
+        """X Xᵀ. Each thread takes a share of the columns."""
+        first, width = self.blocks[0], self.data.columns.width
+        threads = thread_count() if self.data.rows.threaded and len(self.blocks) > 1 else 1
+        step = -(-width // threads) if first.is_plain else self._tile_columns
+        shares = (partial(self._products, step, slice(k, None, threads)) for k in range(threads))
+        kernel = sum(in_order(shares), np.zeros(1))
+        if first.sparse is not None:
+            sparse = stacked([block.sparse for block in self.blocks]).multiply(self.factors).tocsr()
             kernel += (sparse @ sparse.T).toarray()
+        kernel = kernel if len(kernel) == len(self.used) else kernel[np.ix_(self.used, self.used)]
         return self._reduced(self._reduced(kernel * self.roots * self.roots[:, None]).T)
 
-    def _over_tiles(
-        self,
-        function: Callable[[Floats], Floats],
-        merge: Callable[[Floats, Floats], Floats],
-        with_sparse: bool = True,
-    ) -> Floats:
-        """The function of each few columns of X, which it gets as rows; its results merged."""
-        places = np.flatnonzero(self.factors)
-        if not with_sparse:
-            places = places[np.isin(places, self.blocks[0].dense_places, kind="table")]
-        count = -(-len(places) // max(TILE_CELLS // len(self.used), 2 * len(self.used)))
-        threads = thread_count() if self.data.rows.threaded and count > 1 else 1
-        tiles = np.array_split(places, threads * max(-(-count // threads), 1))
+    def _products(self, step: int, part: slice) -> Floats:
+        """The moments of the transpose of some dense columns, weighted by their factors."""
+        count = sum(block.size for block in self.blocks)
+        total = np.zeros((count, count))
+        for tiles in zip(*(block.tiles(step, part) for block in self.blocks), strict=True):
+            if (weights := self.factors[tiles[0][0]] ** 2).any():
+                pieces: list[Numbers] = [tile for _, tile in tiles if tile.size]
+                rows = Rows(len(weights), 1 + count, pieces, None, self.blocks[0].large)
+                total += rounded(rows.gram(np.zeros(rows.width), weights))[1:, 1:]
+        return total
 
-        def share(own: Sequence[Integers]) -> Floats:
-            result = function(self._tile(own[0]))
-            for tile in own[1:]:
-                result = merge(result, function(self._tile(tile)))
-            return result
-
-        first, *others = in_order(partial(share, tiles[k::threads]) for k in range(threads))
-        for other in others:
-            first = merge(first, other)
-        return first
-
-    def _tile(self, places: Integers) -> Floats:
-        rows = np.empty((sum(block.size for block in self.blocks), len(places)))
-        at = 0
-        for block in self.blocks:
-            block.matrix(places, rows[at : (at := at + block.size)])
-        rows = rows if len(rows) == len(self.used) else rows[self.used]
-        rows *= self.factors[places]
-        return rows.T
+    @property
+    def _tile_columns(self) -> int:
+        return max(TILE_CELLS // len(self.used), 2 * len(self.used))
 
     def _residuals(self, u: Floats, responses: Integers) -> Floats:
         return self._reduced(self.data.residuals(u, responses)[:, self.used])

@@ -148,6 +148,7 @@ class Wide(Problem):
             responses = np.full(len(run), run[0].response)
             checks = part.pulls(np.array(slopes[1:]), responses, everywhere=True)
             rounds += 1
+            del part, curvature  # so that the next set is not held beside this one
             for found, pulls, unexplained in zip(slopes[1:], *checks, strict=True):
                 u = np.zeros(len(u))
                 u[chosen] = found
@@ -209,6 +210,14 @@ class Wide(Problem):
         is_weak = np.mean(self.scaling.restraint(weakest).l2[self.usable] < 1) > 0.5
         is_wide = self.usable.sum() > self.data.count
         if weakest.ridge and not (is_weak and is_wide):
+            if len(penalties) == 1:  # one Newton step, since the pass that follows checks it
+                b, l2 = (
+                    self.pulls(np.array([weakest.response]))[0],
+                    self.scaling.restraint(weakest).l2,
+                )
+                return self._every_column.newton_step(b, l2, self.usable, np.zeros(1), OPTIMAL / 2)[
+                    None
+                ]
             return np.array(
                 [each.u for each in self.from_curvature(self._every_column, penalties, OPTIMAL)]
             )
