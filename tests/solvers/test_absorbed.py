@@ -9,7 +9,7 @@ import pytest
 from dummies import assert_same_slopes, dense, panel, without_singletons
 
 import hatline as hl
-from hatline.linalg.levels import network, rank, system
+from hatline.linalg.levels import crossings, network, rank, system
 from hatline.passes.absorbed import sums
 from hatline.sources.source import Source
 
@@ -17,11 +17,14 @@ THREE = "y ~ x + z | worker + firm + year"
 KINDS = ["unbalanced", "disconnected", "chain", "sticky"]
 
 
-@pytest.fixture(params=["inverse", "gradients", "factor"])
+@pytest.fixture(params=["inverse", "gradients", "kernels", "factor"])
 def route(request, monkeypatch):
     """Small panels by each of the ways that large ones go."""
     if request.param != "inverse":
         monkeypatch.setattr(system, "DENSE_LEVELS", 5)
+    if request.param == "kernels":
+        for module in (crossings, network, sums):
+            monkeypatch.setattr(module, "COMPILED_PAIRS", 1)
     if request.param == "factor":
         monkeypatch.setattr(network, "TRIAL_GAIN", 0.0)
 

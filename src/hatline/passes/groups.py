@@ -12,6 +12,8 @@ from hatline.linalg.hash_table import HashTable
 from hatline.linalg.moments import Moments
 from hatline.sources.columns import Column, Labels, distinct_with_codes
 
+MANY_GROUPS = 2**17  # only a large job has as many
+
 K = TypeVar("K")
 Keys: TypeAlias = list[np.ndarray[Any, Any]]  # for each column of labels, its value in each group
 
@@ -41,7 +43,8 @@ def united(first: Keys, second: Keys) -> tuple[Keys, Integers, Integers]:
         places = np.searchsorted(first[0], second[0])
         if np.array_equal(first[0].take(places, mode="clip"), second[0]):
             return first, np.arange(len(first[0])), places
-    keys, codes = distinct([np.concatenate(pair) for pair in zip(first, second, strict=True)])
+    both = [np.concatenate(pair) for pair in zip(first, second, strict=True)]
+    keys, codes = distinct(both, large=len(both[0]) >= MANY_GROUPS)
     return keys, codes[: len(first[0])], codes[len(first[0]) :]
 
 

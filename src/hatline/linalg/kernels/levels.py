@@ -83,6 +83,13 @@ def less_effects(
 
 
 @kernel
+def add_entries(rows: Integers, columns: Integers, values: Floats, table: Floats) -> None:
+    """No `values` means ones."""
+    for k in range(len(rows)):
+        table[index(rows[k]), index(columns[k])] += values[k] if len(values) else 1.0
+
+
+@kernel
 def by_rows(
     rows: Integers, columns: Integers, values: Floats, width: int, starts: Integers
 ) -> tuple[Integers, Floats]:

@@ -44,27 +44,29 @@ class Crossings:
         return products
 
 
-def with_entries(table: Table | None, shape: tuple[int, int], entries: Entries) -> Table:
+def with_entries(table: Table | None, shape: tuple[int, int], parts: Sequence[Entries]) -> Table:
     """A new table of this shape: the one given, padded with zeros, plus the entries."""
-    rows, columns, values = entries
     table = np.zeros((0, 0)) if table is None else table
     if shape[0] < shape[1]:  # the factor with more levels runs down the rows in memory
-        return with_entries(table.T, shape[::-1], (columns, rows, values)).T
-    is_dense = isinstance(table, np.ndarray)
-    if is_dense and table.shape == shape:
-        result = table.copy()
-    else:
-        held = np.count_nonzero(table) if is_dense else table.nnz
-        if shape[0] * shape[1] > DENSE_CELLS_AN_ENTRY * (held + len(rows)):
-            return (
-                _padded(table, shape) + _sparse(shape, entries) if held else _sparse(shape, entries)
-            )
-        gains = [(0, new - old) for new, old in zip(shape, table.shape, strict=True)]
-        result = np.ascontiguousarray(
-            np.pad(table, gains) if is_dense else _padded(table, shape).toarray()
-        )
-    cells = rows.astype(np.intp) * shape[1] + columns
-    np.add.at(result.reshape(-1), cells, 1.0 if values is None else values)
+        return with_entries(table.T, shape[::-1], [(b, a, values) for a, b, values in parts]).T
+    count, is_dense = sum(len(rows) for rows, _, _ in parts), isinstance(table, np.ndarray)
+    compiled = count >= COMPILED_PAIRS and kernels.usable()
+    held = table.size  # a sparse table's size counts only its entries
+    if is_dense and table.shape != shape:
+        held = np.count_nonzero(table)
+    if shape[0] * shape[1] > DENSE_CELLS_AN_ENTRY * (held + count):
+        added = _sparse(shape, parts, compiled) if parts else 0
+        return _padded(table, shape) + added if held or not parts else added
+    result = np.zeros(shape) if is_dense else _padded(table, shape).toarray()
+    if is_dense:
+        result[: table.shape[0], : table.shape[1]] = table
+    for rows, columns, values in parts:
+        if compiled:
+            from hatline.linalg.kernels.levels import add_entries
+
+            add_entries(*_for_kernels(rows, columns, values), result)
+        else:
+            np.add.at(result, (rows, columns), 1.0 if values is None else values)
     return result
 
 
@@ -74,16 +76,26 @@ def _padded(table: Table, shape: tuple[int, int]) -> Table:
     return csr_array((old.data, old.indices, starts), shape)
 
 
-def _sparse(shape: tuple[int, int], entries: Entries) -> Table:
-    rows, columns, values = entries
-    if len(rows) < COMPILED_PAIRS or not kernels.usable():
+def _sparse(shape: tuple[int, int], parts: Sequence[Entries], compiled: bool) -> Table:
+    joined: list[Any] = [
+        each[0] if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)
+    ]
+    rows, columns, values = joined
+    if not compiled:
         return csr_array((np.ones(len(rows)) if values is None else values, (rows, columns)), shape)
     from hatline.linalg.kernels import levels
 
-    rows, columns = (each.astype(np.int32, copy=False) for each in (rows, columns))
-    starts, values = np.zeros(shape[0] + 1, np.int32), np.empty(0) if values is None else values
-    places, cells = levels.by_rows(rows, columns, values, shape[1], starts)
+    starts = np.zeros(shape[0] + 1, np.int32)
+    places, cells = levels.by_rows(*_for_kernels(rows, columns, values), shape[1], starts)
     return csr_array((cells, places, starts), shape)
+
+
+def _for_kernels(
+    rows: Integers, columns: Integers, values: Floats | None
+) -> tuple[Integers, Integers, Floats]:
+    """The one type of array that they are compiled for. No values means ones."""
+    rows, columns = (np.require(each, np.int32, ("C", "W")) for each in (rows, columns))
+    return rows, columns, np.require([] if values is None else values, float, ("C", "W"))
 
 
 def dummies(codes: Integers, count: int) -> Table:

@@ -43,7 +43,7 @@ def _without(crossings: Crossings, codes: list[Integers], weights: Floats) -> Cr
             for t, own in zip(crossings.totals, codes, strict=True)
         ],
         {
-            (a, b): with_entries(table, table.shape, (codes[a], codes[b], -weights))
+            (a, b): with_entries(table, table.shape, [(codes[a], codes[b], -weights)])
             for (a, b), table in crossings.tables.items()
         },
     )

@@ -6,21 +6,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Floats, Integers
-from hatline.linalg.levels.crossings import ByLevel, Crossings, Tables, entries_of, with_entries
+from hatline.linalg.levels.crossings import (
+    COMPILED_PAIRS,
+    ByLevel,
+    Crossings,
+    Table,
+    Tables,
+    entries_of,
+    with_entries,
+)
 from hatline.linalg.moments import typical_row
 from hatline.passes.absorbed.numbering import Numbering
 from hatline.passes.groups import add_rows
 from hatline.threads import all_of
 
-LOOSE_ROWS = 2**23  # the levels of so many rows may wait to be counted into the tables of pairs
-THREADED_ROWS = 2**16
+LOOSE_ROWS = 2**24  # the levels of so many rows may wait to be counted into the tables of pairs
 MOST_CELLS = 2**28  # levels × columns, of which a few copies are held
 
 
@@ -50,34 +57,31 @@ class Pairs:
             for (a, b), table in theirs.items():
                 rows, columns, values = entries_of(table)
                 entries = numbers[a][rows], numbers[b][columns], values
-                mine[a, b] = with_entries(mine.get((a, b)), (sizes[a], sizes[b]), entries)
-        waiting = sum(len(rows.codes[0]) for rows in pairs.loose)
-        return pairs.counted(sizes) if waiting > LOOSE_ROWS else pairs
+                mine[a, b] = with_entries(mine.get((a, b)), (sizes[a], sizes[b]), [entries])
+        return pairs.counted(sizes) if pairs.waiting > LOOSE_ROWS else pairs
 
     def counted(self, sizes: Sequence[int]) -> Pairs:
         """With no loose rows, and tables of these sizes."""
-        nothing = Loose([np.empty(0, np.int32)] * len(sizes), None, None)
-        codes, frequencies, weights = zip(*self.loose or [nothing], strict=True)
-        joined = list(map(np.concatenate, zip(*codes, strict=True)))
-        pairs = list(combinations(range(len(sizes)), 2))
+        pairs, is_large = list(combinations(range(len(sizes)), 2)), self.waiting >= COMPILED_PAIRS
 
-        def grown(tables: Tables, parts: Sequence[Any]) -> Tables:
-            values = None if parts[0] is None else np.concatenate(parts)
-            tasks = [
-                partial(
-                    with_entries,
-                    tables.get((a, b)),
-                    (sizes[a], sizes[b]),
-                    (joined[a], joined[b], values),
-                )
-                for a, b in pairs
-            ]
-            return dict(zip(pairs, all_of(tasks, len(joined[0]) >= THREADED_ROWS), strict=True))
+        def grown(tables: Tables, values: Sequence[Floats | None]) -> Tables:
+            def table(a: int, b: int) -> Table:
+                parts = [
+                    (rows.codes[a], rows.codes[b], v)
+                    for rows, v in zip(self.loose, values, strict=True)
+                ]
+                return with_entries(tables.get((a, b)), (sizes[a], sizes[b]), parts)
 
-        has_weights = self.weights or weights[0] is not None
-        return Pairs(
-            grown(self.counts, frequencies), grown(self.weights, weights) if has_weights else {}, []
-        )
+            results = all_of([partial(table, *pair) for pair in pairs], is_large)
+            return dict(zip(pairs, results, strict=True))
+
+        weights = [rows.weights for rows in self.loose if rows.weights is not None]
+        counts = grown(self.counts, [rows.frequencies for rows in self.loose])
+        return Pairs(counts, grown(self.weights, weights) if weights or self.weights else {}, [])
+
+    @property
+    def waiting(self) -> int:
+        return sum(len(rows.codes[0]) for rows in self.loose)
 
 
 @dataclass
