@@ -11,7 +11,7 @@ import numpy as np
 
 from hatline.design.binding import new_rows
 from hatline.design.coefficients import coefficient_vector
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, setting
 from hatline.extras import require_extra
 from hatline.linalg.double import Floats
 from hatline.options import FRACTION, TRUTH, Kind, file_options, is_number, one_of, require
@@ -120,7 +120,9 @@ class Fit:
     def descent_path(self) -> Any:
         """A table of the way down: the step, the objective and the coefficients."""
         if self._model.options.solver != "descent":
-            raise HatlineError('Only a fit with solver="descent" has a descent_path.')
+            raise HatlineError(
+                f"Only a fit with {setting('solver', 'descent')} has a descent_path."
+            )
         return self._table(self._model.estimate.table)
 
     @property

@@ -113,7 +113,7 @@ def test_every_format_gives_the_same_fit(run, format):
         (["houses.csv", "--weight", "size"], HOUSES, 'Did you mean "--weights"?'),
         (["price ~ size", "houses.csv"], HOUSES, "DATA comes first"),
         (["houses.csv", "houses.csv"], HOUSES, "a glob in quotes"),
-        (["houses.csv", "--learning-rate", "0.1"], HOUSES, 'only with --solver "descent"'),
+        (["houses.csv", "--learning-rate", "0.1"], HOUSES, "only with --solver descent"),
         (["houses.csv"], HOUSES + "a seed=1,3\n", 'holds "a seed=1"'),
     ],
 )

@@ -52,6 +52,7 @@ def test_tests_and_intervals_need_standard_errors(fit):
                 call()
 
 
-def test_the_report_says_that_the_checks_were_not_made(fit, tmp_path):
+def test_the_report_makes_the_checks_that_suit_the_method(fit, tmp_path):
     fit.report(tmp_path / "report.html")
-    assert "The checks were not made" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    text = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert 'class="finding' in text and "RESET" not in text

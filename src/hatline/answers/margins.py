@@ -49,8 +49,8 @@ def slopes(model: Model, x: str, by: Any, at: Any, level: float) -> dict[str, An
         return _table(model, averages, held, groups, {"term": [x]}, level, is_difference=True)
     if not (own := design.levels_of(x)) and design.roles.get(x) not in ("text", "category"):
         raise HatlineError(
-            f"{quoted(x)} enters the model only in steps, so it has no slope. Compare values: "
-            f"means({quoted(x)}, at={{{quoted(x)}: [...]}}, pairwise=True)."
+            f"{quoted(x)} enters the model only in steps, so it has no slope. Ask for its means, "
+            f"with some of its values in {setting('at')} and with {setting('pairwise', True)}."
         )
     values = held.pop(x, None) or values_in(passes, [x])[x]
     _check_comparable(x, values)

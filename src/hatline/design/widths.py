@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, setting
 
 MOST_FORMED = 10_000  # columns whose products with each other are formed: 800 MB in float64
 MOST_NAMED = 2**20  # columns that a formula makes, each of which has a name
@@ -41,6 +41,6 @@ def check_formed(coefficients: int) -> None:
     if coefficients > MOST_FORMED:
         raise HatlineError(
             f"The model has {coefficients:,} columns, and this kind of fit can have at most "
-            f'{MOST_FORMED:,}. Select fewer, or give a penalty, such as lasso="cv"; or transpose '
-            "X if its examples are in columns."
+            f"{MOST_FORMED:,}. Select fewer, or give a penalty, such as {setting('lasso', 'cv')}; "
+            "or transpose X if its examples are in columns."
         )

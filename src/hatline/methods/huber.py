@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from hatline.design.columns import ONES
+from hatline.errors import setting
 from hatline.inference.covariance import Covariance
 from hatline.linalg.double import Floats
 from hatline.options import Options
@@ -95,7 +96,7 @@ def _estimate(fit: LeastSquares, passes: Passes) -> Estimate:
     note = f"Far rows count for less: {count - best.sums.inside:,} of the {count:,}."
     warning = (
         f"The fit had not settled after {MOST_PASSES:,} passes, as happens when nearly half "
-        'the rows are outliers. Try loss="absolute".'
+        f"the rows are outliers. Try {setting('loss', 'absolute')}."
     )
     objective, warnings = (
         best.sums.loss * best.scale * best.scale,

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from hatline.errors import setting
 from hatline.inference.covariance import Covariance
 from hatline.inference.mm import NAME, Sums, covariance_of, sums_at
 from hatline.linalg.double import Floats
@@ -75,7 +76,9 @@ def _estimate(best: MM, sums: Sums | None, passes: Passes) -> Estimate:
         f"Rows more than {EFFICIENT:.1f} scales from the fit count for nothing: "
         f"{sums.rejected:,} of the {fit.freedom.observations:,}."
     )
-    warning = f'The fit had not settled after {MOST_PASSES:,} passes. Try loss="absolute".'
+    warning = (
+        f"The fit had not settled after {MOST_PASSES:,} passes. Try {setting('loss', 'absolute')}."
+    )
     cutoff, warnings = EFFICIENT * best.scale, () if best.is_settled else (warning,)
     objective = sums.loss * cutoff * cutoff / 6
     return Estimate(best.plane, coefficients, objective, (note,), warnings, figures)

@@ -53,7 +53,7 @@ class SquaresModel(Model):
         if not self.is_at_minimum:
             raise HatlineError(
                 f"{what} describes the least-squares minimum, which this descent stopped short of. "
-                'Fit again without solver="descent".'
+                f"Fit again without {setting('solver', 'descent')}."
             )
         return self.least_squares
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hatline.errors import HatlineError, quoted, suggestion
+from hatline.errors import HatlineError, quoted, setting, suggestion
 from hatline.options.declared import FileOptions, Options
 from hatline.options.foreign import foreign_options
 from hatline.options.kinds import (
@@ -16,7 +16,6 @@ from hatline.options.kinds import (
     Kind,
     is_number,
     require,
-    shown,
 )
 
 _DEFAULTS = Options()
@@ -83,48 +82,56 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
     resamples = given.get("cov") == "bootstrap"
     penalties = [name for name in ("ridge", "lasso") if name in given]
     restraints = penalties + ["nonnegative"] * bool(given.get("nonnegative"))
+    bootstrap = setting("cov", "bootstrap")
     needs = [
-        (restraints, loss == "squared" and not descends, 'squared error and solver="auto"'),
+        (
+            restraints,
+            loss == "squared" and not descends,
+            f"squared error and {setting('solver', 'auto')}",
+        ),
         (["cov", "cluster"], not restraints, "an unpenalised fit, which has standard errors"),
-        (["standardize"], bool(penalties), "ridge or lasso"),
+        (["standardize"], bool(penalties), f"{setting('ridge')} or {setting('lasso')}"),
         (
             ["folds"],
             not all(is_number(given[name]) for name in penalties),
-            'a list of penalties, or ridge="cv" or lasso="cv"',
+            f"a list of penalties, or {setting('ridge', 'cv')} or {setting('lasso', 'cv')}",
         ),
-        (["quantile"], loss == "absolute", 'loss="absolute"'),
-        (["learning_rate", "steps", "batch_size", "start"], descends, 'solver="descent"'),
+        (["quantile"], loss == "absolute", setting("loss", "absolute")),
+        (["learning_rate", "steps", "batch_size", "start"], descends, setting("solver", "descent")),
         (
             ["seed"],
             "batch_size" in given or loss == "mm" or resamples,
-            'cov="bootstrap", batch_size or loss="mm", as nothing else is random',
+            f"{bootstrap}, {setting('batch_size')} or {setting('loss', 'mm')}, "
+            "as nothing else is random",
         ),
         (["solver"] * descends, loss == "squared", "squared error; the others are solved exactly"),
         (
             ["cov", "cluster"],
             loss == "squared" or resamples,
-            'squared error; other losses have their own errors, or take cov="bootstrap"',
+            f"squared error; other losses have their own errors, or take {bootstrap}",
         ),
-        (["draws"], resamples, 'cov="bootstrap"'),
-        (["lags"], given.get("cov") == "HAC", 'cov="HAC"'),
+        (["draws"], resamples, bootstrap),
+        (["lags"], given.get("cov") == "HAC", setting("cov", "HAC")),
         (
             ["cluster"],
             given.get("cov", "HC1") in ("HC1", "CR2", "bootstrap"),
-            'cov="HC1", which it implies, "CR2" or "bootstrap"',
+            f"{setting('cov', 'HC1')}, which it implies, {setting('cov', 'CR2')} or {bootstrap}",
         ),
         (["cov"] * (given.get("cov") == "CR2"), "cluster" in given, "a column of clusters"),
     ]
     for names, is_met, companion in needs:
         for name in () if is_met else filter(given.__contains__, names):
-            raise HatlineError(
-                f"{name}={shown(given[name])} goes only with {companion}. Change or remove it."
-            )
+            is_plain = np.isscalar(given[name])  # an array is not spelled out
+            option = setting(name, given[name] if is_plain else None)
+            raise HatlineError(f"{option} goes only with {companion}. Change or remove it.")
 
 
 def refuse_all_but(allowed: Sequence[str], options: Options, why: str) -> None:
     for name in (name for name in Options.__slots__ if name not in allowed):
         if repr(getattr(options, name)) != repr(getattr(_DEFAULTS, name)):  # it may be an array
-            raise HatlineError(f"{why}, so {name} does not apply. Leave it out, or use fit().")
+            raise HatlineError(
+                f"{why}, so {setting(name)} does not apply. Leave it out, or make a single fit."
+            )
 
 
 def described_options() -> str:

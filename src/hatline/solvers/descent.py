@@ -173,7 +173,8 @@ def _formed(passes: Passes, start: Plane, columns: Numbers) -> tuple[Floats, Flo
     table = passes.source.table if isinstance(passes.source, Beside) else passes.source
     if type(table) is not MemorySource:
         raise HatlineError(
-            "batch_size draws rows at random, so it needs a dense array or a frame in memory. "
+            f"{setting('batch_size')} draws rows at random, "
+            "so it needs a dense array or a frame in memory. "
             "Leave it out: descent on all the rows reads them only once."
         )
     parts = []

@@ -15,7 +15,7 @@ import numpy as np
 
 from hatline.design.columns import ONES
 from hatline.design.design import Batch
-from hatline.errors import HatlineError, quoted
+from hatline.errors import HatlineError, setting
 from hatline.linalg.double import Floats, exponent_above, rounded, scaled
 from hatline.linalg.moments import Moments, moments_of
 from hatline.linalg.panels import Panels
@@ -186,7 +186,7 @@ def _squares(directions: Floats, usual_weight: float, block: Panels) -> Floats:
 def _in_order(keys: Collection[Any], folds: Folds) -> list[Any]:
     if len(keys) < 2:
         raise HatlineError(
-            f"folds={quoted(folds.how)} gives only one fold in the rows used. Give more."
+            f"{setting('folds', folds.how)} gives only one fold in the rows used. Give more."
         )
     ordered: list[Any] = np.sort(list(keys)).tolist()
     return ordered

@@ -203,8 +203,9 @@ class _Top:
             start, line = self.rows[0].line + 1, self.rows[at].line
             raise BadLine(
                 line,
-                f'a table starts here, but there seems to be another above. Give range="{line + 1}'
-                f':" for this one, or the lines of that one, such as range="{start}:{line}".',
+                "a table starts here, but there seems to be another above. Give "
+                f"{range_of(line + 1)} for this one, or the lines of that one, such as "
+                f"{range_of(start, line)}.",
             )
 
     def _refuse_two_headers(self, at: int) -> None:
@@ -217,8 +218,9 @@ class _Top:
             raise BadLine(
                 lower.line,
                 f"this may be the header, or a row of units under it. If it is the header, give "
-                f'range="{lower.line + 1}:". If not, give range="{lower.line + 2}:", '
-                f"{setting('names', names)}; or list {words or 'its cells'} in na_values.",
+                f"{range_of(lower.line + 1)}. If not, give {range_of(lower.line + 2)}, "
+                f"{setting('names', names)}; or list {words or 'its cells'} "
+                f"in {setting('na_values')}.",
             )
 
     def _with_row_names(self, layout: Layout, at: int) -> Layout:
@@ -239,12 +241,12 @@ class _Top:
             raise BadLine(
                 rows[0].line,
                 f"the rows have {len(header.cells) + 1} fields, one more than the header. If they "
-                f'start with R\'s row names, give range="{rows[0].line + 1}:", '
+                f"start with R's row names, give {range_of(rows[0].line + 1)}, "
                 f"{setting('names', ['row', *header.cells])}. "
                 + (
                     "If another column lacks a name, give it one in the same way."
                     if is_filled
-                    else f'If they end in a spare separator, give range="{header.line + 1}:".'
+                    else f"If they end in a spare separator, give {range_of(header.line + 1)}."
                 ),
             )
         return layout
@@ -252,3 +254,8 @@ class _Top:
 
 def numbered(count: int) -> list[str]:
     return [f"V{number}" for number in range(1, count + 1)]
+
+
+def range_of(first: int, last: int | None = None) -> str:
+    """The option that chooses these lines, as a remedy."""
+    return setting("range", f"{first}:{last or ''}")

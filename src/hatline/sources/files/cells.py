@@ -74,7 +74,7 @@ def dates(cells: pl.Series, pattern: str) -> pl.Series:
         times = cells.str.to_datetime(pattern, time_unit="us", strict=False)
     except POLARS_ERRORS as error:
         raise HatlineError(
-            f"The date_format {quoted(pattern)} cannot be used: {first_line(error)}. "
+            f"{setting('date_format', pattern)} cannot be used: {first_line(error)}. "
             'Give a pattern such as "%d/%m/%Y".'
         ) from None
     times = times.dt.replace_time_zone(None)
@@ -143,29 +143,31 @@ def _problem(cell: str, name: str, reading: Reading) -> str:
         if any(dates(pl.Series([cell]), pattern).count() for pattern in reading.patterns):
             return (
                 "and two digits do not show its century. Give the earliest year that they may "
-                "mean, such as first_year=1930."
+                f"mean, such as {setting('first_year', 1930)}."
             )
         if needs_order(form) and not reading.patterns:
             return (
                 "and no cell shows whether the day or the month comes first. Give "
-                f'date_format="{ordered(form, True)}" or date_format="{ordered(form, False)}".'
+                f"{setting('date_format', ordered(form, True))} or "
+                f"{setting('date_format', ordered(form, False))}."
             )
         like = f" like {quoted(reading.patterns[0])}" if reading.patterns else ""
         return (
-            f"which is not a date{like}. Give the spelling with date_format, list the cell in "
-            f"na_values if it means a missing value, or {as_categories}."
+            f"which is not a date{like}. Give the spelling with {setting('date_format')}, list "
+            f"the cell in {setting('na_values')} if it means a missing value, or {as_categories}."
         )
     if reading.kind == "numbers" and unit == reading.unit:
         number = cell.replace(unit, "").strip()
         if shape(number).endswith("or thousands") and not reading.grouped:
             return (
                 f"which may be {number.replace(',', '.')} or {re.sub('[.,]', '', number)}. "
-                'Give the decimal mark, as decimal="," or decimal=".".'
+                f"Give the decimal mark, as {setting('decimal', ',')} or {setting('decimal', '.')}."
             )
         if shape(number).endswith(("point", "comma")) and reading.decimal:
             return (
                 f"but the decimal mark of its other cells is {quoted(reading.decimal)}. "
-                "Give the right mark with decimal, or list the cell in na_values."
+                f"Give the right mark with {setting('decimal')}, or list the cell in "
+                f"{setting('na_values')}."
             )
     if reading.wordy:
         return (
@@ -176,6 +178,7 @@ def _problem(cell: str, name: str, reading: Reading) -> str:
         return f"which may be a quantity or a label. For numbers write I({term}); {as_categories}."
     unit = f" in {quoted(reading.unit)}" * bool(reading.unit)
     return (
-        f"but its other cells are {reading.kind}{unit}. List it in na_values if it means a missing "
-        f"value, {as_categories}, or give range if the table ends above it."
+        f"but its other cells are {reading.kind}{unit}. List it in {setting('na_values')} if it "
+        f"means a missing value, {as_categories}, or give {setting('range')} if the table ends "
+        "above it."
     )

@@ -13,10 +13,11 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from hatline.errors import HatlineError, counted, quoted
+from hatline.errors import HatlineError, counted, quoted, setting
 from hatline.options import FileOptions
 from hatline.sources.describing.ending import is_footnote
 from hatline.sources.describing.kinds import Reading
+from hatline.sources.describing.layout import range_of
 from hatline.sources.describing.records import BLANKS, Record, records, single_spaced
 from hatline.sources.describing.separator import split_head
 from hatline.sources.describing.shapes import missing_words
@@ -82,7 +83,7 @@ class DelimitedFile(Grid):
             line = self.span.top + head.count("\n", 0, head.index("\0"))
             raise HatlineError(
                 f"{self.place(line)}: there is a NUL character, which is not text. "
-                'If the file is in UTF-16, give encoding="utf-16".'
+                f"If the file is in UTF-16, give {setting('encoding', 'utf-16')}."
             )
         if len(head) > _MOST_COLUMNS and max(map(_most_fields, head.split("\n"))) > _MOST_COLUMNS:
             raise HatlineError(f"{self.title} has a line of more than {_MOST_COLUMNS:,} fields.")
@@ -204,10 +205,11 @@ class DelimitedFile(Grid):
             if problem := self._fault_in(row):
                 earlier = sum(each.count(b"\n") for each in islice(self._pieces(), index))
                 line = self.layout.first_line + earlier + row.line
-                span = f'range="{self.layout.top + 1}:'
+                top, is_narrow = self.layout.top + 1, row.extent <= self._end
                 raise HatlineError(
-                    f'{self.place(line)}: {problem} Give {span}{line}" if the table ends above it'
-                    + (f', or {span}" to take it as it stands.' * (row.extent <= self._end) or ".")
+                    f"{self.place(line)}: {problem} Give {range_of(top, line)} if the table ends "
+                    "above it"
+                    + (f", or {range_of(top)} to take it as it stands." if is_narrow else ".")
                 )
             rows.append(row.cells[: self._end] if row.filled else [])
         csv.writer(text, delimiter=self._mark, lineterminator="\n").writerows(rows)
@@ -218,8 +220,9 @@ class DelimitedFile(Grid):
         if row.extent > self._end and self.span.right is None:
             return (
                 f"the row {quoted(row.text)} has {row.extent} fields, but the table has {width}. "
-                f"A cell that holds {quoted(self._mark)} needs quotes, unless sep is wrong. To "
-                'leave out further columns, give the cells, as in range="A1:C".'
+                f"A cell that holds {quoted(self._mark)} needs quotes, unless {setting('sep')} is "
+                "wrong. To leave out further columns, give the cells, as in "
+                f"{setting('range', 'A1:C')}."
             )
         if self.options.range or not row.filled:
             return None

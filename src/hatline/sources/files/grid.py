@@ -13,7 +13,7 @@ from hatline.errors import HatlineError, counted, listed, setting
 from hatline.options import FileOptions
 from hatline.sources.describing.ending import Doubt, refuse_second_table
 from hatline.sources.describing.kinds import Reading
-from hatline.sources.describing.layout import Layout, find_layout
+from hatline.sources.describing.layout import Layout, find_layout, range_of
 from hatline.sources.describing.records import BadLine, Record
 from hatline.sources.files.stored import StoredFile
 
@@ -106,12 +106,12 @@ class Grid(ABC):
         top = self.number(self.layout.first_line) if same else top
         if doubt.row:
             last = self.number(self.line_of(doubt.row - 1))
-            without = f'range="{top}:{last}"{same} to end above it'
+            without = f"{range_of(top, last)}{same} to end above it"
         else:
-            without = f'range="{self.number(line) + 1}:"{named} to start below it'
+            without = f"{range_of(self.number(line) + 1)}{named} to start below it"
         return HatlineError(
-            f'{self.place(line)}: {doubt.problem}. Give {without}, or range="{top}:"{same} to take '
-            "every row as data."
+            f"{self.place(line)}: {doubt.problem}. Give {without}, or {range_of(top)}{same} to "
+            "take every row as data."
         )
 
     def number(self, line: int) -> int:

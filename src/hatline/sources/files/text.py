@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
-from hatline.errors import HatlineError, quoted
+from hatline.errors import HatlineError, quoted, setting
 from hatline.sources.files.stored import StoredFile
 
 LONGEST_RECORD = 32 << 20
@@ -107,8 +107,8 @@ class Text:
                 line = 1
         return HatlineError(
             f"{self.file.name}, line {line}: this is not text in the encoding "
-            f'{quoted(self.encoding)}. Give the file\'s own, such as encoding="cp1252" or '
-            'encoding="utf-16".'
+            f"{quoted(self.encoding)}. Give the file's own, such as "
+            f"{setting('encoding', 'cp1252')} or {setting('encoding', 'utf-16')}."
         )
 
 

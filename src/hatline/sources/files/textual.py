@@ -12,13 +12,13 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from hatline.errors import BadRow, HatlineError, quoted
+from hatline.errors import BadRow, HatlineError, quoted, setting
 from hatline.linalg.double import Floats, rounded
 from hatline.options import FileOptions
 from hatline.sources.columns import Column, Labels
 from hatline.sources.describing.ending import SMALL_TABLE, Summaries
 from hatline.sources.describing.kinds import Reading, decimal_mark
-from hatline.sources.describing.layout import numbered
+from hatline.sources.describing.layout import numbered, range_of
 from hatline.sources.files import cells
 from hatline.sources.files.base import FileSource
 from hatline.sources.files.grid import Grid
@@ -57,13 +57,14 @@ class TextSource(FileSource[Grid]):
             top = first.number(first.layout.top)
             raise HatlineError(
                 f"{error} If {first.line_word} {top} is {'data' if has_header else 'the header'}, "
-                f'give names and range="{top + (not has_header)}:".'
+                f"give {setting('names')} and {range_of(top + (not has_header))}."
             ) from None
         for file, spelling in zip(self.files, self.spellings, strict=True):
             if spelling[own] in file.repeated:
                 raise HatlineError(
                     f"{file.title} has more than one column named {quoted(own)}. Give each its own "
-                    'with names, or choose among tables side by side, as in range="A1:C".'
+                    f"with {setting('names')}, or choose among tables side by side, as in "
+                    f"{setting('range', 'A1:C')}."
                 )
         return own
 
