@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Self
 from unicodedata import category
 
 from hatline.hints import advice_for, slips_for
@@ -23,6 +24,20 @@ class BadRow(HatlineError):
     def __init__(self, row: int, problem: str) -> None:
         super().__init__(row, problem)
         self.row, self.problem = row, problem
+
+
+class Quoting(str):
+    """A note that quotes values from the rows. What is saved or pickled is `without_values`."""
+
+    without_values: str
+
+    def __new__(cls, note: str, without_values: str) -> Self:
+        self = super().__new__(cls, note)
+        self.without_values = without_values
+        return self
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (self.without_values,)
 
 
 def warn(message: str) -> None:
@@ -79,6 +94,11 @@ def printable(text: str) -> str:
 def quoted(text: object, most: int = 60) -> str:
     shown = str(text)
     return '"' + printable(shown if len(shown) <= most else shown[:most] + "…") + '"'
+
+
+def as_term(name: str) -> str:
+    """A column's name as a formula would have it."""
+    return printable(name if name.isidentifier() else f"`{name}`")
 
 
 def listed(items: Sequence[str], most: int = 8, word: str = "and") -> str:

@@ -76,6 +76,7 @@ def test_a_diverging_rate_with_steps_gives_its_path_and_a_warning(batches):
         fit = hl.fit(X, Y, steps=5, **options)
     assert list(fit.descent_path["Intercept"]) == pytest.approx(np.array(path)[:, 0])
     assert list(fit.coef) == pytest.approx(path[-1]) and "diverges" in str(fit)
+    assert np.isnan([*fit.se, *fit.p, fit.f_p]).all() and "no standard errors" in str(fit)
     with pytest.warns(hl.HatlineWarning, match="more would overflow"):
         fit = hl.fit(X, Y, steps=10_000, **options)
     assert np.isfinite(fit.objective) and "diverges" in str(fit.explain())

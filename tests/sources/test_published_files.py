@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import pickle
 import re
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ import xlsxwriter
 from reference import FOLDER, assert_close, cases
 
 import hatline as hl
+from hatline.sources.files import textual
 
 X = [2, 7, 4, 11, 15, 9, 21, 18, 30]
 Y = [5.5, 16.25, 8.5, 24.0, 30.5, 19.75, 44.0, 36.5, 62.25]
@@ -105,12 +108,19 @@ DOUBTFUL = {
     + "World,13,27,36,54\n",
     "second block": TABLE + "\nUnknowns\nu1,1,40\n",
     "second block without a gap": TABLE + "Unknowns,,\nsite1,1,40\n",
+    "second block without a title": TABLE + "\n,1,40\n,2,47\n",
     "details below": TABLE + "\nUpdated,3,2024\n",
     "second table": TABLE + "\nid,x,y\nall,60,30\n",
     "longer second table": TABLE + "\nLater\nid,a,b\n" + BODY * 4,
     "wider second table": TABLE + "\nid,a,b,c,d\n" + "k,1,2,3,4\n" * 30,
     "second table headed by years": TABLE + "\nid,2019,2020\n" + BODY,
     "units": "id,x,y\n,cm,kg\n" + BODY,
+    "total of rates first": "id,x,y\nTotal,12,25\n" + BODY,
+    "all, as a weighted mean": TABLE + "All sites,12,25\n",
+    "rounded total under a name": TABLE + f"Canada,{sum(X) + 0.1},{sum(Y) - 0.1}\n",
+    "rounded mean under a name": TABLE + "Canada," + MEANS,
+    "a spreadsheet's own fit": TABLE + "Slope,2.01,0.03\nIntercept,1.2,0.5\n",
+    "numbered columns": "id,x,y\n1,2,3\n" + BODY,
     "total first": "id,x,y\nWorld," + SUMS + BODY,
 }
 
@@ -123,6 +133,81 @@ def test_what_may_not_be_data_is_refused_and_the_remedy_gives_the_right_fit(save
     remedy = re.search(r'range="(\d+:\d+)"|range="(\d+:)", names=(\[.*?\])', str(refusal.value))
     names = json.loads(remedy[3]) if remedy[3] else None
     assert_close(hl.fit("y ~ x", path, range=remedy[1] or remedy[2], names=names).coef, LINE, 1e-9)
+
+
+@pytest.mark.parametrize("place", ["first", "last"])
+def test_a_total_is_found_in_unused_columns_of_a_large_table(saved, monkeypatch, place):
+    monkeypatch.setattr(textual, "_SMALL_TABLE", 0)
+    body, total = (BODY * 3).replace("\n", ",4,6\n"), "World,13,27,108,162\n"
+    path = saved("id,x,y,a,b\n" + (total + body if place == "first" else body + total))
+    with pytest.raises(hl.HatlineError, match="totals row"):
+        hl.fit("y ~ x", path)
+
+
+def test_subtotals_of_long_groups_are_refused_with_a_subset_that_leaves_them_out(saved):
+    group = BODY * 40 + f"Total,{40 * sum(X)},{40 * sum(Y)}\n"
+    path = saved("site name,x,y\n" + group * 2)
+    with pytest.raises(hl.HatlineError, match=r"362: .Total") as refusal:
+        hl.fit("y ~ x", path)
+    span, subset = re.search(r'range="(.*?)", subset="(.*?)"', str(refusal.value)).groups()
+    assert_close(hl.fit("y ~ x", path, range=span, subset=subset).coef, LINE, 1e-9)
+
+
+def test_rows_like_the_rest_after_a_gap_are_data_and_the_notes_say_where(saved):
+    fit = hl.fit("y ~ x", saved(TABLE + "\n" + BODY))
+    assert fit.nobs == 2 * len(X)
+    assert re.search("took (line|row) 12 and those below as the same table", fit.notes[0])
+
+
+def test_serials_in_a_column_of_dates_are_refused_and_each_remedy_works(saved):
+    rows = "".join(f"{45000 + x},{45000 + x},{y}\n" for x, y in zip(X, Y, strict=True))
+    path = saved("SaleDate,sales_to_date,y\n" + rows)
+    with pytest.raises(hl.HatlineError, match=r'date_format="serial".*decimal="."'):
+        hl.fit("y ~ SaleDate", path)
+    dated = hl.fit("y ~ SaleDate", path, date_format="serial")
+    day = np.datetime64("1899-12-30") + 45000
+    assert_close(dated.predict({"SaleDate": np.array([day + 3])}), [LINE @ [1, 3]], 1e-9)
+    for fit in (hl.fit("y ~ SaleDate", path, decimal="."), hl.fit("y ~ sales_to_date", path)):
+        assert_close(fit.coef, [LINE @ [1, -45000], LINE[1]], 1e-9)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["%A, %B %d, %Y", "%a %d %b %Y", "%Y年%m月%d日", "%m%d%Y", "%y%m%d"]
+)
+def test_dates_in_other_spellings_are_read_or_ask_for_their_format(tmp_path, pattern):
+    days = [f"{date(1999, 1, 1) + timedelta(10 * x):{pattern}}" for x in X]
+    path, is_bare = tmp_path / "t.tsv", days[0].isdigit()
+    path.write_text("date\ty\n" + "".join(map("{}\t{}\n".format, days, Y)), "utf-8")
+    if is_bare:
+        with pytest.raises(hl.HatlineError, match="date_format"):
+            hl.fit("y ~ date", path)
+    fit = hl.fit("y ~ date", path, date_format=pattern if is_bare else None)
+    assert fit.coef["date"] == pytest.approx(LINE[1] / 10)
+
+
+def test_a_column_that_is_not_found_names_the_line_taken_as_the_header(saved):
+    with pytest.raises(hl.HatlineError, match=r"names in (line|row) 3\. .*range"):
+        hl.fit("b ~ a", saved("Run 7\n\n" + TABLE))
+
+
+def test_notes_quote_cells_but_what_is_saved_does_not(tmp_path):
+    path, labels = tmp_path / "t.csv", ["731.1", "731.10", "4"] * 3
+    path.write_text("v,born,y\n" + "".join(map("{},1987-03-{:02},{}\n".format, labels, X, Y)))
+    fit, totals = hl.fit("y ~ born", path, cluster="v"), hl.Accumulator("y ~ born")
+    totals.add(path)
+    assert "from 1987-03-02 to 1987-03-30" in str(fit.notes) and "731.10" in str(fit.notes)
+    fit.save(tmp_path / "m.json")
+    kept = [pickle.loads(pickle.dumps(each)) for each in (fit, totals)]
+    for each in (hl.load(tmp_path / "m.json"), kept[0], kept[1].fit()):
+        assert 'Read "born" as dates like "%Y-%m-%d".' in each.notes
+    for data in ((tmp_path / "m.json").read_bytes(), pickle.dumps(fit), pickle.dumps(totals)):
+        assert b"1987-03" not in data and b"731.10" not in data
+
+
+def test_a_short_first_row_is_refused_with_the_range_below_it(tmp_path):
+    (path := tmp_path / "t.txt").write_text("id,x,y\n--+-+-\n" + BODY)
+    with pytest.raises(hl.HatlineError, match=r'range="3:", names=\["id", "x", "y"\]'):
+        hl.fit("y ~ x", path)
 
 
 def test_subtotals_are_refused_wherever_they_stand(saved):

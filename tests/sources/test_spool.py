@@ -65,3 +65,18 @@ def test_without_room_on_the_disk_the_text_is_parsed_again(parses, monkeypatch, 
         monkeypatch.setattr(spool, "_SPARE_DISK", shutil.disk_usage(".").total)
     assert_fits_like_the_frame(cov="HC3")
     assert len(parses) > 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ poly(x, 2) + g", {}),
+        ("y ~ ns(x, df=3)", {}),
+        ("y ~ x + g", {"lasso": "cv"}),
+        ("y ~ x + g", {"ridge": [1, 2]}),
+    ],
+)
+def test_transforms_and_cross_validation_parse_the_text_once(parses, formula, options):
+    expected = hl.fit(formula, pl.read_csv("t.csv"), **options).coef
+    np.testing.assert_allclose(hl.fit(formula, "t.csv", **options).coef, expected, rtol=1e-9)
+    assert len(parses) == 1

@@ -21,6 +21,7 @@ def fitted_models(problem: Problem) -> list[Model]:
         options.method not in ("squared", "penalised")
         or options.cov != "classical"
         or options.cluster
+        or options.chooses_penalty
         or problem.design.absorbed
         or problem.design.endogenous
     ):

@@ -1,6 +1,7 @@
 """The model of least squares, by the normal equations or by descent."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +15,8 @@ from hatline.results.model import Model
 from hatline.solvers.estimate import Estimate, squares_at
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import plane_through
+
+NEAR = 0.1  # standard errors: a descent that ends so near the minimum has its t within this much
 
 
 class SquaresModel(Model):
@@ -38,7 +41,14 @@ class SquaresModel(Model):
 
     @cached_property
     def covariance(self) -> Covariance:
-        return covariance_of(self.least_squares, self.passes, self.options)
+        covariance = covariance_of(self.least_squares, self.passes, self.options)
+        return covariance if self._is_near_minimum else replace(covariance, scale=math.nan)
+
+    @property
+    def _is_near_minimum(self) -> bool:
+        """The excess over the minimum is σ² times the squared distance in standard errors."""
+        excess = self.objective - self.least_squares.squares
+        return self.is_at_minimum or math.sqrt(max(excess, 0.0)) <= NEAR * self.sigma
 
     def checks(self) -> dict[str, Any]:
         if self.design.absorbed:
@@ -103,8 +113,17 @@ class SquaresModel(Model):
         return (self.tally.log_weights - self.nobs * (math.log(2 * math.pi) + 1 + log_variance)) / 2
 
     def undefined(self) -> list[str]:
-        short = ["Standard errors and the residual standard deviation are those at the minimum."]
-        return super().undefined() + short * (not self.is_at_minimum)
+        if self.is_at_minimum:
+            return super().undefined()
+        if self._is_near_minimum:
+            return [
+                *super().undefined(),
+                "Standard errors and the residual standard deviation are those at the minimum.",
+            ]
+        return [
+            "These are not the least-squares coefficients, so they have no standard errors, tests "
+            "or intervals. The residual standard deviation is that at the minimum."
+        ]
 
 
 def covariance_of(fit: LeastSquares, passes: Passes, options: Options) -> Covariance:

@@ -26,6 +26,7 @@ from hatline.options.kinds import (
     TRUTH,
     YEAR,
     Kind,
+    is_number,
     one_of,
     whole_from,
 )
@@ -44,7 +45,9 @@ class FileOptions:
     sep: str | None = option(SEPARATOR, "the separator between cells: a character, tab or space")
     decimal: str | None = option(one_of(".", ","), "the decimal mark")
     encoding: str | None = option(ENCODING, "the text encoding, if not UTF-8, such as cp1252")
-    date_format: str | None = option(DATE_FORMAT, "how dates are written, such as %d/%m/%Y")
+    date_format: str | None = option(
+        DATE_FORMAT, "how dates are written, such as %d/%m/%Y or serial"
+    )
     na_values: Sequence[str] | None = option(TEXTS, "the cells that mean a missing value")
     sheet: str | int | None = option(SHEET, "the sheet of a workbook")
     range: str | None = option(RANGE, "the table's place, header first, as 4:18, 4: or A4:E18")
@@ -93,6 +96,11 @@ class Options:
     def is_restrained(self) -> bool:
         """Whether the slopes are penalised or kept from being negative."""
         return self.ridge is not None or self.lasso is not None or self.nonnegative
+
+    @property
+    def chooses_penalty(self) -> bool:
+        """Whether cross-validation is to choose among penalties."""
+        return not (is_number(self.ridge or 0) and is_number(self.lasso or 0))
 
     @property
     def method(self) -> str:

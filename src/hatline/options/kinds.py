@@ -136,7 +136,9 @@ HEADER = Kind(
 YEAR = Kind(
     "a year of four digits", lambda value: whole_from(1000).accepts(value) and value < 9900, int
 )
-DATE_FORMAT = Kind('a pattern with a year, such as "%d/%m/%Y"', _matching(".*%[YyFDsG+c].*"))
+DATE_FORMAT = Kind(
+    'a pattern with a year, such as "%d/%m/%Y", or "serial"', _matching(".*%[YyFDsG+c].*|serial")
+)
 ENCODING = Kind('an encoding, such as "cp1252" or "utf-16"', _is_encoding)
 
 

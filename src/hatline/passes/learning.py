@@ -17,6 +17,7 @@ from hatline.sources.source import Block, Source
 def learn_transforms(design: Design, source: Source, missing: Missing) -> Design:
     """The design with its transforms learnt. Those that do not wait for another share a pass."""
     while waiting := {key: t for key, t in design.transforms.items() if not t.is_learnt}:
+        source.expect_passes()
         ready = {key: t for key, t in waiting.items() if not _waits_for(waiting, t)}
         on_block = partial(_summaries, design, ready, missing)
         totals = source.reduce(on_block, _added, design.request())

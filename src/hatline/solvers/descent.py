@@ -21,8 +21,6 @@ from hatline.passes.passes import Passes
 from hatline.solvers.estimate import Estimate, squares_at
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane, plane_through, unshifted
-from hatline.sources.memory import MemorySource
-from hatline.sources.wrappers import Beside
 
 CLOSE = 1e-10  # the relative distance to the minimum at which descent stops
 MOST_STEPS = 100_000
@@ -170,8 +168,8 @@ def _batches(passes: Passes, start: Plane, columns: Numbers, options: Options) -
 
 def _formed(passes: Passes, start: Plane, columns: Numbers) -> tuple[Floats, Floats]:
     """D and the first residuals, each row times the root of its weight."""
-    table = passes.source.table if isinstance(passes.source, Beside) else passes.source
-    if type(table) is not MemorySource:
+    source = passes.rows
+    if not source.in_memory or source.is_sparse or source.on_device:
         raise HatlineError(
             f"{setting('batch_size')} draws rows at random, "
             "so it needs a dense array or a frame in memory. "

@@ -72,6 +72,7 @@ class Source(ABC):
     size: int | None = None  # its rows, or an estimate of them for the progress bar
     _listed: object = None  # the names from which `_known` was made
     in_memory = False  # whether a pass costs no more than looking at the numbers
+    is_sparse = False  # whether X is a sparse matrix
     on_device = False  # whether X is on one, such as a GPU
     is_read_plainly = False  # whether each column makes one column of Z, or a factor
     witness: Witness | None = None  # None if a pass fails by itself when the data have changed

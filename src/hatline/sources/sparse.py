@@ -15,6 +15,8 @@ MOST_MERGED = 10_000  # no fit forms the moments of more columns
 
 
 class SparseSource(MemorySource):
+    is_sparse = True
+
     def __init__(self, X: Any, more: Mapping[str, Any]) -> None:
         if X.ndim > 2 or X.dtype.kind not in "biuf":
             raise HatlineError(

@@ -13,7 +13,7 @@ import numpy as np
 from hatline.design.columns import INPUTS, RESPONSE
 from hatline.design.ranges import Ranges
 from hatline.design.saved import design_from
-from hatline.errors import HatlineError
+from hatline.errors import HatlineError, Quoting
 from hatline.inference.covariance import Covariance
 from hatline.linalg.double import exponent_above, rounded
 from hatline.linalg.moments import Moments
@@ -116,7 +116,7 @@ def _fit_record(model: Model, places: dict[int, int], is_strict: bool) -> Record
         "options": {name: getattr(options, name) for name in chosen},
         "rows": _keys(model.tally, ROWS) | {"missing": list(model.tally.gaps.items())},
         "absorbed": model.passes.absorbed,
-        "notes": model.remarks,
+        "notes": [n.without_values if isinstance(n, Quoting) else n for n in model.remarks],
         "method_notes": estimate.notes,
         "coefficients": estimate.coefficients,
         "plane": None if fit and estimate.plane is fit.plane else _keys(estimate.plane, PLANE),

@@ -42,9 +42,7 @@ Table: TypeAlias = dict[str, Floats]
 
 def folds_for(options: Options) -> Folds | None:
     """Those to use, if there is a choice of penalties."""
-    if is_number(options.ridge or 0) and is_number(options.lasso or 0):
-        return None
-    return Folds(options.folds or FOLDS)
+    return Folds(options.folds or FOLDS) if options.chooses_penalty else None
 
 
 def validated(

@@ -8,8 +8,11 @@ from collections.abc import Collection
 _FIRST, _SECOND = "%<", "%>"
 # Two digits are taken for these years. With any other, the century is in doubt.
 USUAL_YEARS = range(1970, 2030)
+# The date_format of a spreadsheet's count of days, in which 1970-01-01 is this number.
+SERIAL, SERIAL_OF_1970 = "serial", 25569
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}"
+_WEEKDAY = re.compile(r"(?i:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?(,? )")
 # Spellings whose digits have all been made 1, and the patterns that they call for.
 _DAYS = {
     r"1111([-/.])11?\1(?:11?)": r"%Y\1%m\1%d",
@@ -25,6 +28,7 @@ _DAYS = {
     rf"{_MONTH}(,? |[-/]|)1111": r"%B\1%Y",
     rf"1111([-/ ]){_MONTH}": r"%Y\1%B",
     rf"{_MONTH}-11": "%B-%y",
+    "1111年11?月11?日": "%Y年%m月%d日",
     "1{8}": "%Y%m%d",
 }
 _TIME = r"(T|,? )11?(:?)11(:?11(?:\.1+)?)?( ?[AaPp][Mm])?(Z| UTC| ?[-+]11(?::?11)?)?$"
@@ -36,6 +40,9 @@ _is_month = re.compile(rf"{_YEAR}[-/M](?:{_MM}|[1-9])|(?:{_MM}|[1-9])[-/]{_YEAR}
 
 def date_pattern(skeleton: str) -> str | None:
     """The pattern for a cell whose digits have all been made 1, if it may be a date."""
+    if weekday := _WEEKDAY.match(skeleton):  # as in a spreadsheet's long date
+        pattern = date_pattern(skeleton[weekday.end() :])
+        return pattern and f"%A{weekday[1]}{pattern}"
     spellings = [(skeleton, "")]
     if time := re.search(_TIME, skeleton):
         gap, colon, seconds, half, zone = time.groups("")

@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from hatline.options import FileOptions
-from hatline.sources.describing.dates import settled_patterns
+from hatline.sources.describing.dates import SERIAL, settled_patterns
 from hatline.sources.describing.shapes import MOST_DOSES, NUMBERS, Evidence, is_sign
 from hatline.sources.source import Role
 
 # No two labels that are spelled like this are one number, but for 2 and 2.0.
 USUAL_SPELLING = r"^(-?[1-9]\d*|-?(0|[1-9]\d*)\.\d*[1-9]|0)(\.0)?$|^\D*$"
-_names_a_date = re.compile(r"(?i)(.*[\W_])?(date|day|datum|fecha)").fullmatch
+# Such as date, SaleDate and date_of_birth, but not sales_to_date or visits_per_day.
+_names_a_date = re.compile(
+    r"(?i:^day)$|(?i:(?<![^\W_])(?<!to.)(date|datum|fecha)(?![^\W_]))|[a-z](?<!To)Date$"
+).search
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +27,10 @@ class Reading:
     grouped: bool = False  # whether the other mark groups thousands
     unit: str = ""  # what stands beside every number, such as % or $
     whole: bool = False  # whether the numbers seen were all whole, so that some may be very long
-    serial: bool = False  # whether they may be a spreadsheet's count of days
     shared_unit: bool = False  # whether every cell has a unit that may make it a label
     spelled: bool = False  # whether these numbers are labels, whose spelling matters
     patterns: tuple[str, ...] = ()  # of dates
+    bare: bool = False  # whether the dates are plain numbers, in a format that is not known
     codes: bool = False  # labels of two capital letters, among which NA may be Namibia
     wordy: bool = False  # whether no number was seen among its cells
 
@@ -43,6 +46,12 @@ def decide(
     """`marks` gives the evidence of the table's other columns on its decimal mark."""
     filled, numbers = seen.shapes.total(), seen.count(*NUMBERS)
     dated = max(sum(n for shape, n in seen.shapes.items() if "%" in shape), seen.given_format)
+    if seen.bare_dates and (role == "date" or (role != "text" and _names_a_date(name))):
+        if options.date_format == SERIAL:
+            return Reading("dates", patterns=(SERIAL,))
+        is_settled = seen.given_format == filled or None not in seen.compact
+        if role in ("date", "any") and options.decimal != "." and not is_settled:
+            return Reading("dates", bare=True)
     if role == "date":
         return _dates(seen, options)
     if role == "text":
@@ -53,7 +62,7 @@ def decide(
         return Reading("numbers" if numbers else "truth values")
     if role == "category":
         if numbers == filled and seen.units == {""} and "long" not in seen.shapes:
-            return replace(_numbers(seen, name, options, marks, sep), spelled=True)
+            return replace(_numbers(seen, options, marks, sep), spelled=True)
         return _dates(seen, options) if dated == filled else _labels(seen, options, wordy=False)
     # One or two numbers that a model takes as numbers may look like 202403 by chance.
     is_compact = len(seen.compact) == 1 and None not in seen.compact and options.decimal != "."
@@ -62,11 +71,11 @@ def decide(
     if (2 * dated >= filled and dated > numbers) or seen.given_format == filled:
         return _dates(seen, options)
     if role == "number":
-        return _numbers(seen, name, options, marks, sep)
+        return _numbers(seen, options, marks, sep)
     # Classes such as 5A, 5B and 6A are labels. A few units among plain numbers are slips.
     are_alike = len(seen.units) == 1 or "" in seen.units or any(map(is_sign, seen.units))
     if are_alike and 2 * (numbers + seen.count("stray")) > filled:
-        reading = _numbers(seen, name, options, marks, sep)
+        reading = _numbers(seen, options, marks, sep)
         if not reading.unit or is_sign(reading.unit):
             return reading
         if numbers == filled and len(seen.measures) <= MOST_DOSES:
@@ -100,7 +109,7 @@ def respelled(spellings: Iterable[str], values: Iterable[object]) -> tuple[str, 
 
 
 def _numbers(
-    seen: Evidence, name: str, options: FileOptions, marks: Callable[[], Evidence], sep: str
+    seen: Evidence, options: FileOptions, marks: Callable[[], Evidence], sep: str
 ) -> Reading:
     unit, own = min(seen.units) if len(seen.units) == 1 else "", decimal_mark(seen)
     given = options.decimal or ("." if unit in ("$", "£") and not own else None)
@@ -111,9 +120,8 @@ def _numbers(
         mark = None if (sep == ";" or whole) and (pointed or sep != ",") else "."
     proof = "grouped comma" if mark == "," else "grouped point"
     grouped = bool(given) or proof in seen.shapes or (not own and proof in marks().shapes)
-    serial = seen.serial and bool(_names_a_date(name))
     whole = seen.shapes.keys() <= {"whole", "long"}
-    return Reading("numbers", mark, grouped, unit, whole, serial, wordy=not seen.units)
+    return Reading("numbers", mark, grouped, unit, whole, wordy=not seen.units)
 
 
 def _labels(seen: Evidence, options: FileOptions, wordy: bool) -> Reading:
@@ -123,6 +131,8 @@ def _labels(seen: Evidence, options: FileOptions, wordy: bool) -> Reading:
 
 def _dates(seen: Evidence, options: FileOptions) -> Reading:
     patterns = (*settled_patterns(seen.shapes, seen.day_first), *filter(None, seen.compact))
-    if options.date_format:  # a year-first date means the same whatever the option says
+    if (
+        options.date_format and options.date_format != SERIAL
+    ):  # a year-first date means the same whatever the option says
         patterns = (options.date_format, *(p for p in patterns if p.startswith("%Y-%m-%d")))
     return Reading("dates", patterns=patterns)

@@ -214,7 +214,8 @@ class _Top:
         is_title = self.values[at - 1] or self._is_prose(at - 1) or upper.line + 1 < lower.line
         if self._is_full(at - 1, at) and not is_title:
             names = upper.cells[: upper.extent]
-            words = listed([quoted(lower.cells[j]) for j in sorted(self._words(at))], 3)
+            cells = dict.fromkeys(quoted(lower.cells[j]) for j in sorted(self._words(at)))
+            words = listed(list(cells), 3)
             raise BadLine(
                 lower.line,
                 f"this may be the header, or a row of units under it. If it is the header, give "

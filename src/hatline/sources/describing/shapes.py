@@ -37,7 +37,8 @@ _is_stray = re.compile(
     rf"[<>≤≥]=? ?{_NUMBER}|\({_NUMBER}\)|{_NUMBER}[-*]+|#.*(?:[!?]|##)"
 ).fullmatch
 _WORDS = {"true": "truth", "false": "truth", "inf": "whole", "infinity": "whole", "nan": "whole"}
-_may_be_serial = re.compile(r"[2-5]\d{4}").fullmatch
+# Days from 1954 to 2064, as a spreadsheet counts them; or digits run together, as in 03252024.
+_may_be_date = re.compile(r"[2-5]\d{4}([.,]\d+)?|\d{6}|\d{3,4}(19|20)\d\d").fullmatch
 _NUMBERED_MONTHS = re.compile("%Y[-/M]%m|%m[-/]%Y")
 
 
@@ -50,7 +51,7 @@ class Evidence:
     compact: set[str | None] = field(default_factory=set)  # the date pattern of whole numbers
     stored: bool = False  # whether a sheet holds them as numbers, whose marks are in no doubt
     padded: bool = False  # whether some cell starts with a spare zero, as codes do
-    serial: bool = False  # whether all are days from 1954 to 2064, as a spreadsheet counts them
+    bare_dates: bool = False  # whether all are numbers that may be dates without their format
     given_format: int = 0  # the cells that fit the option date_format
     respelled: tuple[str, ...] = ()  # two spellings of one number, such as 3.1 and 3.10
 
@@ -74,8 +75,8 @@ class Evidence:
                 self.day_first += dates.order_evidence("\0" + "\0".join(cells))
         if "whole" in shapes:
             self.padded |= any(cell[0] == "0" and cell[1:].isdigit() for cell in cells)
-            self.serial = all(map(_may_be_serial, cells))
         if cells:
+            self.bare_dates = (self.bare_dates or not self.shapes) and all(map(_may_be_date, cells))
             self.compact.add(dates.compact_pattern(cells) if "whole" in shapes else None)
         self.shapes.update(shapes)
         self.units |= units
@@ -96,7 +97,7 @@ def shape(cell: str) -> str:
 
 def disguised(labels: Sequence[str]) -> str | None:
     """What a frame's labels would all be, had they come from a file."""
-    if not is_value(skeletons([labels[0].strip()])[0]):
+    if not holds_value(labels[0].strip()):
         return None
     seen = Evidence().add({label.strip() for label in labels})
     if all("%" in shape for shape in seen.shapes):
@@ -116,6 +117,10 @@ def is_value(skeleton: str) -> bool:
     """Whether a cell is a number, a date, or a sum of money or a percentage."""
     found = _shape(skeleton)
     return found in NUMBERS or "%" in found or (found == "measure" and is_sign(unit_of(skeleton)))
+
+
+def holds_value(cell: str) -> bool:
+    return is_value(skeletons([cell])[0])
 
 
 def unit_of(cell: str) -> str:

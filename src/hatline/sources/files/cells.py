@@ -6,10 +6,16 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from hatline.errors import BadRow, HatlineError, printable, quoted, setting
+from hatline.errors import BadRow, HatlineError, as_term, quoted, setting
 from hatline.options import FileOptions
 from hatline.sources.columns import Column, Labels, relabelled
-from hatline.sources.describing.dates import USUAL_YEARS, needs_order, ordered
+from hatline.sources.describing.dates import (
+    SERIAL,
+    SERIAL_OF_1970,
+    USUAL_YEARS,
+    needs_order,
+    ordered,
+)
 from hatline.sources.describing.kinds import Reading
 from hatline.sources.describing.shapes import GAPS, missing_words, shape, unit_of
 from hatline.sources.polars_columns import POLARS_ERRORS, first_line, from_polars, text_labels
@@ -68,6 +74,10 @@ def numbers(cells: pl.Series, reading: Reading) -> pl.Series:
 
 def dates(cells: pl.Series, pattern: str) -> pl.Series:
     """The cells as times in UTC, and null where they do not fit the pattern."""
+    if pattern == SERIAL:
+        days = cells.str.replace(",", ".").cast(pl.Float64, strict=False) - SERIAL_OF_1970
+        milliseconds = (days * 86_400_000).round().cast(pl.Int64, strict=False)
+        return milliseconds.cast(pl.Datetime("ms")).cast(pl.Datetime("us"))
     if not re.search("%[dejFDsc+uwa]", pattern):  # a month stands for its first day
         cells, pattern = "01 " + cells, "%d " + pattern
     try:
@@ -137,8 +147,14 @@ def _ungrouped(cells: pl.Series, reading: Reading) -> pl.Series:
 
 def _problem(cell: str, name: str, reading: Reading) -> str:
     form, unit = shape(cell), unit_of(cell)
-    term = printable(name if name.isidentifier() else f"`{name}`")
+    term = as_term(name)
     as_categories = f"write C({term}) or give {setting('text', [name])} for categories"
+    if reading.bare:
+        return (
+            f"which may be a date. Give {setting('date_format', SERIAL)} for a spreadsheet's count "
+            f"of days, a pattern such as {setting('date_format', '%d%m%Y')} for digits run "
+            f"together, or {setting('decimal', '.')} for a plain number."
+        )
     if reading.kind == "dates":
         if any(dates(pl.Series([cell]), pattern).count() for pattern in reading.patterns):
             return (

@@ -15,14 +15,14 @@ import polars as pl
 
 from hatline.errors import HatlineError, counted, quoted, setting
 from hatline.options import FileOptions
-from hatline.sources.describing.ending import is_footnote
+from hatline.sources.describing.ending import Doubt, is_blank, is_footnote
 from hatline.sources.describing.kinds import Reading
 from hatline.sources.describing.layout import range_of
 from hatline.sources.describing.records import BLANKS, Record, records, single_spaced
 from hatline.sources.describing.separator import split_head
 from hatline.sources.describing.shapes import missing_words
 from hatline.sources.describing.span import span_of
-from hatline.sources.files.grid import Batch, Grid, empty_in, is_blank
+from hatline.sources.files.grid import Batch, Grid, empty_in
 from hatline.sources.files.stored import StoredFile
 from hatline.sources.files.text import Text
 from hatline.sources.lazy import BLOCK_CELLS
@@ -205,6 +205,8 @@ class DelimitedFile(Grid):
             if problem := self._fault_in(row):
                 earlier = sum(each.count(b"\n") for each in islice(self._pieces(), index))
                 line = self.layout.first_line + earlier + row.line
+                if line == self.layout.first_line and row.extent < self._end:
+                    raise self.refusal(Doubt(0, problem.removesuffix(".")))
                 top, is_narrow = self.layout.top + 1, row.extent <= self._end
                 raise HatlineError(
                     f"{self.place(line)}: {problem} Give {range_of(top, line)} if the table ends "

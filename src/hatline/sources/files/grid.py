@@ -9,9 +9,9 @@ from unicodedata import normalize
 
 import polars as pl
 
-from hatline.errors import HatlineError, counted, listed, setting
+from hatline.errors import HatlineError, as_term, counted, listed, setting
 from hatline.options import FileOptions
-from hatline.sources.describing.ending import Doubt, refuse_second_table
+from hatline.sources.describing.ending import Doubt, is_blank, refuse_second_table
 from hatline.sources.describing.kinds import Reading
 from hatline.sources.describing.layout import Layout, find_layout, range_of
 from hatline.sources.describing.records import BadLine, Record
@@ -28,6 +28,7 @@ class Grid(ABC):
     sep = ","
     stored_numbers: frozenset[int] = frozenset()  # the columns that need no parsing
     durations: frozenset[int] = frozenset()  # those of them that count days
+    _gap = 0  # the number of rows above the first empty one
     expected_rows: int
     size: int
 
@@ -78,17 +79,20 @@ class Grid(ABC):
     def batches(self, numeric: Mapping[int, Reading]) -> Iterator[Batch]:
         """The rows that are not empty."""
         rows = empty_rows = 0
+        gap: int | None = None
         for cells, is_last in self.raw_batches(numeric):
             empty = empty_in(cells)
             if not self.options.range:
                 with self.refusing(rows):
                     refuse_second_table(cells, empty, self.layout)
+            if empty is not None and gap is None:
+                gap = rows + int(empty.arg_true()[0])
             filled = cells if empty is None else cells.filter(~empty)
             rows, empty_rows = rows + filled.height, empty_rows + cells.height - filled.height
             for name, cell in self.partitions.items():
                 filled = filled.with_columns(pl.lit(cell, pl.String).alias(f"folder {name}"))
             yield Batch(filled, is_last)
-        self.rows, self.empty_rows = rows, empty_rows
+        self.rows, self.empty_rows, self._gap = rows, empty_rows, gap or 0
 
     @contextmanager
     def refusing(self, rows_before: int = 0) -> Iterator[None]:
@@ -96,15 +100,21 @@ class Grid(ABC):
         try:
             yield
         except Doubt as doubt:
-            raise self._refusal(Doubt(rows_before + doubt.row, doubt.problem)) from None
+            doubt.row += rows_before
+            raise self.refusal(doubt) from None
 
-    def _refusal(self, doubt: Doubt) -> HatlineError:
+    def refusal(self, doubt: Doubt) -> HatlineError:
         top, line = self.number(self.layout.top), self.line_of(doubt.row)
         names = [name or f"V{at}" for at, name in enumerate(self.layout.header, 1)]
         named = f", {setting('names', names)}"
         same = named * (not self.layout.has_header or self.layout.is_comment)
         top = self.number(self.layout.first_line) if same else top
-        if doubt.row:
+        if doubt.labels and self.layout.header[doubt.labels[0]]:
+            column, labels = doubt.labels
+            tests = (f"{as_term(names[column])} != {label.strip()!r}" for label in labels)
+            subset = setting("subset", " & ".join(tests))
+            without = f"{range_of(top)}{same}, {subset} to leave such rows out"
+        elif doubt.row:
             last = self.number(self.line_of(doubt.row - 1))
             without = f"{range_of(top, last)}{same} to end above it"
         else:
@@ -142,17 +152,14 @@ class Grid(ABC):
         elif layout.has_header and self.options.names:
             notes.append(f"The names given replace the header of {title}.")
         if self.empty_rows:
-            notes.append(f"Skipped {counted(self.empty_rows, 'empty row')} in {title}.")
+            skipped_rows = f"Skipped {counted(self.empty_rows, 'empty row')} in {title}"
+            if 0 < self._gap < self.rows:
+                line = self.number(self.line_of(self._gap))
+                skipped_rows += f", and took {word} {line} and those below as the same table"
+            notes.append(f"{skipped_rows}.")
         if unnamed := [f"{at + 1}" for at, name in enumerate(layout.header) if not name]:
             notes.append(f"Left out column {listed(unnamed)} of {title}, for having no name.")
         return notes
-
-
-def is_blank(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
-        return column.is_null()
-    # Python strips four control characters that Polars does not, and line numbers rest on both.
-    return ~column.str.contains(r"[^\s\x1c-\x1f]").fill_null(False)
 
 
 def empty_in(batch: pl.DataFrame) -> pl.Series | None:

@@ -9,10 +9,11 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from hatline.errors import BadRow, quoted
+from hatline.errors import BadRow, Quoting, listed, quoted
 from hatline.linalg.double import rounded
 from hatline.options import FileOptions
 from hatline.sources.columns import Column, Labels, as_times
+from hatline.sources.describing.dates import SERIAL
 from hatline.sources.describing.kinds import USUAL_SPELLING, Reading, decide, is_firm, respelled
 from hatline.sources.describing.shapes import MOST_DOSES, Evidence, missing_words
 from hatline.sources.files import cells
@@ -83,27 +84,35 @@ class Readings(dict[Use, Reading]):
         return column
 
     def notes(self) -> Iterator[str]:
-        for use, reading in sorted(self.items(), key=lambda item: item[0]):
-            ways = []
-            if use in self._days:
+        for use in sorted(self):
+            start = f"Read {quoted(use[0])}"
+            full, bare = (", ".join(self._ways(use, quotes)) for quotes in (True, False))
+            if full:
+                yield Quoting(f"{start} {full}.", f"{start} {bare}.")
+
+    def _ways(self, use: Use, quotes_cells: bool) -> Iterator[str]:
+        reading, seen = self[use], self.evidence[use]
+        if use in self._days:
+            is_serial = reading.patterns[0] == SERIAL
+            yield (
+                "as spreadsheet dates"
+                if is_serial
+                else f"as dates like {quoted(reading.patterns[0])}"
+            )
+            if quotes_cells:
                 first, last = (as_times(np.array(day // 1)) for day in self._days[use])
-                ways.append(f"as dates like {quoted(reading.patterns[0])}, from {first} to {last}")
-            if reading.unit:
-                scale = " (24% is 0.24)" * (reading.unit == "%")
-                ways.append(f"as numbers in {quoted(reading.unit)}{scale}")
-            if reading.decimal == "," and not (reading.whole or self.evidence[use].stored):
-                ways.append("with a decimal comma")
-            elif (
-                self.evidence[use].count("grouped point", "comma or thousands") and reading.grouped
-            ):
-                ways.append("with commas between thousands")
-            if pair := self.evidence[use].respelled:
-                ways.append(f"as written, keeping {quoted(pair[0])} and {quoted(pair[1])} apart")
-            if reading.shared_unit:
-                ways.append("as categories; inside I() its cells would be numbers")
-            if reading.serial:
-                ways.append("as numbers, though they look like a spreadsheet's serials for dates")
-            yield from [f"Read {quoted(use[0])} {', '.join(ways)}."] if ways else ()
+                yield f"from {first} to {last}"
+        if reading.unit:
+            yield f"as numbers in {quoted(reading.unit)}" + " (24% is 0.24)" * (reading.unit == "%")
+        if reading.decimal == "," and not (reading.whole or seen.stored):
+            yield "with a decimal comma"
+        elif seen.count("grouped point", "comma or thousands") and reading.grouped:
+            yield "with commas between thousands"
+        if seen.respelled:
+            pair = listed([quoted(label) for label in seen.respelled])
+            yield f"as written, keeping {pair if quotes_cells else 'spellings of one number'} apart"
+        if reading.shared_unit:
+            yield "as categories; inside I() its cells would be numbers"
 
     def unused_options(self) -> Iterator[str]:
         patterns = [pattern for reading in self.values() for pattern in reading.patterns]
@@ -137,7 +146,7 @@ class Readings(dict[Use, Reading]):
 
     def _taught(self, seen: Evidence, texts: Sequence[str]) -> Evidence:
         distinct = set(texts) - self.missing
-        if pattern := self.options.date_format:
+        if (pattern := self.options.date_format) and pattern != SERIAL:
             series = pl.Series(list(distinct), dtype=pl.String)
             seen.given_format += cells.dates(series, pattern).count()
         return seen.add(distinct)

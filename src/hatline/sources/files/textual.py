@@ -16,9 +16,9 @@ from hatline.errors import BadRow, HatlineError, quoted, setting
 from hatline.linalg.double import Floats, rounded
 from hatline.options import FileOptions
 from hatline.sources.columns import Column, Labels
-from hatline.sources.describing.ending import SMALL_TABLE, Summaries
 from hatline.sources.describing.kinds import Reading, decimal_mark
 from hatline.sources.describing.layout import numbered, range_of
+from hatline.sources.describing.summaries import Summaries, has_towering_end
 from hatline.sources.files import cells
 from hatline.sources.files.base import FileSource
 from hatline.sources.files.grid import Grid
@@ -28,6 +28,9 @@ from hatline.sources.polars_columns import claim_polars
 from hatline.sources.source import Block, Request, Role
 
 T = TypeVar("T")
+
+_SMALL_TABLE = 1 << 20  # bytes; in such a table it costs little to add up the unused columns too
+_NEIGHBOURS = 2000  # the rows that a total is expected to tower over
 
 
 class _Misjudged(Exception):
@@ -52,12 +55,19 @@ class TextSource(FileSource[Grid]):
             has_header = first.layout.has_header
             if first.layout.is_comment and name in (usual := numbered(len(first.names))):
                 return first.names[usual.index(name)]
+            top = first.number(first.layout.top)
+            if has_header and top > 1 and not (self.options.names or self.options.range):
+                raise HatlineError(
+                    f"{error} Those are the names in {first.line_word} {top}. If the header is "
+                    f"another, give {setting('range')} from there, or from the data with "
+                    f"{setting('names')}."
+                ) from None
             if has_header != bool(re.fullmatch(r"V\d+", name)) or self.options.names:
                 raise
-            top = first.number(first.layout.top)
             raise HatlineError(
                 f"{error} If {first.line_word} {top} is {'data' if has_header else 'the header'}, "
                 f"give {setting('names')} and {range_of(top + (not has_header))}."
+                + (f" If it is a title, give {range_of(top + 1)}." if has_header else "")
             ) from None
         for file, spelling in zip(self.files, self.spellings, strict=True):
             if spelling[own] in file.repeated:
@@ -145,7 +155,8 @@ class TextSource(FileSource[Grid]):
             as_text = {positions[name] for name in uses if readings[name].kind != "numbers"}
             numeric = {positions[n]: readings[n] for n in uses if positions[n] not in as_text}
             durations = frozenset(name for name in uses if positions[name] in file.durations)
-            summed, summaries = self._summed(file, numeric), Summaries(file.layout)
+            summed, unused = self._summed(file, numeric)
+            summaries, is_suspect = Summaries(file.layout), False
             for batch, is_last in file.batches(numeric):
                 series, columns = batch.get_columns(), dict[str, Column]()
                 try:
@@ -154,10 +165,17 @@ class TextSource(FileSource[Grid]):
                 finally:  # a totals row is the better explanation of a cell that does not fit
                     read = {positions[name]: column for name, column in columns.items()}
                     values = {at: _floats(read.get(at, series[at]), summed[at]) for at in summed}
+                    is_first = not summaries.rows
                     with file.refusing():
                         summaries.add(batch, values, is_last)
+                if unused:
+                    ends = [batch.head(_NEIGHBOURS).reverse()] * is_first
+                    ends += [batch.tail(_NEIGHBOURS)] * is_last
+                    is_suspect |= any(_may_end_in_total(rows, unused) for rows in ends)
                 yield partial(Block, columns, start, batch.height, self.large, dates, durations)
                 start += batch.height
+            if is_suspect:
+                _refuse_totals(file, summed | unused)
 
     def _column(self, series: pl.Series, use: Use, start: int) -> Column:
         try:
@@ -168,16 +186,33 @@ class TextSource(FileSource[Grid]):
             is_early = self.large and not start and self.readings.seen[use] == FIRST_ROWS
             raise _Misjudged(use, FIRST_BATCH if is_early else ALL) from None
 
-    def _summed(self, file: Grid, numeric: dict[int, Reading]) -> dict[int, Reading]:
-        """The columns that are searched for totals, each with enough of a reading to add it up."""
+    def _summed(
+        self, file: Grid, numeric: dict[int, Reading]
+    ) -> tuple[dict[int, Reading], dict[int, Reading]]:
+        """The columns that are added up in the search for totals, and those only glanced at."""
         if self.options.range:
-            return {}
-        others = [at for at in file.positions.values() if at in file.layout.numeric]
-        others = [at for at in others if at not in numeric]
-        if file.size > SMALL_TABLE or not others:
-            return {at: reading for at, reading in numeric.items() if not reading.spelled}
+            return {}, {}
+        places = [at for at in file.positions.values() if at in file.layout.numeric]
+        if not (places := [at for at in places if at not in numeric]):
+            return {at: reading for at, reading in numeric.items() if not reading.spelled}, {}
         mark = self.options.decimal or decimal_mark(self.readings.marks()) or "."
-        return numeric | dict.fromkeys(others, Reading("numbers", mark, grouped=True))
+        others = dict.fromkeys(places, Reading("numbers", mark, grouped=True))
+        if file.size <= _SMALL_TABLE:
+            return numeric | others, {}
+        return {at: reading for at, reading in numeric.items() if not reading.spelled}, others
+
+
+def _may_end_in_total(rows: pl.DataFrame, columns: dict[int, Reading]) -> bool:
+    return any(has_towering_end(_floats(rows.to_series(at), columns[at])) for at in columns)
+
+
+def _refuse_totals(file: Grid, columns: dict[int, Reading]) -> None:
+    """A pass of its own, for a large file that shows a sign of one in a column that is not used."""
+    summaries = Summaries(file.layout)
+    for batch, is_last in file.batches({}):
+        values = {at: _floats(batch.to_series(at), columns[at]) for at in columns}
+        with file.refusing():
+            summaries.add(batch, values, is_last)
 
 
 def _floats(column: Column | pl.Series, reading: Reading) -> Floats:
