@@ -229,3 +229,13 @@ def test_a_perfect_fit_has_errors_of_zero():
     fit = hl.fit("copy ~ x | worker + firm", table)
     assert (fit.coef["x"], fit.r2) == (0, 1)
     assert "effects fit the response exactly" in fit.notes[-1]
+
+
+@pytest.mark.parametrize("factor", ["cut(z, c(0, 1, Inf))", "I(log(z) > 0)"])
+def test_a_row_with_no_level_is_refused_or_not_predicted(factor):
+    table = panel()
+    with pytest.raises(hl.HatlineError, match='as "z" is -'):
+        hl.fit(f"y ~ x | {factor}", table)
+    fit = hl.fit(f"y ~ x | {factor}", table, subset="z > 0")
+    with pytest.warns(hl.HatlineWarning, match="undefined there"):
+        assert (np.isnan(fit.predict(table)) == (table.z <= 0)).all()

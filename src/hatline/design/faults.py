@@ -27,7 +27,7 @@ def first_fault(
         labels, is_computed = factors.get(variable.key), variable.is_computed
         if labels is not None and (new or is_computed) and (fault := labels.codes < 0).any():
             return fault, _undefined(variable, usable, fault, new)
-        if labels is not None and new:
+        if labels is not None and new and variable.key in levels:
             is_unseen = places_among(labels, levels[variable.key]) < 0
             if (fault := is_unseen[labels.codes]).any():
                 codes = np.unique(labels.codes[fault])

@@ -273,7 +273,12 @@ class FormulaDesign(Design):
     ) -> Batch:
         formula, values = self.formula, self._values(usable, exact, new)
         variables = formula.inputs if new else formula.variables
-        if fault := first_fault(variables, values, factors, self.levels, usable, new):
+        absorbed = [
+            variable for term in formula.absorbed for variable in term if variable.is_computed
+        ]
+        labels = {variable.key: self.evaluator(usable).labels(variable) for variable in absorbed}
+        fault = first_fault(variables, values, factors, self.levels, usable, new)
+        if fault := fault or first_fault(absorbed, {}, labels, {}, usable, new):
             batch = self.batch(usable.only(~fault[0]), exact, new)
             return replace(batch, faults=[fault[1], *batch.faults])
         Y = [zero_column(usable.size) if new else values[y.key][0] for y in formula.responses]

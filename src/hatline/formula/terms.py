@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import TypeAlias
 
 from hatline.errors import HatlineError, quoted
@@ -26,8 +27,9 @@ def names_in(text: str) -> tuple[list[str], list[str], bool]:
     """The columns that have a role of their own, those among the predictors, and if "." is too."""
     sides, expansion = parse(text), _Expansion(())
     taken = [name for variable in _responses(sides.response) for name in variable.columns]
-    for part in filter(None, sides[2:]):
-        taken += [node.value for node in part.walk() if node.kind == "name"]
+    further = [_further_terms(_Expansion(()), part) for part in filter(None, sides[3:])]
+    for term in chain(absorbed_factors(sides.absorbed), *further):
+        taken += [name for variable in term for name in variable.columns]
     expansion.terms(sides.predictors, adding=True)
     right = [name for variable in expansion.variables.values() for name in variable.columns]
     return taken, right, bool(dots_in(text))

@@ -85,7 +85,8 @@ def aliasing_warnings(
         yield f"{quoted(names[j])} cannot be estimated, and is NaN: {reason}."
     if len(aliased) > MOST_WARNINGS:
         others = listed([quoted(names[j]) for j in aliased[MOST_WARNINGS:]])
-        yield f"{others} cannot be estimated either: they depend on earlier columns."
+        sources = "the absorbed effects or earlier columns" if effects else "earlier columns"
+        yield f"{others} cannot be estimated either, for depending on {sources}."
 
 
 def _are_weights_extreme(fit: LeastSquares, tally: Tally) -> bool:
