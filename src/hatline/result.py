@@ -326,7 +326,7 @@ class Fit:
     def __reduce__(self) -> tuple[Any, ...]:
         from hatline.storage.files import packed
 
-        return unpickled, (packed([self._model], self._pandas, False),)
+        return unpickled, (packed([self._model], self._pandas, False), type(self))
 
     def __deepcopy__(self, _: Any) -> Fit:
         return self
@@ -339,9 +339,9 @@ class Fit:
         return frame(columns, self._pandas, index)
 
 
-def unpickled(document: Any) -> Fit:
+def unpickled(document: Any, kind: type[Fit] = Fit) -> Fit:
     """Pickles name this function, so it keeps its name and its place."""
     from hatline.storage.files import unpacked
 
     (model,), pandas, _ = unpacked(document)
-    return Fit(model, pandas)
+    return kind(model, pandas)

@@ -143,3 +143,15 @@ def test_weak_instruments_are_said_in_the_summary():
 def test_too_few_instruments_are_refused(formula):
     with pytest.raises(hl.HatlineError, match="too few instruments"):
         hl.fit(formula, instrumented())
+
+
+def test_a_pickled_fit_keeps_its_first_stage():
+    fit = hl.fit(FORMULA, instrumented())
+    copy = pickle.loads(pickle.dumps(fit))
+    np.testing.assert_array_equal(copy.first_stage.coef, fit.first_stage.coef)
+
+
+def test_the_settings_of_a_call_are_not_taken_for_columns():
+    table = instrumented()
+    fit = hl.fit("y ~ x | d ~ cut(u, c(-Inf, 0, Inf))", table)
+    assert_same_slopes(fit, hl.fit("y ~ x | d ~ I(u > 0)", table))
