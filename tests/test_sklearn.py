@@ -186,6 +186,15 @@ def test_dependent_columns_give_the_minimum_norm(kind, intercept):
         assert_allclose(estimator.intercept_, (Y - X @ expected.T).mean(0) * intercept, atol=1e-9)
 
 
+@pytest.mark.parametrize("shifted", [slice(1), slice(None)])
+def test_the_minimum_norm_of_wide_columns_ignores_the_rounding_of_a_shift(shifted):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(30, 3)) @ random.normal(size=(3, 600)), random.normal(size=30)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y, rcond=1e-10)[0]
+    X[:, shifted] += 1e6
+    assert_allclose(ours.LinearRegression().fit(X, y).coef_, expected, atol=1e-10)
+
+
 def test_the_minimum_norm_holds_across_very_different_units():
     X, Y, _ = sample(p=1)
     factors = np.array([2.0**-30, 1.0, 2.0])
@@ -293,3 +302,17 @@ def test_a_large_matrix_is_not_copied():
     tracemalloc.stop()
     assert peak < X.nbytes / 10
     assert_same_fit(estimator, theirs.LinearRegression().fit(X, Y))
+
+
+def test_a_column_of_zeros_in_one_fold_leaves_the_choice_of_penalty_right():
+    X, Y, _ = sample(n=50)
+    X[:10, 0] = 0.0
+    X = np.column_stack([X, X[:, 1] + X[:, 2]])  # which calls for double-double
+    found = ours.ElasticNetCV(alphas=5).fit(X, Y[:, 0])
+    expected = theirs.ElasticNetCV(alphas=5, tol=1e-12, max_iter=100_000).fit(X, Y[:, 0])
+    assert_allclose(found.mse_path_, expected.mse_path_, rtol=1e-8)
+
+
+def test_rows_can_be_left_out_where_every_column_is_constant():
+    X, y = np.ones((10, 2)), np.arange(10.0)
+    assert_allclose(ours.RidgeCV().fit(X, y).best_score_, -y.var() * (10 / 9) ** 2)

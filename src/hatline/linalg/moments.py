@@ -171,7 +171,7 @@ class Moments:
             return self if np.any(self.count) else other
         if self.exponents is not None or other.exponents is not None:
             exponents = np.maximum(self.units, other.units)
-            self, other = self._in_units(exponents), other._in_units(exponents)
+            self, other = self.in_units(exponents), other.in_units(exponents)
         with np.errstate(all="ignore"):
             grain, apart = None, abs(self.shift - other.shift)
             if self.grain is not None or other.grain is not None:
@@ -190,7 +190,7 @@ class Moments:
         count = self.count + other.count
         return Moments(count, self.shift, moved.gram, scale, self.exponents, error, grain)
 
-    def _in_units(self, exponents: Integers) -> Moments:
+    def in_units(self, exponents: Integers) -> Moments:
         change = self.units - exponents
         gram = scaled(self.gram, change[:, None] + change)
         return replace(

@@ -97,7 +97,7 @@ class FewRows:
         values, vectors = self._plain_spectrum
         if values.min(initial=np.inf) + weakest > RESOLVED * values.max(initial=0.0):
             return np.maximum(values, 0.0), vectors
-        return self._fine_spectrum
+        return self._fine_spectrum if weakest else self._spectrum_without_rounding
 
     @cached_property
     def _plain_spectrum(self) -> tuple[Floats, Floats]:
@@ -114,6 +114,16 @@ class FewRows:
         _, singular, vectors = np.linalg.svd(triangle)
         noise = 4 * ROUNDING * np.sqrt(len(self.reaches)) * singular.max(initial=0.0)
         return np.where(singular > noise, singular**2, 0.0), vectors.T
+
+    @cached_property
+    def _spectrum_without_rounding(self) -> tuple[Floats, Floats]:
+        """A direction within a few roundings of the columns that make it is not there."""
+        values, vectors = self._fine_spectrum
+        values, roundings = values.copy(), self.reaches * self.scaling.roundings
+        for k in np.flatnonzero((values > 0) & (values < roundings @ roundings)):
+            slopes = self._transposed_times(vectors[None, :, k])[0] * self.reaches
+            values[k] *= values[k] > abs(slopes) @ roundings
+        return values, vectors
 
     @cached_property
     def _kernel(self) -> Floats:

@@ -18,6 +18,7 @@ from hatline.linalg.double import (
     scaled,
     widened,
 )
+from hatline.solvers.normal_equations import FEW_ROUNDINGS
 from hatline.solvers.plane import Plane
 
 # A column whose spread is this many times the usual step between its values is all one huge row.
@@ -111,6 +112,12 @@ class Scaling:
             ratios,
             evenness * LOPSIDED < 1,
         )
+
+    @property
+    def roundings(self) -> Floats:
+        """How much of each predictor's spread may be rounding, for its distance from zero."""
+        shares = FEW_ROUNDINGS * self.usable * abs(self.shift) / self.sizes
+        return shares[self.columns.predictors]
 
     def size_of(self, response: int) -> float:
         return float(self.sizes[self.columns.input_count + response])

@@ -156,7 +156,7 @@ def _left_out(
     rows = batch.rows
     weights = (np.ones(rows.size) if rows.weights is None else rows.weights) / weight
     Q, Y = np.split(rows.times(shift, axes).T, [shares.shape[1]])
-    errors = (shares[:, None] * effects).reshape(-1, len(Q)) @ Q
+    errors = (shares[:, None] * effects).reshape(len(shares) * len(Y), len(Q)) @ Q
     errors = errors.reshape(len(shares), *Y.shape)
     np.subtract(Y, errors, out=errors)
     errors /= (1 - weights * (intercept + shares @ Q**2))[:, None]

@@ -139,7 +139,9 @@ def _from_moments(
     for k in range(len(parts)):
         first, *second = before[:k][-1:] + after[k + 1 : k + 2]
         training, errors = Tall(sum(second, first), columns, whole.scaling.standardize), []
-        moved = parts[k].about(training.scaling.shift)
+        # A column that is 0 throughout the fold has units there too small to hold the shift.
+        roomy = np.maximum(parts[k].units, training.moments.units)
+        moved = parts[k].in_units(roomy).about(training.scaling.shift)
         for response, slopes in _batches(training, penalties):
             fold = moved.select(columns.with_response(response))
             units = fold.units - fold.units[ONES] - unit_of(whole, response)

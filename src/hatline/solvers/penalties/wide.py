@@ -197,7 +197,9 @@ class Wide(Problem):
             slopes = self._few_rows.slopes(batch) if self._few_rows else self._solved(batch)
             checks = self.data.pulls(slopes, np.array([penalty.response for penalty in batch]))
             for penalty, u, pulls, unexplained in zip(batch, slopes, *checks, strict=True):
-                if self._fault(u, pulls, penalty):
+                # With no ridge, to follow the columns' rounding would take enormous slopes.
+                allowed = 0.0 if penalty.ridge else self.scaling.roundings.max(initial=0.0)
+                if self._fault(u, pulls, penalty) > allowed:
                     yield from self._path([penalty], u, pulls)
                 else:
                     yield Solution(penalty, u, 0.0, unexplained)
