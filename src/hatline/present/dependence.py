@@ -16,7 +16,7 @@ def meaning_of_mark(model: Model) -> list[str]:
     if not len(places := np.flatnonzero(model.entangled)):
         return []
     example = next((k for k in places if k >= model.design.intercept), places[0])
-    dropped, mixture = _mixture(model, example)
+    dropped, mixture = _mixture(model, int(example))
     (name,) = model.design.names_of(np.array([example]))
     return [
         f"{MARK} The data do not determine this coefficient. It has a value only because "

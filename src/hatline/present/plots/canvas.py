@@ -90,7 +90,7 @@ def scatter(axes: Axes, rows: Highlights, x: Floats, y: Floats, shade: Any = Non
 
 def dots(axes: Axes, x: Floats, y: Floats, shades: Any) -> None:
     size = float(np.clip(300 / math.sqrt(len(x) + 1), 5, 30))
-    opacity = np.where(np.equal(shades, EXTREME), 0.9, min(size / 35 + 0.2, 0.9))
+    opacity: Any = np.where(np.equal(shades, EXTREME), 0.9, min(size / 35 + 0.2, 0.9))
     axes.scatter(
         x, y, s=size, c=shades, lw=0, alpha=opacity if len(x) else 1, rasterized=len(x) > 1000
     )

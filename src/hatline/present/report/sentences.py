@@ -68,7 +68,8 @@ def _sentence(model: Model, reading: Reading, is_marked: Mask) -> str:
 
 
 def _on_series(model: Model, series: Series) -> str:
-    references = listed([_whole(series.levels[k]) for k in np.flatnonzero(series.places < 0)])
+    pairs = zip(series.levels, series.places, strict=True)
+    references = listed([_whole(level) for level, place in pairs if place < 0])
     what = f"one more unit of {_whole(series.multiplier)}" if series.multiplier else "that level"
     return (
         f"For each level of {_whole(series.along)}, the plot shows the change in "
