@@ -40,6 +40,7 @@ from hatline.sources.tables import (
 )
 
 MOST_RESPONSES = 10_000
+_SINGLE_VALUES = Number, dt.date, dt.timedelta
 
 
 @dataclass(slots=True)
@@ -89,14 +90,15 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
     check_same_index([X, y, *others.values()])
     responses = _responses(y)
     given_names: tuple[str, ...] = ()
-    if _is_wide_matrix(X, options):  # a formula would spend far longer on each column's name
+    if is_frame(X):
+        if not _is_wide_matrix(X, options):  # on whose every name a formula would spend long
+            return _frame_problem(X, responses, options)
         given_names = tuple(table_beside(X, {}).names)
         X = X if library_of(X) == "pandas" else X.to_numpy()
-    elif is_frame(X):
-        return _frame_problem(X, responses, options)
-    keys = response_keys(len(responses))
-    given = dict(zip(keys, responses.values(), strict=True)) | others
-    source = matrix_source(X, {key: one_column(value, key) for key, value in given.items()})
+    keys, given = response_keys(len(responses)), {}
+    for key, column in (*zip(keys, responses.values(), strict=True), *others.items()):
+        given[key] = one_column(column, key)
+    source = matrix_source(X, given)
     columns = source.matrix_width
     if columns > MOST_COLUMNS:
         raise HatlineError(
@@ -105,16 +107,13 @@ def array_problem(X: Any, y: Any, options: Options) -> Problem:
         )
     if not columns + options.intercept:
         raise HatlineError("X has no columns and there is no intercept: nothing is left to fit.")
-    options = options.with_columns({role: role for role in others})
-    width, names = (
-        1 + columns + len(keys),
-        tuple(responses if len(keys) > 1 or given_names else keys),
-    )
-    selection = Selection(options.subset, options.frequencies)
-    design = MatrixDesign(
-        width, options.intercept, options.weights, options.labels, names, selection=selection
-    )
-    design.given_names = given_names
+    design = MatrixDesign(1 + columns + len(keys), options.intercept)
+    if len(keys) > 1 or given_names:
+        design.responses, design.given_names = tuple(responses), given_names
+    if others:
+        options = options.with_columns({role: role for role in others})
+        design.weights, design.labels = options.weights, options.labels
+        design.selection = Selection(options.subset, options.frequencies)
     return Problem(source, design, options)
 
 
@@ -154,12 +153,11 @@ def _responses(Y: Any) -> dict[str, Any]:
 
 def new_rows(design: Design, new: Any, files: FileOptions | None = None) -> Source:
     """The source of rows to predict: a table, or an array with the fit's columns in order."""
-    if isinstance(new, Mapping) and is_frame(new):
-        new = _broadcast(new)
-    if is_path(new) or is_frame(new):
-        return design.from_table(open_table(new, files))
+    if is_frame(new) or is_path(new):
+        table = _broadcast(new) if isinstance(new, Mapping) else new
+        return design.from_table(open_table(table, files))
     refuse_file_options(files)
-    return design.from_matrix([new] if isinstance(new, Number | dt.date | dt.timedelta) else new)
+    return design.from_matrix([new] if isinstance(new, _SINGLE_VALUES) else new)
 
 
 def _broadcast(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:

@@ -75,7 +75,8 @@ class Batch:
 
     def moments(self, exact: bool) -> Moments:
         moments = moments_of(self.rows, exact)
-        moments.count += self.usable.observations - self.usable.size
+        if self.usable.counts is not None:
+            moments.count += self.usable.observations - self.usable.size
         return moments
 
 
@@ -298,7 +299,8 @@ class Design(Reader):
 
 
 def zero_column(size: int) -> Any:
-    return np.broadcast_to(0.0, size)
+    """It takes no memory, and cannot be written to."""
+    return np.ndarray(size, float, bytes(8), 0, (0,))
 
 
 def places_by_name(narrow: Design, wide: Design) -> Integers:

@@ -33,7 +33,7 @@ from hatline.linalg.rows import Rows
 from hatline.sources.columns import Column, Labels
 from hatline.sources.conversion import library_of, sliceable
 from hatline.sources.memory import MemorySource
-from hatline.sources.source import Block, Request, Role, Source
+from hatline.sources.source import Block, Request, Source
 
 _SPARE_COLUMNS = 1000  # for base levels, that the first pass carries rather than make a second
 
@@ -191,8 +191,8 @@ class FormulaDesign(Design):
     def doubts(self) -> list[str]:
         return list(doubts(self.formula, self.levels))
 
-    def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
-        return iter((self.formula.input_roles if new else self.formula.roles).items())
+    def uses(self, new: bool) -> Request:
+        return self.formula.input_roles if new else self.formula.roles
 
     def check(self, usable: Usable) -> None:
         if not self.is_plain or self.formula.bare_powers or self.absorbed:

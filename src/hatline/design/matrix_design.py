@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -76,7 +77,9 @@ class MatrixDesign(Design):
         return response_keys(len(self.responses))
 
     def settled(self, levels: Levels, roles: Mapping[str, str], ranges: Ranges) -> MatrixDesign:
-        return replace(self, roles=roles, ranges=ranges)
+        design = copy(self)
+        design.roles, design.ranges = roles, ranges
+        return design
 
     def for_response(self, number: int) -> MatrixDesign:
         width = self.width - len(self.responses) + 1
@@ -86,8 +89,8 @@ class MatrixDesign(Design):
     def numeric_inputs(self) -> list[str]:
         return ["X"]
 
-    def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
-        return ((key, "number") for key in ["X", *([] if new else self.response_keys)])
+    def uses(self, new: bool) -> Request:
+        return dict.fromkeys(["X"] if new else ["X", *self.response_keys], "number")
 
     def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
         if column not in (names := self.column_names):
@@ -101,10 +104,11 @@ class MatrixDesign(Design):
 
     def batch(self, usable: Usable, exact: bool, new: bool = False) -> Batch:
         X: Any = usable.columns["X"]
-        Y = [
-            zero_column(usable.size) if new else as_numbers(usable.columns[key], name)
-            for key, name in zip(self.response_keys, self.responses, strict=True)
-        ]
+        if new:
+            Y = [zero_column(usable.size)] * len(self.responses)
+        else:
+            given = map(usable.columns.__getitem__, self.response_keys)
+            Y = list(map(as_numbers, given, self.responses))
         rows = Rows(usable.size, self.width, Y, usable.row_weights, usable.block.large)
         if isinstance(X, Sparse):
             rows.sparse = Sparse(X.starts, X.indices + 1, X.values)
@@ -122,7 +126,7 @@ class MatrixDesign(Design):
         return {name: Z[:, j] for j, name in enumerate(self.column_names, 1)}
 
     def from_matrix(self, matrix: Any) -> Source:
-        return matrix_of_width(matrix, self.columns.input_count - 1)
+        return matrix_of_width(matrix, self.width - len(self.responses) - 1)
 
     def from_table(self, table: Source) -> Source:
         """New rows given by name, as the columns x1, x2, ... of a table."""

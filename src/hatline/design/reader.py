@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -22,8 +22,14 @@ class Reader(ABC):
     roles: Mapping[str, str]  # what each column was found to hold
 
     @abstractmethod
-    def uses(self, new: bool) -> Iterator[tuple[str, Role]]:
-        """Each use of a column by the predictors, and unless for `new` rows by the responses."""
+    def uses(self, new: bool) -> Request:
+        """The columns of the predictors, and unless for `new` rows those of the responses."""
+
+    def __copy__(self) -> Self:
+        """Every fit copies its design, and the general way takes several times as long."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__.copy()
+        return twin
 
     def name_of(self, key: str, place: int) -> str:
         return key
@@ -35,11 +41,13 @@ class Reader(ABC):
 
     def request(self, new: bool = False) -> Request:
         """The columns needed for fitting, or for predicting `new` rows."""
+        own, held = self.uses(new), self.roles
         if new:
-            roles = strictest(self.uses(new)).items()
-            return {n: role_for(self.roles[n]) if n in self.roles else role for n, role in roles}
+            return {n: role_for(held[n]) if n in held else role for n, role in own.items()}
+        if not (options := self._option_roles) and self.selection.subset is None:
+            return own
         subset = self.selection.uses(self.selection.subset, "number")
-        return strictest([*self._option_roles.items(), *self.uses(new), *subset])
+        return strictest([*options.items(), *own.items(), *subset])
 
     def without_frequencies(self) -> Self:
         """For rows that have already been repeated."""
@@ -63,13 +71,14 @@ class Reader(ABC):
         usable = Usable(block, block.columns, block.size)
         if (key := selection.subset) is not None:
             condition = selection.numbers(key, block.columns, block)
-            usable = in_subset(block, key, condition, {*options, *dict(self.uses(new))}, missing)
+            usable = in_subset(block, key, condition, {*options, *self.uses(new)}, missing)
         found = complete(usable, options, missing, self.name_of)
         if found is None:
             return self.usable(block, "drop", new)
-        for key, step in ((selection.frequencies, with_counts), (self.weights, with_weights)):
-            if key is not None and not new:
-                found = step(found, key, selection.numbers(key, found.columns, block))
+        if (key := selection.frequencies) is not None:
+            found = with_counts(found, key, selection.numbers(key, found.columns, block))
+        if (key := self.weights) is not None and not new:
+            found = with_weights(found, key, selection.numbers(key, found.columns, block))
         if selection.crossings:
             found.columns = found.columns | selection.crossed(found.columns)
         return found

@@ -29,6 +29,11 @@ class Selection:
     constants: tuple[str, ...] = ()  # the names in them, such as pi, that are not columns
     crossings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # such as "state:year"
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether every row counts once, and no option has to be computed."""
+        return not (self.subset or self.frequencies or self.expressions or self.crossings)
+
     @cached_property
     def variables(self) -> dict[str, Variable]:
         return {text: expression_of(text, self.constants) for text in self.expressions}

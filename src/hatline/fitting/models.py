@@ -55,13 +55,11 @@ def _fitted(passes: Passes, options: Options) -> list[Model]:
         from hatline.solvers.absorbed import absorb
 
         passes = absorb(passes, options.cluster or ())
-    quantiles = options.quantile if isinstance(options.quantile, tuple) else ()
-    variants = [replace(options, quantile=quantile) for quantile in quantiles] or [options]
-    return [
-        model
-        for each in variants
-        for model in method_for(each, passes).model_class().fit(passes, each)
-    ]
+    fit = method_for(options, passes).model_class().fit
+    if not isinstance(options.quantile, tuple):
+        return fit(passes, options)
+    variants = (replace(options, quantile=quantile) for quantile in options.quantile)
+    return [model for each in variants for model in fit(passes, each)]
 
 
 def with_remarks(
@@ -72,7 +70,7 @@ def with_remarks(
 ) -> list[Model]:
     """Give the models their notes, and issue each warning once."""
     options = models[0].options
-    issued: dict[str, None] = {}
+    issued: list[str] = []
     for model in models:
         notes, doubts = notes_on(model.design, model.tally)
         notes += model.passes.effects.notes if model.passes.effects else ()
@@ -81,11 +79,12 @@ def with_remarks(
                 (notes if expects_dependence else doubts).extend(
                     aliasing_warnings(fit, model.design, model.tally, model.absorbed)
                 )
-            doubts += lost_digits(model)
+            if fit.refined or fit.joint.exact:
+                doubts += lost_digits(model)
         warnings = [*read_warnings, *doubts, *model.estimate.warnings]
-        issued |= dict.fromkeys(warnings)
+        issued += warnings
         model.remarks = (*read_notes, *notes, *model.estimate.notes, *warnings)
-    for warning in issued:
+    for warning in dict.fromkeys(issued):
         warn(warning)
     if options.cov != "classical" or options.cluster:
         for model in models:
@@ -97,7 +96,7 @@ def with_remarks(
 def lost_digits(model: Model) -> Iterator[str]:
     """Why figures that the data determine are NaN all the same."""
     fit = model.least_squares
-    if model.estimate.plane is not fit.plane or not (fit.refined or fit.joint.exact):
+    if model.estimate.plane is not fit.plane:
         return
     figures = ["the standard errors"] if np.isnan(fit.residual_length) else []
     if (lost := np.isnan(fit.coefficients)).any():

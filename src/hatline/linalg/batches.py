@@ -31,7 +31,10 @@ def product(left: Any, right: Any) -> Any:
 
 def combination(weights: Any, matrix: Any) -> Any:
     """The vector times the matrix, for each problem."""
-    return weights @ matrix if weights.ndim == 1 else product(weights[None], matrix)[0]
+    if weights.ndim > 1:
+        return product(weights[None], matrix)[0]
+    is_plain = type(weights) is type(matrix) is np.ndarray
+    return weights.dot(matrix) if is_plain else weights @ matrix  # the method is quicker to call
 
 
 def row_squares(matrix: Any) -> Any:

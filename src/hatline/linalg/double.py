@@ -138,7 +138,7 @@ def exponent_above(values: Any) -> Integers:
 
 def cross_products(matrix: Numbers) -> Numbers:
     """matrixᵀ matrix."""
-    return _product(matrix.T, matrix) if isinstance(matrix, Double) else matrix.T @ matrix
+    return _product(matrix.T, matrix) if isinstance(matrix, Double) else matrix.T.dot(matrix)
 
 
 def lengths(matrix: Floats) -> Floats:

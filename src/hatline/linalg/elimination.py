@@ -75,7 +75,8 @@ def orthogonalise(
                 clear(j, j + 1, end)
             else:  # the same with less slicing, which is most of a small fit's time
                 row, below = work[j], work[j + 1 : end]
-                below -= (row[j + 1 : end, None] / row[j]) * row
+                below -= (row[j + 1 : end, None] / row[j, ...]).dot(row[None])
 
     finish(0, size - responses, size)
+    del finish  # it refers to itself, which would keep the matrix until the next garbage collection
     return Orthogonal(work[:, size:], diagonal(high), high[:, :size], kept)

@@ -29,7 +29,6 @@ SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all 
 SAMPLED_ROWS = 63  # of a block, to find its centre and its grain
 # The error of an entry of double-double moments, relative to the lengths of its two columns.
 EXACT_ERROR = 1e-28
-EXPONENT_BITS = 0x7FF << 52  # a float64 with only these is the power of two below it
 NO_UNIT = -1100  # the exponent of a column of zeros, below that of any float64
 
 
@@ -94,15 +93,17 @@ class Moments:
 
     def raw_squares(self) -> Floats:
         """The sums of squares without the shift."""
+        return self.centred_squares() + self._squares_of_means()
+
+    def _squares_of_means(self) -> Floats:
         sums = rounded(self.gram)[0]
-        squares: Floats = (
-            self.centred_squares() + (sums + self.scaled_shift * sums[0]) ** 2 / sums[0]
-        )
+        squares: Floats = (sums + self.scaled_shift * sums[0]) ** 2 / sums[0]
         return squares
 
     def lengths(self) -> tuple[Floats, Floats]:
         """Of the columns in the data's own units: about their means, and about zero."""
-        spreads, sizes = np.sqrt(self.centred_squares()), np.sqrt(self.raw_squares())
+        squares = self.centred_squares()
+        spreads, sizes = np.sqrt(squares), np.sqrt(squares + self._squares_of_means())
         if self.exponents is None:
             return spreads, sizes
         return np.ldexp(spreads, self.exponents), np.ldexp(sizes, self.exponents)
@@ -227,7 +228,8 @@ def _plain_error(rows: Rows) -> float:
 
 def in_range(squares: Floats) -> bool:
     smallest, largest = SAFE_SQUARES
-    return all(smallest < square < largest for square in squares.tolist())
+    values: list[float] = squares.tolist()
+    return smallest < min(values, default=1) and sum(values) < largest  # which NaN fails
 
 
 def typical_row(rows: Rows) -> Floats:
@@ -287,19 +289,17 @@ def has_few_values(ordered: Floats) -> Mask:
 
 def _sorted_sample(rows: Rows) -> Floats:
     step = rows.size // (9 if rows.size < 1000 else SAMPLED_ROWS) | 1
-    samples = [rounded(piece)[step // 2 :: step] for piece in rows.dense]
-    sample: Floats = np.concatenate(
-        [s if s.ndim == 2 else s[:, None] for s in samples], axis=1, dtype=float
-    )
+    chosen = slice(step // 2, None, step)
+    pieces = [p[chosen] if p.ndim == 2 else p[chosen, None] for p in map(rounded, rows.dense)]
+    sample: Floats = np.concatenate(pieces, axis=1, dtype=float)
     sample.sort(axis=0)
     return sample
 
 
 def _coarse(values: Floats, spreads: Floats) -> Floats:
     """Rounded to a multiple of a power of two near an eighth of the spread, unless that is 0."""
-    # Adding 1.5 × 2^52 units leaves no bits below one unit.
-    powers = (np.minimum(spreads, 1e280).view(np.int64) & EXPONENT_BITS).view(float)
-    lever = powers * (1.5 * 2.0**49)
+    # A sum of about 2^52 units has no bits below one unit.
+    lever = np.minimum(spreads, 1e280) * (1.5 * 2.0**49)
     result: Floats = (values + lever) - lever
     return result
 

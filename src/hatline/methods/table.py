@@ -64,11 +64,10 @@ def room_for(options: Options, rows: int | None) -> Room:
 
 
 def method_for(options: Options, passes: Passes) -> Method:
-    return next(
-        method
-        for method in METHODS
-        if (method.suits(options, passes) if method.suits else options.loss == method.name)
-    )
+    for method in METHODS:
+        if method.suits(options, passes) if method.suits else options.loss == method.name:
+            break
+    return method
 
 
 def method_named(name: str) -> Method:

@@ -16,6 +16,8 @@ from hatline.sources.source import Block, Source
 
 def learn_transforms(design: Design, source: Source, missing: Missing) -> Design:
     """The design with its transforms learnt. Those that do not wait for another share a pass."""
+    if design.is_plain:
+        return design
     while waiting := {key: t for key, t in design.transforms.items() if not t.is_learnt}:
         source.expect_passes()
         ready = {key: t for key, t in waiting.items() if not _waits_for(waiting, t)}

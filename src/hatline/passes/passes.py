@@ -199,9 +199,10 @@ def check_any_used(tally: Tally, title: str) -> None:
 
 def notes_on(design: Design, tally: Tally) -> tuple[list[str], list[str]]:
     """What was done to the rows and columns, and what deserves a warning."""
-    selection = design.selection
-    zero = "weight or frequency" if design.weights else "frequency"
-    notes = _left_out(tally, zero if selection.frequencies else "weight")
+    selection, notes = design.selection, []
+    if tally.used - tally.repeats < tally.read:
+        zero = "weight or frequency" if design.weights else "frequency"
+        notes = _left_out(tally, zero if selection.frequencies else "weight")
     if selection.subset is not None and not tally.excluded:
         notes.append(f"The subset {quoted(selection.subset)} leaves out no row.")
     if tally.repeats:

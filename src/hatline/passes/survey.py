@@ -20,7 +20,6 @@ from hatline.design.holdings import holdings
 from hatline.design.levels import Levels, levels_in, united
 from hatline.design.ranges import UNSEEN, Ranges, sample_of
 from hatline.design.screening import Missing, Usable
-from hatline.design.selection import EVERY_ROW
 from hatline.design.widths import ALL_FORMED, Room, check_formed
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Integers
@@ -127,17 +126,17 @@ def surveyed(
     # Beside reading a file, or double-double, the ranges cost little. Beside a fit to rows in
     # memory they would cost as much again, and so they wait until a prediction needs them.
     hurried = source.in_memory and not exact
-    on_block = partial(survey_of, design, missing, exact, hurried=hurried, room=room)
-    if _only_reads(design) and not exact and room.forms(design.width - len(design.responses)):
+    # Where every number goes straight into plain moments, they show whether any is missing.
+    trusts = design.is_plain and not exact and room.forms(design.width - len(design.responses))
+    if trusts and _only_reads(design):
         source = source.in_long_blocks()
+    on_block = partial(_survey_of_block, design, missing, trusts, exact, hurried, room)
     return source.reduce(on_block, Survey.__add__, design.request())
 
 
 def _only_reads(design: Design) -> bool:
     """Whether, unless there are gaps, the moments come straight from the columns."""
-    return (
-        design.is_plain and not (design.labels or design.weights) and design.selection == EVERY_ROW
-    )
+    return design.is_plain and not (design.labels or design.weights) and design.selection.is_plain
 
 
 def _is_too_long_to_copy(design: Design, block: Block) -> bool:
@@ -145,26 +144,27 @@ def _is_too_long_to_copy(design: Design, block: Block) -> bool:
     return are_views and _only_reads(design) and block.size * design.width > 2 * BLOCK_CELLS
 
 
-def survey_of(
+@np.errstate(all="ignore")
+def _survey_of_block(
     design: Design,
     missing: Missing,
+    trusts: bool,
     exact: bool,
+    hurried: bool,
+    room: Room,
     block: Block,
-    hurried: bool = False,
-    room: Room = ALL_FORMED,
 ) -> Survey:
-    with np.errstate(all="ignore"):
-        if design.is_plain and not exact and room.forms(design.width - len(design.responses)):
-            survey = _survey(design, design.usable(block, "trust"), exact, hurried, room)
-            complete = not (survey.tally.gaps or survey.tally.weightless) and survey.moments
-            if complete and math.isfinite(complete.rounding_scale.sum()):
-                return survey
-            if _is_too_long_to_copy(design, block):
-                parts = block.parts(max(BLOCK_CELLS // design.width, FEWEST_BLOCK_ROWS))
-                usables = (design.usable(part, missing) for part in parts)
-                surveys = (_survey(design, each, exact, hurried, room) for each in usables)
-                return merged_pairwise(surveys, Survey.__add__)
-        return _survey(design, design.usable(block, missing), exact, hurried, room)
+    if trusts:
+        survey = _survey(design, design.usable(block, "trust"), exact, hurried, room)
+        complete = not (survey.tally.gaps or survey.tally.weightless) and survey.moments
+        if complete and math.isfinite(sum(complete.rounding_scale.tolist())):
+            return survey
+        if _is_too_long_to_copy(design, block):
+            parts = block.parts(max(BLOCK_CELLS // design.width, FEWEST_BLOCK_ROWS))
+            usables = (design.usable(part, missing) for part in parts)
+            surveys = (_survey(design, each, exact, hurried, room) for each in usables)
+            return merged_pairwise(surveys, Survey.__add__)
+    return _survey(design, design.usable(block, missing), exact, hurried, room)
 
 
 def _survey(design: Design, usable: Usable, exact: bool, hurried: bool, room: Room) -> Survey:

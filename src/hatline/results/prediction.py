@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -69,15 +68,16 @@ def predictions(
     is_quiet: bool = False,
 ) -> Iterator[Floats]:
     """With NaN, and one warning, for rows that cannot be predicted."""
-    if (fit := model.base_fit) and np.isnan(model.coef[fit.basis.kept]).any():
+    fit, unknown = model.base_fit, np.isnan(model.coef).nonzero()[0]
+    if fit and len(unknown) and fit.basis.kept[unknown].any():
         raise HatlineError(
             "Rounding has hidden a coefficient, so the fit cannot predict. See its notes."
         )
-    request, design = dict(model.design.request(new=True)), model.design
+    request, design = model.design.request(new=True), model.design
     inputs = tuple(request)
     if interval and isinstance(interval.weights, str):
-        request = dict(interval.selection.uses(interval.weights, "number")) | request
-    aliased = [quoted(name) for name in design.names_of(np.flatnonzero(np.isnan(model.coef))[:20])]
+        request = dict(interval.selection.uses(interval.weights, "number"), **request)
+    aliased = [quoted(name) for name in design.names_of(unknown[:20])] if len(unknown) else []
     basis = model.basis if interval else fit.basis if fit else None
     outside = model.undetermined if aliased else None
     plane = plane or model.estimate.plane
@@ -85,18 +85,19 @@ def predictions(
     predictor = _Predictor(
         design, basis, plane, aliased, outside, inputs, interval, near, model.absorbed
     )
-    rows, lost, reasons, reached = 0, 0, Counter[str](), None
+    rows, lost, reasons, reached = 0, 0, [], None
     for result, count, faults, ranges in source.run(predictor, request):
         rows, lost = rows + len(result), lost + count
         reached = reached + ranges if reached and ranges else reached or ranges
-        reasons.update(faults)
+        reasons += faults
         yield result
     if interval and np.ndim(interval.weights) and len(interval.weights) != rows:
         raise _unequal_weights(interval.weights)
     if is_quiet:
         return
     if lost:
-        warn(f"Could not predict {counted(lost, 'row')}, and gave NaN: {listed(list(reasons))}.")
+        distinct = list(dict.fromkeys(reasons))
+        warn(f"Could not predict {counted(lost, 'row')}, and gave NaN: {listed(distinct)}.")
     if reached and (doubt := extrapolation_warning(reached, model.passes)):
         warn(doubt)
 
@@ -106,7 +107,7 @@ def joined(blocks: Iterable[Floats]) -> Floats:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Predictor:
     design: Design
     basis: Basis | None
@@ -118,35 +119,37 @@ class _Predictor:
     ranges: Ranges
     effects: Effects | None
 
+    @np.errstate(all="ignore")
     def __call__(
         self, block: Block, missing: Missing = "trust"
     ) -> tuple[Floats, int, list[str], Ranges | None]:
         """The block's values, how many are NaN and why, and the ranges of any far outside."""
         design, exact = self.design, self.plane.exact or bool(self.basis and self.basis.exact)
-        own = replace(block, columns={key: block.columns[key] for key in self.inputs})
+        own = block
+        if len(block.columns) > len(self.inputs):
+            own = replace(block, columns={key: block.columns[key] for key in self.inputs})
         missing = missing if design.is_plain and not (self.aliased or self.effects) else "drop"
-        with np.errstate(all="ignore"):
-            batch = design.batch(design.usable(own, missing, new=True), exact, new=True)
-            batch = self.effects.for_new_rows(batch) if self.effects else batch
-            result = self.plane.fitted(batch)
-            # The least and the greatest are NaN if any is.
-            extremes = [result.argmin(axis=0), result.argmax(axis=0)] if len(result) else []
-            if missing == "trust" and not np.isfinite(result[extremes]).all():
-                return self(block, "drop")
-            faults = [f"{quoted(name)} is missing" for name in batch.usable.gaps] + [*batch.faults]
-            lost = block.size - batch.usable.size
-            if self.undetermined and (outside := self.undetermined(batch)).any():
-                result[outside], lost = np.nan, lost + int(outside.sum())
-                faults.append(
-                    f"the value depends on {listed(self.aliased)}, which could not be estimated"
-                )
-            reached = suspects(self.ranges, batch.usable, extremes)
-            if self.interval:
-                weights = _weights_in(block, self.interval)[batch.usable.positions]
-                if unknown := int((np.isnan(weights) & ~np.isnan(result)).sum()):
-                    lost, faults = lost + unknown, [*faults, "its interval needs a weight"]
-                margin = self._margin(self.interval, batch, weights)
-                result = np.array([result, result - margin, result + margin]).T
+        batch = design.batch(design.usable(own, missing, new=True), exact, new=True)
+        batch = self.effects.for_new_rows(batch) if self.effects else batch
+        result = self.plane.fitted(batch)
+        # The least and the greatest are NaN if any is.
+        extremes = [result.argmin(axis=0), result.argmax(axis=0)] if len(result) else []
+        if missing == "trust" and not np.isfinite(result[extremes]).all():
+            return self(block, "drop")
+        faults = [f"{quoted(name)} is missing" for name in batch.usable.gaps] + [*batch.faults]
+        lost = block.size - batch.usable.size
+        if self.undetermined and (outside := self.undetermined(batch)).any():
+            result[outside], lost = np.nan, lost + int(outside.sum())
+            faults.append(
+                f"the value depends on {listed(self.aliased)}, which could not be estimated"
+            )
+        reached = suspects(self.ranges, batch.usable, extremes)
+        if self.interval:
+            weights = _weights_in(block, self.interval)[batch.usable.positions]
+            if unknown := int((np.isnan(weights) & ~np.isnan(result)).sum()):
+                lost, faults = lost + unknown, [*faults, "its interval needs a weight"]
+            margin = self._margin(self.interval, batch, weights)
+            result = np.array([result, result - margin, result + margin]).T
         return batch.usable.spread(result), lost, faults, reached
 
     def _margin(self, interval: Interval, batch: Batch, weights: Floats) -> Floats:

@@ -42,9 +42,12 @@ def plain_error(moments: Moments, columns: Columns) -> Any:
 def is_clearly_accurate(solution: Solution, df: Any, error: Any, aim: float = PROMISED) -> bool:
     """A quick test that settles most plain moments. If it fails, the finer ones decide."""
     bound, ratios = solution.growth_bound(), solution.cancelled_lengths / solution.residual_lengths
-    growths = np.maximum(ratios, (bound * df) ** 0.5) * ratios
-    is_accurate = (growths <= PROMISED / error) & (error * bound <= aim)
-    return bool(np.count_nonzero(is_accurate) == is_accurate.size)
+    if ratios.size == 1:  # arithmetic is several times quicker on a number than on an array
+        ratios = ratios.item()
+    most = PROMISED / error
+    is_accurate = (ratios * ratios <= most) & (ratios * (bound * df) ** 0.5 <= most)
+    is_accurate &= error * bound <= aim
+    return bool(is_accurate.all() if is_accurate.ndim else is_accurate)
 
 
 def response_growth(solution: Solution, freedom: Freedom) -> Floats:
@@ -61,7 +64,7 @@ def response_growth(solution: Solution, freedom: Freedom) -> Floats:
 
 def negligible_lengths(solution: Solution) -> tuple[Floats, Floats, Floats]:
     """Of the terms that make the residuals; and of what double-double, or rounded data, leave."""
-    spreads, sizes = (each[len(solution.kept) :] for each in solution.moments.lengths())
+    spreads, sizes = (each[len(solution.kept) :] for each in solution.lengths)
     terms = sizes + solution.cancelled_lengths
     return terms, EXACT_NOISE * terms, np.minimum(FEW_ROUNDINGS * terms, PROMISED * spreads)
 

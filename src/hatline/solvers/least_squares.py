@@ -62,14 +62,12 @@ class LeastSquares:
         return self.basis.exact or self.plane.exact
 
 
+@np.errstate(all="ignore")
 def least_squares(passes: Passes) -> list[tuple[Passes, LeastSquares]]:
     """For each response, its own rows and its fit. Without rows, the moments must be exact."""
     columns = passes.columns
-    with np.errstate(all="ignore"):
-        solution, refined = _from_plain_moments(passes, columns) or _from_exact_moments(
-            passes, columns
-        )
-        fits = _by_response(solution, columns, _freedom(solution, passes), refined)
+    solution, refined = _from_plain_moments(passes, columns) or _from_exact_moments(passes, columns)
+    fits = _by_response(solution, columns, passes, refined)
     return [(passes.for_response(fit.response), fit) for fit in fits]
 
 
@@ -129,7 +127,7 @@ def _freedom(solution: Solution, passes: Passes) -> Freedom:
 
 def _check_range(solution: Solution) -> None:
     """Refuse if anything has overflowed or all but vanished."""
-    columns, per_sigma = solution.moments.lengths()[1], solution.per_sigma[solution.kept]
+    columns, per_sigma = solution.lengths[1], solution.per_sigma[solution.kept]
     responses = columns[len(solution.kept) :]
     # The last are the coefficients that would explain all of each response.
     sizes = np.hstack(
@@ -145,38 +143,31 @@ def _check_range(solution: Solution) -> None:
         )
 
 
-def _kept(solution: Solution) -> Any:
-    """As an index, which makes no copy if every input is kept."""
-    return slice(None) if np.count_nonzero(solution.kept) == len(solution.kept) else solution.kept
-
-
 def basis_of(solution: Solution, columns: Columns) -> Basis:
     """For the first response."""
-    kept, rows = _kept(solution), slice(columns.input_count + 1)
-    return Basis(
-        solution.shift[rows],
-        solution.whitener[rows, kept],
-        solution.kept[columns.coefficients],
-        np.ascontiguousarray(solution.to_coefficients[kept][:, kept]),
-        solution.per_sigma[kept],
-    )
+    kept, rows = solution.kept, slice(len(solution.kept) + 1)
+    whitener, factor = solution.whitener[rows], solution.to_coefficients
+    lengths = solution.per_sigma
+    if False in kept.tolist():
+        whitener, factor, lengths = whitener[:, kept], factor[kept][:, kept], lengths[kept]
+    factor = np.ascontiguousarray(factor)
+    return Basis(solution.shift[rows], whitener, kept[columns.coefficients], factor, lengths)
 
 
 def _by_response(
-    solution: Solution, columns: Columns, freedom: Freedom, refined: Mask
+    solution: Solution, columns: Columns, passes: Passes, refined: Mask
 ) -> list[LeastSquares]:
-    basis, kept, fits = basis_of(solution, columns), _kept(solution), []
+    basis, fits = basis_of(solution, columns), []
+    rank, inputs = basis.rank, len(solution.kept)
+    freedom, kept = passes.freedom(rank), slice(None) if rank == inputs else solution.kept
     aliased: Any = slice(0)
-    if basis.rank < len(basis.kept):
+    if rank < len(basis.kept):
         aliased = np.flatnonzero(~basis.kept) + columns.coefficients.start
-    relations = solution.recipes[: columns.input_count + 1, aliased]
+    relations = solution.recipes[: inputs + 1, aliased]
     for j in range(columns.response_count):
-        own: Any = columns.with_response(j) if j else slice(columns.input_count + 1)
+        own: Any = columns.with_response(j) if j else slice(inputs + 1)
         shift, direction = solution.shift[own], solution.directions[own, j].copy()
-        length, cancelled = (
-            float(solution.residual_lengths[j]),
-            float(solution.cancelled_lengths[j]),
-        )
+        length, cancelled = solution.residual_lengths.item(j), solution.cancelled_lengths.item(j)
         if isinstance(direction, Double) and not (
             basis.exact or not length or cancels(cancelled, length)
         ):
@@ -190,10 +181,10 @@ def _by_response(
             solution.coefficients[kept, j],
             solution.effects[kept, j].copy(),
             length,
-            float(solution.squares[j]),
+            solution.squares.item(j),
             relations,
             cancelled,
-            bool(refined[j]),
+            refined.item(j),
         )
         fits.append(fit)
     return fits

@@ -47,6 +47,11 @@ class Solution:
     squares: Floats  # their squares, which may overflow
     cancelled_lengths: Floats  # by response: of the terms that cancel to make the residuals
 
+    @cached_property
+    def lengths(self) -> tuple[Floats, Floats]:
+        """Of the columns of Z: about their means, and about zero."""
+        return self.moments.lengths()
+
     # An error δA of about ε nᵢ nⱼ, where n are the columns' lengths, moves the coefficients by
     # A⁻¹ δA v and their variances by A⁻¹ δA A⁻¹.
 
@@ -90,11 +95,13 @@ def solve(moments: Moments, columns: Columns) -> Solution:
     result = orthogonalise(moments.gram, rule, columns.response_count)
     recipes, kept = result.recipes.swapaxes(0, 1), result.kept[:inputs]
     squares = np.maximum(result.squares[inputs:], 0.0)
-    inverse_roots = result.squares[:inputs] ** -0.5
+    # What is left of each input is scaled to unit length. The residuals stay as they are.
+    factors = np.reciprocal(np.sqrt(result.squares))
+    factors[inputs:] = 1.0
     if rule:
-        inverse_roots = np.where(kept, inverse_roots, 0.0)
-    whitener, directions = recipes[:, :inputs] * inverse_roots, recipes[:, inputs:].copy()
-    shift, scale = moments.scaled_shift, moments.rounding_scale
+        factors[:inputs] = np.where(kept, factors[:inputs], 0.0)
+    both, shift, scale = recipes * factors, moments.scaled_shift, moments.rounding_scale
+    whitener, directions = both[:, :inputs], both[:, inputs:]
     to_coefficients = unshifted(whitener[:inputs], shift[:inputs])
     solution = Solution(
         given,
@@ -107,7 +114,7 @@ def solve(moments: Moments, columns: Columns) -> Solution:
         scale,
         directions,
         0.0 - unshifted(directions, shift)[:inputs],
-        result.upper[:inputs, inputs:] * inverse_roots[:, None],
+        result.upper[:inputs, inputs:] * factors[:inputs, None],
         np.sqrt(squares),
         squares,
         np.sqrt(combination(scale, rounded(directions) ** 2)),

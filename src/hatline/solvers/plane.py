@@ -83,6 +83,6 @@ def plane_through(coefficients: Floats, design: Design, shift: Floats) -> Plane:
 
 def unshifted(combinations: Numbers, shift: Floats) -> Floats:
     """Combinations of the columns of Z - shift, as combinations of those of Z."""
-    result = rounded(combinations).copy()
-    result[ONES] = rounded(combinations[ONES] - combination(shift, combinations))
-    return result
+    result = combinations.copy()
+    result[ONES] -= combination(shift, result)
+    return rounded(result)

@@ -1,6 +1,7 @@
 """Whatever holds a caller's column, to numbers or labels."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,12 @@ _LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "dask", "scipy")
 
 def library_of(value: object) -> str:
     """The package that a value's class, or its nearest foreign base class, comes from."""
-    for kind in type(value).__mro__:
+    return _library_of_class(type(value))
+
+
+@lru_cache(maxsize=256)
+def _library_of_class(own: type) -> str:
+    for kind in own.__mro__:
         if (library := kind.__module__.partition(".")[0]) in _LIBRARIES:
             return library
     return ""
@@ -42,8 +48,9 @@ def untracked(tensor: Any, name: str) -> Any:
 
 def sliceable(column: Any, name: str) -> Any:
     """The column as an ndarray, a pandas extension array, a Polars series or an Arrow array."""
-    column = fetched(untracked(column, name)) if is_tensor(column) else column
     library = library_of(column)
+    if not library and is_tensor(column):
+        column, library = fetched(untracked(column, name)), "numpy"
     if library == "polars":
         return column
     if library == "pyarrow":

@@ -79,14 +79,14 @@ class MemorySource(Source):
 
     def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
         columns = {name: self.column(name) for name in request}
-        width = sum(c.shape[1] if getattr(c, "ndim", 1) == 2 else 1 for c in columns.values())
-        cells, step = self.size * max(width, 1), self.size or 1
-        if large := cells >= LARGE_CELLS:
-            threads = self.threads if cells >= 4 * LARGE_CELLS else 1
-            rows = self._rows_a_block(columns.values(), max(width, 1), threads)
-            blocks = self.size / max(rows, FEWEST_BLOCK_ROWS)
-            step = -(-self.size // (threads * max(round(blocks / threads), 1)))
-        return (partial(block_of, columns, request, *span) for span in self.spans(step, large))
+        width = len(columns) + (self.matrix_width - 1 if self.matrix in columns else 0) or 1
+        if (cells := self.size * width) < LARGE_CELLS and not self.block_rows:
+            return iter([partial(block_of, columns, request, 0, self.size, False)])
+        threads = self.threads if cells >= 4 * LARGE_CELLS else 1
+        rows = self._rows_a_block(columns.values(), width, threads)
+        blocks = self.size / max(rows, FEWEST_BLOCK_ROWS)
+        step = -(-self.size // (threads * max(round(blocks / threads), 1)))
+        return (partial(block_of, columns, request, *span) for span in self.spans(step, True))
 
     def in_long_blocks(self) -> Source:
         if self.size < 2 * FEWEST_BLOCK_ROWS:
@@ -138,5 +138,6 @@ def block_of(
 ) -> Block:
     read = {}
     for name, column in columns.items():
-        read[name] = as_column(column[start : start + size], name, start)
+        is_whole = not isinstance(column, Labels) and len(column) == size
+        read[name] = as_column(column if is_whole else column[start : start + size], name, start)
     return Block.of(read, start, size, large)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import partial, reduce
+from operator import length_hint
 from typing import Any, Literal, TypeAlias, TypeVar
 from unicodedata import normalize
 
@@ -53,8 +54,12 @@ class Block:
 
     @staticmethod
     def of(read: Mapping[str, Typed], start: int, size: int, large: bool) -> Block:
-        block = Block({name: typed.column for name, typed in read.items()}, start, size, large)
-        if timed := {name: typed for name, typed in read.items() if typed.times}:
+        block, timed = Block({}, start, size, large), {}
+        for name, typed in read.items():
+            block.columns[name] = typed.column
+            if typed.times:
+                timed[name] = typed
+        if timed:
             block.dates = frozenset(name for name in timed if timed[name].times == "dates")
             block.durations = frozenset(timed) - block.dates
             block.zones = {name: typed.zone for name, typed in timed.items() if typed.zone}
@@ -130,8 +135,12 @@ class Source(ABC):
 
     def run(self, function: Callable[[Block], T], request: Request) -> Iterator[T]:
         """`map` without the witness, for rows that are read only once."""
-        tasks = (partial(_apply, function, read) for read in self.readers(request))
+        readers = self.readers(request)
         try:
+            if length_hint(readers) == 1:  # one block needs no threads, and has no progress to show
+                yield function(next(readers)())
+                return
+            tasks = (partial(_apply, function, read) for read in readers)
             with Progress(self.size, "rows") as progress:
                 for result, rows in (
                     (task() for task in tasks) if self.on_device else in_order(tasks)

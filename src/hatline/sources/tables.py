@@ -37,8 +37,9 @@ def open_table(table: Any, files: FileOptions | None = None) -> Source:
 
 
 def is_path(table: object) -> bool:
-    paths = table if isinstance(table, list | tuple) and table else [table]
-    return all(isinstance(path, str | os.PathLike) for path in paths)
+    if isinstance(table, (list, tuple)):
+        return bool(table) and all(isinstance(path, str | os.PathLike) for path in table)
+    return isinstance(table, str) or hasattr(type(table), "__fspath__")
 
 
 def is_frame(table: Any) -> bool:
@@ -110,16 +111,17 @@ def frame_source(table: Any, more: Mapping[str, Any] | None = None) -> MemorySou
 
 def matrix_source(X: Any, more: Mapping[str, Any]) -> Source:
     """The source for an array X, under the key "X", with `more` columns beside it."""
-    if type(X) is not np.ndarray and library_of(X) == "dask":
+    library = library_of(X)
+    if library == "dask":
         require_extra("dask", "A Dask array")
         from hatline.sources.dask_tables import dask_matrix_source
 
         return dask_matrix_source(X, more)
-    if type(X) is not np.ndarray and library_of(X) == "scipy":
+    if library == "scipy":
         from hatline.sources.sparse import SparseSource
 
         return SparseSource(X, more)
-    if is_tensor(X):
+    if not library and is_tensor(X):
         from hatline.sources.device import DeviceSource, view_on_host
 
         if (view := view_on_host(X := untracked(X, "X"))) is None:
@@ -131,7 +133,7 @@ def matrix_source(X: Any, more: Mapping[str, Any]) -> Source:
     if matrix.ndim != 2:
         raise HatlineError(f"X has the shape {matrix.shape}. Give it one row for each example.")
     columns = {"X": matrix, **more}
-    index = X.index if type(X) is not np.ndarray and library_of(X) == "pandas" else None
+    index = X.index if library == "pandas" else None
     source = MemorySource(columns, {name: name for name in columns}, len(matrix), index)
     source.matrix, source.matrix_width = "X", matrix.shape[1]
     return source

@@ -1,6 +1,6 @@
 """The products of rows by NumPy and BLAS, from the matrix formed a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -63,11 +63,14 @@ def chunk_rows(width: int) -> int:
     return max(FEWEST_CHUNK_ROWS, CHUNK_CELLS // width)
 
 
-def _formed(rows: Cells, shift: Floats, exact: bool = False) -> Iterator[tuple[slice, Numbers]]:
+def _formed(rows: Cells, shift: Floats, exact: bool = False) -> Iterable[tuple[slice, Numbers]]:
     """Each chunk's place among the rows, and its Z - shift."""
-    if not rows.is_large:
-        yield slice(None), rows.matrix(shift, exact)
-        return
+    if rows.is_large:
+        return _in_chunks(rows, shift, exact)
+    return [(slice(None), rows.matrix(shift, exact))]
+
+
+def _in_chunks(rows: Cells, shift: Floats, exact: bool) -> Iterator[tuple[slice, Numbers]]:
     start = 0
     for chunk in rows.chunks(chunk_rows(rows.width)):
         yield slice(start, start + chunk.size), chunk.matrix(shift, exact)

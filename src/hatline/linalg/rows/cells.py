@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from hatline.linalg.devices import Device, DeviceMatrix
-from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened, zeros
+from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, zeros
 
 LARGE_CELLS = 2**21  # a block with more cells, dummies included, is large whatever its source
 
@@ -92,17 +92,25 @@ class Cells:
         first = rounded(self.dense[0])
         by_rows = first.ndim == 2 and first.shape[1] > 16 and first.strides[1] == first.itemsize
         high = np.empty((self.size, self.width), order="C" if by_rows else "F")
-        out: Any = Double(high) if exact else high
-        high[:, 0], at = 1.0, 1
+        high[:, 0], at, lows = 1.0, 1, []
         for piece in self.dense:
             span: Any = at if piece.ndim == 1 else slice(at, at + piece.shape[1])
             at += 1 if piece.ndim == 1 else piece.shape[1]
-            if exact or isinstance(piece, Double):
-                difference = widened(piece) - shift[span]
-                out[:, span] = difference if exact else difference.high
+            if isinstance(piece, Double):
+                high[:, span] = piece.high
+                lows.append((span, piece.low))
             else:
-                np.subtract(piece, shift[span], out=high[:, span])
-        return cast(Numbers, out)
+                high[:, span] = piece
+        if exact:
+            whole = Double(high)
+            for span, low in lows:
+                whole.low[:, span] = low
+            return whole - np.append(0.0, shift[1:])
+        shifted = high[:, 1:]
+        shifted -= shift[1:]  # which is exact wherever a low part would matter
+        for span, low in lows:
+            high[:, span] += low
+        return high
 
     def sparse_shift(self, shift: Floats) -> Floats:
         """The part of the shift that falls on sparse columns."""
