@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.crossed import Crossed
 from hatline.design.holdings import holdings
 from hatline.design.screening import MOST_FREQUENT
 from hatline.formula.evaluation import Evaluator
 from hatline.formula.kinds import check_kinds, roles_in
 from hatline.formula.variables import Variable, expression_of
 from hatline.linalg.double import Floats, Integers, rounded
-from hatline.sources.columns import Column, Labels, as_labels, distinct_with_codes
+from hatline.sources.columns import Column
 from hatline.sources.source import Block, Role
 
 
@@ -76,22 +77,8 @@ class Selection:
 
     def crossed(self, columns: Mapping[str, Column]) -> dict[str, Column]:
         """For each crossing, labels for the combinations that occur."""
-        return {
-            key: _combinations([as_labels(columns[name]) for name in names])
-            for key, names in self.crossings.items()
-        }
+        crossings = self.crossings.items()
+        return {key: Crossed([columns[name] for name in names]) for key, names in crossings}
 
 
 EVERY_ROW = Selection()
-
-
-def _combinations(factors: Sequence[Labels]) -> Labels:
-    codes: Any = np.zeros(len(factors[0].codes), np.int64)
-    names = np.array([""], object)
-    for factor in factors:
-        count = len(factor.levels) or 1
-        pairs, codes = distinct_with_codes(codes.astype(np.int64) * count + factor.codes)
-        # With its length before it, no level can run into the next.
-        levels = np.array([f"{len(level)}:{level}" for level in factor.levels], object)
-        names = names[pairs // count] + levels[pairs % count]
-    return Labels(codes, names.tolist())

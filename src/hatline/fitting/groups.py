@@ -31,13 +31,16 @@ from hatline.passes.passes import Passes, check_any_used, notes_on
 from hatline.passes.survey import surveyed
 from hatline.solvers.batched import BatchFits, solve_batch
 from hatline.sources.columns import Coded, as_times
-from hatline.threads import in_order
+from hatline.threads import all_of, in_order
 
 COLUMNS = ("term", "coef", "se", "t", "p", "ci_low", "ci_high", "nobs", "note")
+MANY_P_VALUES = 10_000  # take a millisecond, which repays threads
 
 
 def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
     source, missing = problem.source, problem.options.missing
+    source.is_read_plainly = problem.design.is_plain
+    source.expect_groups()
     design = learn_transforms(problem.design, source, missing)
     require_plain_formula(design)
     if problem.options.cov == "CR2":
@@ -157,7 +160,8 @@ def _table(
     note_codes = np.zeros(len(counts), int)
     note_codes[list(notes)] = [texts[text] for text in notes.values()]
     which = np.repeat(np.arange(len(counts)), len(coef))
-    figures = [coef, se, t, t_p_value(t, df), coef - margin, coef + margin]
+    p = all_of((partial(t_p_value, row, df) for row in t), t.size > MANY_P_VALUES)
+    figures = [coef, se, t, np.array(p), coef - margin, coef + margin]
     columns = [
         *(
             Coded(_as_given(key, name in groups.dates), which)

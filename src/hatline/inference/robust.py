@@ -15,6 +15,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hatline.design.crossed import parts_of
 from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.inference.covariance import FAINT, Covariance, classical, residual_deviation
@@ -177,6 +178,7 @@ def _moving_windows(length: int, exact: bool, scores: Floats) -> Numbers:
 class ClusterSums:
     keys: Keys
     scores: Floats  # summed within each cluster
+    split: int = 1  # how many of the keys belong to the first way of clustering
 
     def __add__(self, other: ClusterSums) -> ClusterSums:
         if not (len(self.scores) and len(other.scores)):
@@ -188,10 +190,10 @@ class ClusterSums:
         else:
             add_rows(scores, mine, self.scores)
         add_rows(scores, theirs, other.scores)
-        return ClusterSums(keys, scores)
+        return ClusterSums(keys, scores, self.split)
 
     def by(self, way: int) -> Floats:
-        codes = distinct([self.keys[way]])[1]
+        codes = distinct(self.keys[self.split :] if way else self.keys[: self.split])[1]
         return np.array([np.bincount(codes, column) for column in self.scores.T], float).T
 
 
@@ -215,6 +217,8 @@ def _meat_of_clusters(fit: LeastSquares, ways: list[Floats], exact: bool) -> Num
 
 
 def _cells(fit: LeastSquares, names: tuple[str, ...], batch: Batch) -> ClusterSums:
-    keys, codes = groups_of([batch.clusters(name) for name in names], batch.rows.is_large)
+    ways = [parts_of(batch.clusters(name)) for name in names]
+    keys, codes = groups_of([part for way in ways for part in way], batch.rows.is_large)
     view = fit.basis.view(batch.rows)
-    return ClusterSums(keys, view.rows.grouped(view.shift, _pulls(fit, batch), codes, len(keys[0])))
+    scores = view.rows.grouped(view.shift, _pulls(fit, batch), codes, len(keys[0]))
+    return ClusterSums(keys, scores, len(ways[0]))

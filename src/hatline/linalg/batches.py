@@ -37,6 +37,11 @@ def combination(weights: Any, matrix: Any) -> Any:
     return weights.dot(matrix) if is_plain else weights @ matrix  # the method is quicker to call
 
 
+def inner(left: Any, right: Any) -> Any:
+    """The inner product of two vectors, for each problem."""
+    return left.dot(right) if left.ndim == 1 else np.einsum("ib,ib->b", left, right)
+
+
 def row_squares(matrix: Any) -> Any:
     """Each row's sum of squares."""
     if matrix.ndim == 2:

@@ -41,42 +41,49 @@ def orthogonalise(
     work[:, :size] = gram
     high = rounded(work)
     high.reshape(2 * size * size, *batch)[size :: 2 * size + 1] = 1.0
-    kept = ~np.zeros((size, *batch), dtype=bool)
-    passed_over: list[int] = []
+    kept = np.empty((size, *batch), bool)
+    kept.fill(True)
+    _Elimination(work, kept, is_negligible).finish(0, size - responses, size)
+    return Orthogonal(work[:, size:], diagonal(high), high[:, :size], kept)
 
-    def clear(first: int, middle: int, last: int) -> None:
+
+@dataclass(slots=True)
+class _Elimination:
+    work: Any  # from [G | I] to [U | V]
+    kept: Mask
+    is_negligible: Rule | None
+    passed_over: int = -1  # the last pivot that was, in any problem
+
+    def clear(self, first: int, middle: int, last: int) -> None:
         """Take the pivots from `first` up to `middle` out of the rows from there up to `last`."""
+        work, size = self.work, len(self.kept)
         # The pivots' rows are zero from column size + middle on, and spent before `middle`.
         pivots = work[first:middle, middle : size + middle]
         squares = diagonal(work[first:middle, first:middle])
         overlaps = pivots[:, : last - middle].swapaxes(0, 1)
-        if passed_over and passed_over[-1] >= first:
-            if not (used := kept[first:middle]).any():
+        if self.passed_over >= first:
+            if not (used := self.kept[first:middle]).any():
                 return
             overlaps, squares = overlaps * used, squares * used + ~used
         work[middle:last, middle : size + middle] -= product(overlaps / squares, pivots)
 
-    def finish(first: int, last: int, end: int) -> None:
+    def finish(self, first: int, last: int, end: int) -> None:
         """Finish these rows, already cleared of earlier pivots, and clear those on up to `end`."""
-        if last - first > FEW_ROWS or (last - first > 1 and (batch or work is not high)):
+        work, high, rule = self.work, rounded(self.work), self.is_negligible
+        is_simple = work is high and work.ndim == 2  # one problem, in float64
+        if last - first > (FEW_ROWS if is_simple else 1):
             middle = (first + last) // 2
-            finish(first, middle, middle)
-            clear(first, middle, end)
-            finish(middle, last, end)
+            self.finish(first, middle, middle)
+            self.clear(first, middle, end)
+            self.finish(middle, last, end)
             return
         for j in range(first, last):
-            verdict = is_negligible and is_negligible(j, high[j, j], high[j, size:])
-            if verdict is not None and (verdict.any() if batch else verdict):
-                kept[j] = np.logical_not(verdict)
-                passed_over.append(j)
+            if rule and np.count_nonzero(verdict := rule(j, high[j, j], high[j, len(high) :])):
+                self.kept[j], self.passed_over = np.logical_not(verdict), j
             if j + 1 == end:
                 continue
-            if passed_over or work is not high or batch:
-                clear(j, j + 1, end)
-            else:  # the same with less slicing, which is most of a small fit's time
+            if is_simple and self.passed_over < 0:  # with less slicing, for a small fit's sake
                 row, below = work[j], work[j + 1 : end]
                 below -= (row[j + 1 : end, None] / row[j, ...]).dot(row[None])
-
-    finish(0, size - responses, size)
-    del finish  # it refers to itself, which would keep the matrix until the next garbage collection
-    return Orthogonal(work[:, size:], diagonal(high), high[:, :size], kept)
+            else:
+                self.clear(j, j + 1, end)

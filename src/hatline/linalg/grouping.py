@@ -59,8 +59,8 @@ class GroupMoments:
 
 def group_moments(rows: Rows, groups: Integers, count: int) -> GroupMoments:
     width, origin = rows.width, np.zeros(rows.width)
-    counts, shifts = np.zeros(count, np.int64), np.zeros((count, width))
-    triangles = np.zeros((count, width * (width + 1) // 2))
+    # For each group: its count in the place of the ones' shift, the other shifts, and the triangle.
+    sums = np.zeros((count, width + width * (width + 1) // 2))
     if rows.compiled:
         from hatline.linalg.kernels.grams import group_grams
 
@@ -70,25 +70,27 @@ def group_moments(rows: Rows, groups: Integers, count: int) -> GroupMoments:
             dense = Rows(chunk.size, width, list(formed))
             weights = np.empty(0) if chunk.weights is None else np.array(chunk.weights)
             own = groups[start : start + chunk.size].astype(np.int64, copy=False)
-            group_grams(dense.for_kernels(origin)[0], weights, own, shifts, triangles, counts)
+            group_grams(dense.for_kernels(origin)[0], width, weights, own, sums)
             start += chunk.size
     else:
         Z, (present, first) = rounded(rows.matrix(origin)), np.unique(groups, return_index=True)
-        shifts[present, 1:] = Z[first, 1:]
-        counts += np.bincount(groups, minlength=count)
-        Z -= shifts[groups]
+        sums[present, 1:width] = Z[first, 1:]
+        Z -= sums[groups, :width]
+        sums[:, 0] = np.bincount(groups, minlength=count)
         weighted = Z if rows.weights is None else Z * rows.weights[:, None]
-        for cell, (j, k) in enumerate(zip(*np.tril_indices(width), strict=True)):
-            triangles[:, cell] = np.bincount(groups, weighted[:, j] * Z[:, k], count)
-    triangles, diagonal = triangles.T.copy(), np.cumsum(np.arange(1, width + 1)) - 1
-    return GroupMoments(counts, shifts.T.copy(), triangles, triangles[diagonal])
+        for cell, (j, k) in enumerate(zip(*np.tril_indices(width), strict=True), width):
+            sums[:, cell] = np.bincount(groups, weighted[:, j] * Z[:, k], count)
+    shifts, triangles = np.split(sums.T.copy(), [width])
+    counts, diagonal = shifts[0].astype(np.int64), np.cumsum(np.arange(1, width + 1)) - 1
+    shifts[0] = 0.0
+    return GroupMoments(counts, shifts, triangles, triangles[diagonal])
 
 
 def symmetric(triangles: Floats, width: int) -> Floats:
     """Whole matrices from the cells of their lower triangles, taken by rows."""
-    cells = np.zeros((width, width), int)
-    cells[np.tril_indices(width)] = np.arange(len(triangles))
-    return triangles[np.maximum(cells, cells.T)]
+    j = np.arange(width)
+    row, column = np.maximum(j, j[:, None]), np.minimum(j, j[:, None])
+    return triangles[row * (row + 1) // 2 + column]
 
 
 def running_error(lengths: Integers) -> Floats:

@@ -134,11 +134,12 @@ class Runs:
 
 
 def _running_sums(values: Numbers) -> Numbers:
-    """Along the axis before the last, which has two entries."""
+    """Along the axis before the last, which has two entries. The values are overwritten."""
     if not isinstance(values, Double):
         # As complex numbers, the two sums advance together in the time of one.
-        return np.cumsum(values.view(complex), axis=-2).view(float)
-    high = rounded(_running_sums(values.high))
+        pairs = values.view(complex)
+        return np.cumsum(pairs, axis=-2, out=pairs).view(float)
+    high = rounded(_running_sums(values.high.copy()))
     steps = widened(high[..., :-1, :]) + values.high[..., 1:, :]  # exact, so it shows what was lost
     values.low[..., 1:, :] += steps.low
     return widened(high) + _running_sums(values.low)

@@ -74,7 +74,7 @@ def _in_block(design: Design, by: Sequence[str], missing: Missing, block: Block)
         raise HasFactors
     # A group whose rows all have gaps must still be reported.
     labelled = labelled_rows(usable, by, design.selection)
-    keys, codes = groups_of([labelled.columns[name] for name in by])
+    keys, codes = groups_of([labelled.columns[name] for name in by], block.large)
     read, rows = np.bincount(codes), design.batch(usable, exact=False).rows
     if usable.kept is not None:
         codes = codes[np.searchsorted(labelled.positions, usable.kept)]

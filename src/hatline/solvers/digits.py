@@ -41,7 +41,8 @@ def plain_error(moments: Moments, columns: Columns) -> Any:
 
 def is_clearly_accurate(solution: Solution, df: Any, error: Any, aim: float = PROMISED) -> bool:
     """A quick test that settles most plain moments. If it fails, the finer ones decide."""
-    bound, ratios = solution.growth_bound(), solution.cancelled_lengths / solution.residual_lengths
+    bound = solution.growth_bound()
+    ratios: Any = solution.cancelled_lengths / solution.residual_lengths
     if ratios.size == 1:  # arithmetic is several times quicker on a number than on an array
         ratios = ratios.item()
     most = PROMISED / error

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hatline.design.columns import ONES, Columns
-from hatline.linalg.batches import combination, diagonal, product, row_squares
+from hatline.linalg.batches import combination, diagonal, inner, product, row_squares
 from hatline.linalg.double import ROUNDING, Floats, Mask, Numbers, rounded, scaled
 from hatline.linalg.elimination import Rule, orthogonalise
 from hatline.linalg.moments import EXACT_ERROR, SAFE_SQUARES, Moments
@@ -73,9 +73,8 @@ class Solution:
             return growth
         # Only exact moments can judge a column that may be nothing but the rounding of its offset.
         offsets = combination(abs(self.shift), abs(self.whitener)).max(axis=0)  # type: ignore[arg-type]
-        return np.where(
-            offsets * np.sqrt(self.moments.gram[ONES, ONES]) * FEW_ROUNDINGS > 0.5, math.inf, growth
-        )
+        root = np.sqrt(rounded(self.moments.gram)[ONES, ONES])
+        return np.where(offsets * root * FEW_ROUNDINGS > 0.5, math.inf, growth)
 
     def growth_bound(self) -> Any:
         """For plain moments, a quicker figure that is never below the design's growth.
@@ -83,7 +82,7 @@ class Solution:
         It is the trace of A⁻¹, with the columns scaled to unit length.
         """
         offsets = self.moments.gram[ONES, ONES] * (FAINT * self.shift) ** 2
-        return np.vecdot(row_squares(self.whitener).T, (self.rounding_scale + offsets).T)
+        return inner(row_squares(self.whitener), self.rounding_scale + offsets)
 
 
 def solve(moments: Moments, columns: Columns) -> Solution:

@@ -16,7 +16,7 @@ _LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "dask", "scipy")
 
 def library_of(value: object) -> str:
     """The package that a value's class, or its nearest foreign base class, comes from."""
-    return _library_of_class(type(value))
+    return _library_of_class(type(value))  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=256)

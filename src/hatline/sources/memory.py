@@ -36,7 +36,7 @@ class MemorySource(Source):
 
     size: int
     block_rows: int | None  # if given, the job counts as large and has blocks of this size
-    in_memory, only_reads = True, False
+    in_memory, only_reads, blocks_a_thread = True, False, BLOCKS_A_THREAD
     matrix: str | None = None  # the one column that may have two dimensions
     coded: Mapping[str, Labels] = {}
 
@@ -61,6 +61,9 @@ class MemorySource(Source):
         texts = [name for name, own in columns.items() if _holds_text(own, name)]
         coded = in_order(partial(_coded, columns[name], name) for name in texts)
         self.coded = {name: own for name, own in zip(texts, coded, strict=True) if own}
+
+    def expect_groups(self) -> None:
+        self.blocks_a_thread = 1
 
     def column(self, name: str) -> Any:
         if name in self.coded:
@@ -101,7 +104,7 @@ class MemorySource(Source):
         """
         if self.only_reads and all(type(each) is np.ndarray and adds_up(each) for each in columns):
             return LONGEST_WORK / (width * min(width, 64))
-        share = self.size / (threads * BLOCKS_A_THREAD) if self.is_read_plainly else 0
+        share = self.size / (threads * self.blocks_a_thread) if self.is_read_plainly else 0
         return max(min(share, MOST_BLOCK_ROWS, MOST_BLOCK_CELLS / width), BLOCK_CELLS / width)
 
     def spans(self, step: int, large: bool) -> Iterator[tuple[int, int, bool]]:

@@ -93,6 +93,9 @@ class Source(ABC):
         """Says that these columns may have millions of levels, with a sum for each in a pass."""
         self.merges_in_turn = True
 
+    def expect_groups(self) -> None:  # noqa: B027
+        """Says that every block may give sums for very many groups, so that fewer are better."""
+
     def in_long_blocks(self) -> Source:
         """The same rows, for a pass that only reads them and so needs no memory for each one."""
         return self

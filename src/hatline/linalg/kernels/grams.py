@@ -196,33 +196,31 @@ def _weighted(values: Floats, values_low: Floats, entry: int, root: float) -> tu
 
 @kernel
 def group_grams(
-    table: Integers,
-    weights: Floats,
-    groups: Integers,
-    shifts: Floats,
-    grams: Floats,
-    counts: Integers,
+    table: Integers, columns: int, weights: Floats, groups: Integers, sums: Floats
 ) -> None:
-    """Each group's lower triangle, by rows, about the group's own first row."""
-    columns = shifts.shape[1]
+    """A row of `sums` for each group: its count, its first row, and the lower triangle about that.
+
+    They stand together because, with groups in no order, fetching them is most of the time.
+    """
     z, spare, none = buffer(columns, CHUNK), buffer(columns, CHUNK), np.zeros(columns)
-    moved = np.ones(columns)
+    moved, length = np.ones(columns), sums.strides[0]
     for start in range(0, len(groups), CHUNK):
         count = min(CHUNK, len(groups) - start)
         pack(table, none, start, count, z, spare, False)
         for row in range(count):
-            group, soon = groups[start + row], groups[min(start + row + 12, len(groups) - 1)]
-            for array in (shifts, grams):  # groups in no order would each wait for memory
-                prefetch(array.ctypes.data + soon * array.strides[0])
-                prefetch(array.ctypes.data + (soon + 1) * array.strides[0] - 8)
-            if counts[group] == 0:
+            group, soon = groups[start + row], groups[min(start + row + 16, len(groups) - 1)]
+            if soon != group:
+                for line in range(0, min(length + 56, 512), 64):  # a cache line at a time
+                    prefetch(sums.ctypes.data + soon * length + line)
+            if sums[group, 0] == 0:
                 for j in range(1, columns):
-                    shifts[group, j] = z[j, row]
-            counts[group] += 1
-            weight, cell = weights[start + row] if len(weights) else 1.0, np.uint64(0)
+                    sums[group, j] = z[j, row]
+            sums[group, 0] += 1
+            weight, cell = weights[start + row] if len(weights) else 1.0, np.uint64(columns)
+            for j in range(1, columns):
+                moved[j] = z[j, row] - sums[group, j]
             for j in range(columns):
-                moved[j] = z[j, row] - shifts[group, j]
                 factor = weight * moved[j]
                 for k in range(j + 1):
-                    grams[group, cell] += factor * moved[k]
+                    sums[group, cell] += factor * moved[k]
                     cell += np.uint64(1)
