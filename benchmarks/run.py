@@ -11,6 +11,7 @@ MODULES = [
     "large_files",
     "learning",
     "survey",
+    "survey_models",
     "wide",
     "panels",
 ]

@@ -7,6 +7,7 @@ the product of the counts with a matrix that is the same for every draw.
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -20,9 +21,10 @@ from hatline.inference.robust import summed_products
 from hatline.linalg.double import Floats, Integers, lengths, rounded
 from hatline.options import Options
 from hatline.passes.passes import Passes
-from hatline.passes.resampling import Resampling
+from hatline.passes.resampling import MOST_TABLED, Resampling
 from hatline.solvers.digits import PROMISED
 from hatline.solvers.least_squares import LeastSquares
+from hatline.threads import one_blas_thread
 
 ABSENT = 1e-11  # a direction with less weight than this in a draw, where 1 is usual, has no rows
 MOST_SUMS = 2**22  # over all the draws of one pass
@@ -93,7 +95,10 @@ def bootstrap(fit: LeastSquares, passes: Passes, options: Options) -> Covariance
     passes = passes.weighted_by_counts() if resampling.cluster else passes.in_order()
     for first in range(0, resampling.draws, step):
         counts = resampling.counts(range(resampling.draws)[first : first + step])
-        sums = passes.sum(partial(on_batch, fit, resampling, counts), fit.is_exact)
+        # The shared sums are many small products, for which BLAS's threads only wait.
+        is_many = on_batch is _shared_sums and resampling.count > MOST_TABLED
+        with one_blas_thread() if is_many else nullcontext():
+            sums = passes.sum(partial(on_batch, fit, resampling, counts), fit.is_exact)
         sizes, axes = np.linalg.eigh(sums[:, :rank, :rank], "U")
         pulls = (sums[:, None, :rank, rank] @ axes)[:, 0] * plain.scale
         for size, axis, pull in zip(sizes, axes, pulls, strict=True):
