@@ -40,7 +40,8 @@ class Crossings:
         products = [totals[:, None] * own for totals, own in zip(self.totals, values, strict=True)]
         for (a, b), table in self.tables.items():
             products[a] += table @ values[b]
-            products[b] += table.T @ values[a]
+            if values[a].any():
+                products[b] += table.T @ values[a]
         return products
 
 

@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from hatline.linalg.double import Integers, Mask
 from hatline.linalg.levels.crossings import ByLevel, Crossings, Table, by_rows, dummies
 
-FIRST_LOOK = 4  # rows of a table for each of its columns: in most panels they connect them all
+FIRST_LOOK = 2  # rows of a table for each of its columns: in most panels they connect them all
 
 
 @dataclass

@@ -119,7 +119,8 @@ class Network:
         padded[:, :width] = x
         starts, shares = table.indptr[start : stop + 1], self.shares[start:stop]
         through_rows(starts, table.indices, table.data, shares, padded, out)
-        return out[:, :width]
+        through: Floats = out[:, :width]
+        return through
 
     def _balanced(self, residuals: Floats) -> Floats:
         """Residuals sum to 0 in each connected part. This takes out what rounding adds to that."""

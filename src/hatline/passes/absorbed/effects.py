@@ -45,7 +45,7 @@ class Effects:
     spreads: Floats  # the columns' lengths about their means, with the effects still in them
     sizes: Floats  # and about zero
     # A: by factor, a row for each level and a column for each of Z - shift but the ones.
-    values: list[Numbers]
+    values: Sequence[Numbers]
     vanished: dict[int, Vanished] = field(default_factory=dict)  # by column of Z
     notes: tuple[str, ...] = ()
     system: LevelSystem | None = None  # a saved model has none
