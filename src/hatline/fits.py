@@ -81,6 +81,20 @@ class Fits(Mapping[str, Fit]):
         """A table with a row for each fit."""
         return frame(self._family.glance(), self._pandas)
 
+    def score(self, new: Any, Y: Any = None, **options: Any) -> Any:
+        """A row `nobs rmse mae r2` for each fit, on a table that has the responses, or X and Y."""
+        from hatline.answers.scoring import scores
+
+        models = self._family.models
+        source = new_rows(models[0].design, new, file_options(options))
+        return frame(self._family.stacked(scores(models, source, Y)), self._pandas)
+
+    def cv(self, folds: int | str | None = None) -> Any:
+        """The same for rows left out, as for one fit."""
+        tables = [fit.cv(folds) for fit in self.values()]
+        rows = [{name: np.asarray(table[name]) for name in table.columns} for table in tables]
+        return frame(self._family.stacked(rows), self._pandas)
+
     def plot(self, what: str | None = None, by: str | None = None) -> Figure:
         """As for one fit. For quantiles, "coefficients" shows each slope across them."""
         require_extra("plot", "A plot")

@@ -169,3 +169,16 @@ def test_any_bytes_give_strict_json_or_a_refusal(run, start, data):
     status, output, errors = run("houses.csv", "--format=json", houses=start + data)
     assert "encountered in" not in errors
     assert strict(output)["terms"] if status == 0 else status == 2 and "error: " in errors
+
+
+def test_a_list_of_numbers_takes_commas_and_may_start_with_a_minus(run, capsys):
+    assert run("houses.csv")[0] == 0
+    assert main(["explain", "houses.csv", "--at", "-1,2"]) == 0
+    assert "ŷ = -1 + 2 x" in capsys.readouterr().out
+    assert main(["ask", "houses.csv", "--invert", "7,11", "15", "--format", "csv"]) == 0
+    table = pl.read_csv(capsys.readouterr().out.encode())
+    assert table["fit"].to_list() == pytest.approx([2, 4, 6])
+
+
+def test_a_name_with_its_unit_in_brackets_is_pointed_to_backticks(run):
+    assert "backticks: `size (m2)`" in run("houses.csv", "price ~ size (m2)")[2]

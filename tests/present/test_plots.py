@@ -178,6 +178,7 @@ def test_an_event_study_is_drawn_along_time_with_its_reference_at_zero():
     effects = [value for term, value in fit.coef.items() if term.startswith("i(")]
     assert_allclose(points(axes).T, [[-3, 0, 2], effects])
     assert axes.lines[-1].get_xydata().tolist() == [[-1, 0]]
+    assert not axes.get_legend().get_frame_on()  # it would hide the end of an interval
 
 
 def test_a_list_of_quantiles_is_drawn_as_each_slope_by_quantile_and_as_a_fan():

@@ -61,6 +61,11 @@ READ = {
     "years for names": ("id,2019,2020\n" + BODY, "`2020` ~ `2019`", {}),
     "only years for names": ("2019,2020\n" + NUMBERS, "`2020` ~ `2019`", {}),
     "pandas' numbered columns": (",0,1\n" + BODY, "`1` ~ `0`", {}),
+    "a slope worked out beside the header": (
+        "Date,2024-03-05,,,,\n\nid,x,y,,slope,2.01\n" + BODY.replace("\n", ",,,\n"),
+        "y ~ x",
+        {},
+    ),
     "band of repeats": ("Site,Measure,Measure\n" + TABLE, "y ~ x", {}),
     "details above two columns": ("Latitude,45.7\nDepth,3\n\nx,y\n" + NUMBERS, "y ~ x", {}),
     "empty rows above": ("\n\n" + TABLE, "y ~ x", {}),

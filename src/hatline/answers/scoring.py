@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from hatline.answers.settings import is_of_array
+from hatline.design.binding import responses_in
 from hatline.design.design import Design
 from hatline.errors import HatlineError, counted, warn
 from hatline.formula.evaluation import as_numbers
@@ -70,6 +71,10 @@ def score(model: Model, source: Source, y: Any) -> dict[str, list[Any]]:
     if isinstance(y, str):
         raise HatlineError("y is an array of responses. Leave it out if they are in the table.")
     if y is not None:
+        if (count := len(responses_in(y))) > 1:
+            raise HatlineError(
+                f"y has {count:,} columns, but this fit has one response. Give its own."
+            )
         source = Beside(source, {GIVEN: one_column(y, "y")})
     elif is_of_array(model.design) and model.design.response not in source.names:
         raise HatlineError("A model of an array needs the responses too: score(X, y).")
@@ -80,6 +85,21 @@ def score(model: Model, source: Source, y: Any) -> dict[str, list[Any]]:
     if total.skipped:
         warn(f"Left out {counted(total.skipped, 'row')} with no response or no prediction.")
     return total.table()
+
+
+def scores(models: Sequence[Model], source: Source, Y: Any) -> list[dict[str, list[Any]]]:
+    """The score of each model. `Y`, if given, has a column for each response, in their order."""
+    given = dict.fromkeys(model.design.response for model in models)
+    if Y is not None:
+        if len(columns := responses_in(Y)) != len(given):
+            raise HatlineError(
+                f"Y has {counted(len(columns), 'column')}, but the fits have "
+                f"{counted(len(given), 'response')}. Give a column for each."
+            )
+        is_named = columns.keys() == given.keys()
+        given = columns if is_named else dict(zip(given, columns.values(), strict=True))
+    source.expect_passes()
+    return [score(model, source, given[model.design.response]) for model in models]
 
 
 class _Observed(Wrapper):

@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import Field, fields, replace
 from functools import partial
@@ -56,7 +58,7 @@ UNFLAGGED = ("run", "data", "formula", "model", "version")
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if message.endswith("expected one argument"):
-            message += '. Join a value that begins with "-" to its flag, as --start=-1,2'
+            message += '. Join a value that begins with "-" to its flag, as --estimate=-a/b'
         raise HatlineError(f"{message}. See {self.prog} --help.")
 
 
@@ -146,7 +148,7 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     lesson = command(commands.lesson, LESSON_EXAMPLES)
     lesson.add_argument("-o", "--output", metavar="FILE", help="a new file (default: print it)")
 
-    result, extra = top.parse_known_args(arguments)
+    result, extra = top.parse_known_args(_joined(sys.argv[1:] if arguments is None else arguments))
     # argparse settles an optional positional before it meets one that follows a flag.
     if len(extra) == 1 and getattr(result, "formula", "") is None and not extra[0].startswith("-"):
         result.formula = extra.pop()
@@ -163,6 +165,21 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     if extra:
         top.error(f"unknown arguments: {' '.join(extra)}. Put a formula or a glob in quotes")
     return result
+
+
+def _joined(words: Sequence[str]) -> list[str]:
+    """--at -1,2 as --at=-1,2, since argparse takes a list that starts with a minus for a flag."""
+    joined: list[str] = []
+    for word in words:
+        if (
+            re.match(r"-[\d.]+(e[-+]?\d+)?,", word)
+            and joined
+            and re.fullmatch(r"--[\w-]+", joined[-1])
+        ):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _parser(description: str, examples: str) -> dict[str, Any]:

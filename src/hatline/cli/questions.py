@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 from hatline.api import export
@@ -31,7 +32,7 @@ _QUESTIONS: dict[str, Callable[..., Any]] = {
     "slopes": Fit.slopes,
     "means": Fit.means,
     "estimate": lambda fit, texts, **shape: fit.estimate(*texts, **shape),
-    "invert": Fit.invert,
+    "invert": lambda fit, lists, **shape: fit.invert(list(chain(*lists)), **shape),
     "score": Fit.score,
     "cv": lambda fit, folds: fit.cv(None if folds is True else folds),
     "anova": Fit.anova,
@@ -53,7 +54,7 @@ def add_questions(parser: argparse.ArgumentParser) -> None:
     add("--slopes", metavar="COLUMN", help="its average effect, through every term that uses it")
     add("--means", metavar="COLUMN", help="the average prediction at each of its levels")
     add("--estimate", metavar="EXPRESSION", action="append", help="a function of the coefficients")
-    add("--invert", metavar="Y", nargs="+", type=float, help="the x that gives each reading")
+    add("--invert", metavar="Y", nargs="+", type=_readings, help="the x that gives each reading")
     add("--score", metavar="FILE", help="how well it predicts the rows of another file")
     add(
         "--cv",
@@ -76,6 +77,13 @@ def add_questions(parser: argparse.ArgumentParser) -> None:
     add("--pairwise", help="compare each pair of levels, by Tukey's method", **switch)
     add("--replicates", type=int, help="how many readings each Y is the mean of (default: 1)")
     add("--level", type=float, help="of the intervals (default: 0.95)")
+
+
+def _readings(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give numbers, as 0.4,0.55, not {quoted(text)}") from None
 
 
 def ask(command: argparse.Namespace) -> None:

@@ -88,7 +88,7 @@ def _refuse_other_methods(formula: Formula, options: Options) -> None:
 def array_problem(X: Any, y: Any, options: Options) -> Problem:
     others = options.columns
     check_same_index([X, y, *others.values()])
-    responses = _responses(y)
+    responses = responses_in(y)
     given_names: tuple[str, ...] = ()
     if is_frame(X):
         if not _is_wide_matrix(X, options):  # on whose every name a formula would spend long
@@ -128,7 +128,7 @@ def _is_wide_matrix(X: Any, options: Options) -> bool:
     return {str(dtype) for dtype in set(X.dtypes)} <= floats and INTERCEPT not in X.columns
 
 
-def _responses(Y: Any) -> dict[str, Any]:
+def responses_in(Y: Any) -> dict[str, Any]:
     """The columns of a vector, a matrix or a frame, by their names."""
     if type(Y) is np.ndarray and Y.ndim == 1:
         return {"y": Y}

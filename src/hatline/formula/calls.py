@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from hatline.errors import quoted, suggestion
+from hatline.errors import as_term, quoted, suggestion
 from hatline.formula.dates import PARTS, date_value, is_date
 from hatline.formula.syntax import Node
+from hatline.hints import advice_for
 from hatline.options.foreign import FOREIGN_FUNCTIONS
 
 # Each function of one number, and its derivative if it has one.
@@ -50,7 +51,12 @@ def arguments_of(call: Node) -> dict[str, Node]:
     if call.value not in _PARAMETERS:
         raise call.error(
             f"{quoted(call.value)} is not a function that formulas know. "
-            + suggestion(call.value, _PARAMETERS, FOREIGN_FUNCTIONS)
+            + (
+                f"If this is a column's name, put it in backticks: {as_term(call.spelling)}."
+                if call.spelling.startswith(f"{call.value} (")
+                and not advice_for(call.value, FOREIGN_FUNCTIONS)
+                else suggestion(call.value, _PARAMETERS, FOREIGN_FUNCTIONS)
+            )
         )
     parameters = ("x", *_PARAMETERS[call.value])
     usage = f"{call.value}({', '.join(['x', *(name + '=...' for name in parameters[1:])])})"

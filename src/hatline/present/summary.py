@@ -123,7 +123,8 @@ def _facts(model: Model) -> list[tuple[str, str]]:
     freedom = "Satterthwaite's degrees of freedom"
     if covariance.term_df is None:
         freedom = counted(int(covariance.df), "degree") + " of freedom"
-    errors = f"; {covariance.name} standard errors on {freedom}" if model.has_errors else ""
+    errors = f"; {covariance.name} standard errors on {freedom}"
+    errors = errors if model.has_errors and not math.isnan(covariance.scale) else ""
     bases = [f"{name} = {quoted(level)}" for name, level in design.base_levels.items()]
     effects = [f"{name} ({counted(n, 'level')})" for name, n in model.level_counts.items()]
     strengths = [f"F = {figure(f)} for {name}" for name, (f, _) in model.strengths.items()]

@@ -47,10 +47,10 @@ class Family:
         return shared + [f"{name}: {n}" for name, own in pairs for n in own if n not in shared]
 
     def tidy(self, level: float = 0.95) -> dict[str, Any]:
-        return self._stacked([model.tidy(level) for model in self.models])
+        return self.stacked([model.tidy(level) for model in self.models])
 
     def glance(self) -> dict[str, Any]:
-        return self._stacked([{k: [v] for k, v in m.glance().items()} for m in self.models])
+        return self.stacked([{k: [v] for k, v in m.glance().items()} for m in self.models])
 
     def predictions(self, source: Source) -> Iterator[Floats]:
         """A column for each model, from one pass."""
@@ -60,7 +60,7 @@ class Family:
         plane = side_by_side([model.estimate.plane for model in self.models])
         return predictions(self.models[0], source, plane=plane)
 
-    def _stacked(self, tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    def stacked(self, tables: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         size = len(next(iter(tables[0].values())))
         labels = {name: np.repeat(values, size) for name, values in self.labels.items()}
         return labels | {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}

@@ -101,7 +101,7 @@ def name_axes(axes: Axes, across: str, up: str) -> None:
     axes.set_ylabel(shortened(up, 42))
 
 
-def legend(axes: Axes, entries: Sequence[tuple[Any, str]], title: str | None = None) -> None:
+def legend(axes: Axes, entries: Sequence[tuple[Any, str]], title: str | None = None) -> Any:
     """One with a title lists groups, and stands beside the panel so that it hides none of them.
 
     Its texts are set afterwards, since Matplotlib may hide one that starts with "_".
@@ -113,6 +113,7 @@ def legend(axes: Axes, entries: Sequence[tuple[Any, str]], title: str | None = N
     )
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set_text(label)
+    return box
 
 
 def _keep_as_text(texts: Sequence[Text]) -> None:

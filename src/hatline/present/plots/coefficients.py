@@ -96,6 +96,9 @@ def _series(model: Model, series: Series, axes: Axes) -> None:
     axes.vlines(
         own, table["ci_low"][places], table["ci_high"][places], colors=shades.tolist(), lw=2
     )
+    # The legend keeps clear of plain lines but not of vlines, so each interval gets an unseen one.
+    ends = [table["ci_low"][places], table["ci_high"][places], np.full(len(own), np.nan)]
+    axes.plot(np.repeat(own, 3), np.column_stack(ends).ravel(), alpha=0)
     axes.scatter(own, table["coef"][places], c=shades, zorder=3)
     notes = [
         (is_reference, {"marker": "o", "mfc": "none", "color": shade}, "reference, set to 0"),
@@ -113,7 +116,7 @@ def _series(model: Model, series: Series, axes: Axes) -> None:
     if is_marked.any():
         entries.append((axes.plot([], "o", color=GREY)[0], "depends on which column was dropped"))
     if entries:
-        legend(axes, entries)
+        legend(axes, entries).set_frame_on(False)
     step = -(-len(x) // MOST_TICKS)
     labels = distinct(series.levels[::step], 24)
     axes.set_xticks(x[::step], labels, rotation=90 if len(" ".join(labels)) > 70 else 0)

@@ -77,6 +77,9 @@ class _Top:
             self.rows, self.values, self.comment = [self.comment], [set()], None
         widths = Counter(self.rows[at].extent for at in body or range(len(self.rows)))
         self.width = max(widths, key=lambda width: (widths[width], width), default=0)
+        for row, values in zip(self.rows, self.values, strict=True):
+            if "" in row.cells[self.width : row.extent]:  # sums worked out beside the table
+                values -= set(range(row.cells.index("", self.width), row.extent))
         body = [at for at in body if self.rows[at].extent >= self.width]
         counts = Counter(column for at in body for column in self.values[at])
         self.numeric = frozenset(column for column in counts if 2 * counts[column] >= len(body))

@@ -158,7 +158,8 @@ class Grid(ABC):
                 skipped_rows += f", and took {word} {line} and those below as the same table"
             notes.append(f"{skipped_rows}.")
         if unnamed := [f"{at + 1}" for at, name in enumerate(layout.header) if not name]:
-            notes.append(f"Left out column {listed(unnamed)} of {title}, for having no name.")
+            columns = "columns" if len(unnamed) > 1 else "column"
+            notes.append(f"Left out {columns} {listed(unnamed)} of {title}, for having no name.")
         return notes
 
 
