@@ -108,9 +108,10 @@ def test_every_source_gives_the_same_fit(options, tmp_path, monkeypatch):
     assert_allclose(fit.coef, expected, 1e-9, 1e-11)
 
 
-def test_ridges_found_together_are_those_found_from_the_rows(monkeypatch):
+@pytest.mark.parametrize("ridges", [[1, 1e-2, 1e-8, 0], [100, 10, 1]], ids=str)
+def test_ridges_found_together_are_those_found_from_the_rows(ridges, monkeypatch):
     X, y, w = generated(density=0.3)
-    options = {"ridge": [1, 1e-2, 1e-8, 0], "weights": w, "standardize": False}
+    options = {"ridge": ridges, "weights": w, "standardize": False}
     expected = hl.fit(X, y, **options)
     monkeypatch.setattr(wide, "_can_form", lambda *_: False)
     assert_allclose(hl.fit(X, y, **options).penalty_path, expected.penalty_path, 1e-9)

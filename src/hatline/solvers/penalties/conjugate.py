@@ -1,5 +1,6 @@
 """Newton steps by conjugate gradients, for a set of columns too large for A to be formed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from hatline.solvers.penalties.standardised import Standardised
 MOST_PASSES = (
     20_000  # after these in one step, the solver gives up, and the fit says how far it got
 )
+STEADYING = 1e-3  # a ridge of this share of a row's squares keeps X Xᵀ far from singular
 
 
 @dataclass
@@ -70,35 +72,48 @@ class Unformed(Curvature):
         return l2 * u - self.data.pulls(u[None], None)[0].ravel()
 
 
-def ridges_together(data: Standardised, ratios: Floats, b: Floats, ridges: Floats) -> Floats:
-    """A row of u for each ridge, from one run of conjugate gradients for the weakest.
+def ridges_together(data: Standardised, ratios: Floats, response: int, ridges: Floats) -> Floats:
+    """A row of u for each ridge, from one run of conjugate gradients, for more columns than rows.
 
-    With the penalty as the preconditioner, the others' gradients are multiples of its own
-    (Jegerlehner's shifted method). Every step also stays among the combinations of the rows, so
-    that a ridge of 0 gives the shortest slopes.
+    Every step stays among the combinations of the rows, so a ridge of 0 gives the shortest slopes.
     """
-    typical = np.median(ratios[data.scales[data.columns.predictors] > 0])
-    metric = np.clip(ratios / typical, 1 / LARGEST_REACH, LARGEST_REACH) ** 2
+    own, responses = data.columns.predictors, np.array([response])
+    is_usable, nothing = data.scales[own] > 0, np.zeros((1, len(ratios)))
+    typical = np.median(ratios[is_usable][:: len(ratios) // 1000 + 1])
+    squares = is_usable * np.clip(typical / ratios, 1 / LARGEST_REACH, LARGEST_REACH) ** 2
     strengths = np.minimum(ridges * typical * typical, STIFFEST)
-    weakest = int(np.argmin(strengths))
-    left, l2, excess = b.copy(), strengths[weakest] * metric, strengths - strengths[weakest]
-    u, directions = np.zeros((len(ridges), len(b))), np.tile(left / metric, (len(ridges), 1))
-    multiples, changes = np.ones((2, len(ridges)))
-    size, momentum = float(left @ directions[weakest]), 0.0
+    if data.rows.blocks and strengths.min() > STEADYING * squares.sum() / data.count:
+        # Among the rows the vectors are short. (X Xᵀ + ridge) α = y, and u comes from Xᵀα.
+        y = data.residuals(nothing, responses)[0]
+        return data.overlaps(_shifted(data.kernel(squares), y, strengths, 1.0)) * squares
+    b = data.pulls(nothing, responses)[0][0]
+    return _shifted(Unformed(data).times, b, strengths, np.where(is_usable, squares, 1.0))
+
+
+def _shifted(times: Callable[[Floats], Floats], b: Floats, shifts: Floats, scales: Any) -> Floats:
+    """For each shift, the x with (M + shift / scales) x = b, where `times` multiplies by M.
+
+    With `scales` as the preconditioner, what each leaves of b is a multiple of what the least
+    shift leaves, so one run serves them all (Jegerlehner's method).
+    """
+    least = int(np.argmin(shifts))
+    left, diagonal, excess = b.copy(), shifts[least] / scales, shifts - shifts[least]
+    x, directions = np.zeros((len(shifts), len(b))), np.tile(left * scales, (len(shifts), 1))
+    multiples, changes = np.ones((2, len(shifts)))
+    size, momentum = float(left @ directions[least]), 0.0
     for _ in range(MOST_PASSES):
-        unsettled = np.flatnonzero(multiples * abs(left).max(initial=0.0) > OPTIMAL / 2)
-        if not len(unsettled):
+        if not (is_unsettled := multiples * abs(left).max(initial=0.0) > OPTIMAL / 2).any():
             break
-        image = l2 * directions[weakest] - data.pulls(directions[weakest][None], None)[0][0]
-        length = size / float(directions[weakest] @ image)
+        image = times(directions[least]) + diagonal * directions[least]
+        length = size / float(directions[least] @ image)
         changes = 1 / (1 + length * (excess + momentum * (1 - changes)))
-        multiples = multiples * changes * np.isin(np.arange(len(ridges)), unsettled)
+        multiples = multiples * changes * is_unsettled
         left -= length * image
-        scaled = left / metric
+        scaled = left * scales
         size, before = float(left @ scaled), size
-        for k in unsettled:
-            u[k] += length * changes[k] * directions[k]
+        for k in np.flatnonzero(is_unsettled):
+            x[k] += length * changes[k] * directions[k]
             directions[k] *= size / before * changes[k] ** 2
             directions[k] += multiples[k] * scaled
         momentum = size / before / length
-    return u
+    return x

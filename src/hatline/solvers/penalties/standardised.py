@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -95,10 +97,29 @@ class Standardised:
 
     def overlaps(self, vectors: Floats) -> Floats:
         """Xᵀ v for each row v. The blocks must be in memory."""
+        return self.centred(self._sums(vectors))
+
+    def kernel(self, squares: Floats) -> Callable[[Floats], Floats]:
+        """The product with X diag(squares) Xᵀ, which centres the short vectors, not the long."""
+        roots = np.concatenate([np.sqrt(b.weights / self.weight) for b in self.rows.blocks or ()])
+        factors, own = np.zeros(self.columns.width), self.columns.predictors
+        factors[own] = squares * self.scales[own] ** 2 / self.weight**0.5
+
+        def centred(vector: Floats) -> Floats:
+            return vector - roots * float(roots @ vector) * self.columns.intercept
+
+        def times(vector: Floats) -> Floats:
+            sums = self._sums(centred(vector)[None])
+            sums *= factors
+            return centred(self.rows.reduce(partial(_weighted_times, sums), _side_by_side)[0])
+
+        return times
+
+    def _sums(self, vectors: Floats) -> Floats:
         blocks = self.rows.blocks or []
         parts = np.split(vectors / self.weight**0.5, np.cumsum([b.size for b in blocks]), axis=1)
         own = {id(b): part * np.sqrt(b.weights) for b, part in zip(blocks, parts, strict=False)}
-        return self.centred(self.rows.sum(lambda block: block.transposed_times(own[id(block)])))
+        return self.rows.reduce(lambda block: block.transposed_times(own[id(block)]), iadd)
 
     def centred(self, sums: Floats) -> Floats:
         """From Zᵀ v for the columns as they are stored, Xᵀ v for the standardised ones."""

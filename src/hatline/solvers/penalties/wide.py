@@ -45,6 +45,7 @@ STRAIGHT, DESCENT = 0.02, 0.7
 FORMED_CELLS = 2**21  # A or X Xᵀ may be this large, or else as large as what it is made from
 FEW_SPARSE = 300  # with more sparse columns, sweeping them costs less than forming A
 BATCH_CELLS = 2**21  # of the slopes that are checked in one pass
+ENTRIES = 10  # the work on one column of a vector costs about as much as so many entries of X
 INNER = OPTIMAL / 4  # leaves room for the rounding of the check
 
 
@@ -63,7 +64,8 @@ class Wide(Problem):
         return self.data.select(predictors).correlations()
 
     def solutions(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
-        if np.count_nonzero(~self.usable) > self.data.rows.cells() / 4 and not self._few_rows:
+        cost = np.count_nonzero(~self.usable) * (1 if penalties[0].is_signed else ENTRIES)
+        if cost > self.data.rows.cells() and not self._few_rows:
             yield from self._without_empty_columns(penalties)
             return
         for response, group in groupby(penalties, lambda p: p.response if p.is_signed else None):
@@ -102,7 +104,7 @@ class Wide(Problem):
         yield few_rows.left_out(ridges), few_rows.roots**2
 
     def _without_empty_columns(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
-        """Hashed words leave most columns empty, and each would cost as much as an entry."""
+        """Hashed words leave most columns empty, and every step of ridge would work on them."""
         columns = self.data.columns
         places = np.flatnonzero(np.hstack([True, self.usable, [True] * columns.response_count]))
         narrow = Columns(len(places), columns.intercept, columns.response_count)
@@ -205,29 +207,19 @@ class Wide(Problem):
                     yield Solution(penalty, u, 0.0, unexplained)
 
     def _solved(self, penalties: list[Penalty]) -> Floats:
-        """With more columns than rows, scaling them alike helps only if the ridge is strong."""
-        weakest, ratios = min(penalties), self.scaling.ratios
-        if not self.usable.any():
-            return np.zeros((len(penalties), len(ratios)))
-        is_weak = np.mean(self.scaling.restraint(weakest).l2[self.usable] < 1) > 0.5
-        is_wide = self.usable.sum() > self.data.count
-        if weakest.ridge and not (is_weak and is_wide):
-            if len(penalties) == 1:  # one Newton step, since the pass that follows checks it
-                b, l2 = (
-                    self.pulls(np.array([weakest.response]))[0],
-                    self.scaling.restraint(weakest).l2,
-                )
-                return self._every_column.newton_step(b, l2, self.usable, np.zeros(1), OPTIMAL / 2)[
-                    None
-                ]
-            return np.array(
-                [each.u for each in self.from_curvature(self._every_column, penalties, OPTIMAL)]
-            )
-        parts = []
-        for response, own in groupby(penalties, lambda penalty: penalty.response):
-            b, ridges = self.pulls(np.array([response]))[0], np.array([p.ridge for p in own])
-            parts.append(ridges_together(self.data, ratios, b, ridges))
-        return np.vstack(parts)
+        ratios, count, weakest = self.scaling.ratios, self.usable.sum(), min(penalties)
+        is_tall, l2 = count <= self.data.count, self.scaling.restraint(weakest).l2
+        # Scaling the columns alike saves steps if the ridge is strong, but each step is dearer.
+        is_strong = np.count_nonzero(l2[self.usable] > 1) > count / 2
+        if len(penalties) == 1 and is_strong and len(l2) * ENTRIES < self.data.rows.cells():
+            b, curvature = self.pulls(np.array([weakest.response]))[0], self._every_column
+            return curvature.newton_step(b, l2, self.usable, np.zeros(1), OPTIMAL / 2)[None]
+        if not count or (weakest.ridge and is_tall):
+            solutions = self.from_curvature(self._every_column, penalties, OPTIMAL)
+            return np.array([solution.u for solution in solutions])
+        groups = groupby(penalties, lambda penalty: penalty.response)
+        ridges = [(j, np.array([penalty.ridge for penalty in own])) for j, own in groups]
+        return np.vstack([ridges_together(self.data, ratios, *each) for each in ridges])
 
     def _fault(self, u: Floats, pulls: Floats, penalty: Penalty) -> float:
         """The largest gradient left, or 0 if the optimality conditions hold."""
