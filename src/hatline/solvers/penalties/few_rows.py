@@ -48,7 +48,7 @@ class FewRows:
         rank = min(len(self.used), len(sizes))
         typical = float(np.partition(sizes, -rank)[-rank]) if rank else 1.0
         self.unit = max(typical, strongest**0.5)
-        self.reaches = usable * np.minimum(1 / scaling.ratios / self.unit, LARGEST_REACH)
+        self.reaches: Floats = np.minimum(1 / scaling.ratios / self.unit, LARGEST_REACH) * usable
         self.factors = np.zeros(data.columns.width)  # from the stored columns to X
         self.factors[data.columns.predictors] = self.reaches * data.scales[data.columns.predictors]
 

@@ -106,7 +106,7 @@ class Standardised:
         factors[own] = squares * self.scales[own] ** 2 / self.weight**0.5
 
         def centred(vector: Floats) -> Floats:
-            return vector - roots * float(roots @ vector) * self.columns.intercept
+            return np.asarray(vector - roots * (roots @ vector) * self.columns.intercept)
 
         def times(vector: Floats) -> Floats:
             sums = self._sums(centred(vector)[None])
