@@ -41,7 +41,7 @@ class Crossings:
         for (a, b), table in self.tables.items():
             products[a] += table @ values[b]
             if values[a].any():
-                products[b] += table.T @ values[a]
+                products[b] += table.T.dot(values[a])
         return products
 
 

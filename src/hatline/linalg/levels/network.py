@@ -78,7 +78,7 @@ class Network:
         enough = tolerance**2 * (squares + np.einsum("ij,ij->j", right, right * shares))
 
         def less_border(times: Product, x: Floats) -> Floats:
-            return times(x) - border @ (border.T @ x)
+            return times(x) - border @ border.T.dot(x)
 
         def by_diagonal(residuals: Floats) -> Floats:
             return self._balanced(residuals) * shares

@@ -2,6 +2,8 @@
 
 The factor with the most levels is eliminated exactly, since its block is diagonal. Factors with
 few levels are then eliminated as one dense block. What remains is left to `Network`.
+
+A long product with a small result is written with `dot`, as `@` would hold the interpreter's lock.
 """
 
 from __future__ import annotations
@@ -61,7 +63,7 @@ class LevelSystem:
         own, width = sums[self.first], len(units)
         own /= units
         means = own * self.shares[:, None]
-        rights = {b: sums[b] / units - self._table(b).T @ means for b in self.others}
+        rights = {b: sums[b] / units - self._table(b).T.dot(means) for b in self.others}
         small = self.root.T @ _stacked([rights[b] for b in self.small], width)
         large = _stacked([rights[b] for b in self.large], width)
         errors: Floats = np.zeros(width)
@@ -132,7 +134,8 @@ class LevelSystem:
 
         def product(start: int) -> Floats:
             rows = slice(start, start + step)
-            return dense(left[rows].T @ (right[rows] * self.shares[rows, None]))
+            own, means = left[rows].T, right[rows] * self.shares[rows, None]
+            return dense(own.dot(means) if isinstance(means, np.ndarray) else own @ means)
 
         tasks = [partial(product, start) for start in range(0, len(self.shares), step)]
         block: Floats = -np.sum(all_of(tasks, is_large=True), axis=0)

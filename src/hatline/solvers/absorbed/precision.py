@@ -50,7 +50,7 @@ class Precision:
             return None
         raw = raw.about(self.effects.shift)
         pairs = zip(self.effects.values, sums, strict=True)
-        explained = np.sum([rounded(values).T @ own[:, 1:] for values, own in pairs], axis=0)
+        explained = np.sum([rounded(values).T.dot(own)[:, 1:] for values, own in pairs], axis=0)
         gram, scale = rounded(raw.gram), raw.rounding_scale
         gram[1:, 1:] -= (explained + explained.T) / 2
         gram[ONES, 1:] = gram[1:, ONES] = 0.0
@@ -109,5 +109,7 @@ def _lengths_of(values: ByLevel, crossings: Crossings) -> Floats:
     columns = [np.ascontiguousarray(own.T) for own in values]
     peaks = np.max([abs(own).max(axis=1) for own in columns], axis=0) + TINIEST
     pairs = zip(columns, crossings.totals, strict=True)
-    lengths: Floats = peaks * np.sqrt(sum((own / peaks[:, None]) ** 2 @ t for own, t in pairs))
+    lengths: Floats = peaks * np.sqrt(
+        sum(np.dot((own / peaks[:, None]) ** 2, t) for own, t in pairs)
+    )
     return lengths
