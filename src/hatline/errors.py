@@ -74,9 +74,10 @@ def _literal(value: object) -> str:
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, float):
         return f"{value:g}"
-    return quoted(value) if isinstance(value, str) else str(value)
+    return quoted(value, _LONGEST_SETTING) if isinstance(value, str) else str(value)
 
 
+_LONGEST_SETTING = 1000  # characters; a remedy that is cut short cannot be typed in
 _spellings: list[Callable[[str, object], str]] = [_as_keyword]
 
 

@@ -193,3 +193,10 @@ def test_effects_and_instruments_have_their_rows_and_are_not_tested_across():
 def test_a_list_of_quantiles_is_compared_under_their_names():
     fits = hl.fit("y ~ x", TABLE, quantile=[0.25, 0.75])
     assert hl.compare(fits).blocks[0].header[1:] == ["0.25", "0.75"]
+
+
+def test_the_clusters_go_on_a_line_of_their_own_to_keep_the_columns_narrow():
+    text = str(hl.compare(hl.fit("y ~ x", TABLE), hl.fit("y ~ x", TABLE, cluster="g")))
+    rows = [line.split() for line in text.splitlines()]
+    below = rows[rows.index(["standard", "errors", "classical", "clustered"]) + 1]
+    assert below == ["(3", "of", '"g")']

@@ -284,6 +284,8 @@ def test_typed_frames_hold_values_but_keep_codes_as_text():
     ("name", "start", "words"),
     [
         ("t.dta", b"\x72\x02\x01\x00", "Stata.*read_stata"),
+        ("t.xls", b"<table border=1>", "web page.*read_html"),
+        ("t.tar", b"t.csv", "tar archive"),
         ("t.sav", b"$FL2@(#)", "SPSS.*read_spss"),
         ("t.db", b"SQLite format 3\0", "SQLite.*read_sql"),
     ],

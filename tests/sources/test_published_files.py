@@ -66,6 +66,11 @@ READ = {
         "y ~ x",
         {},
     ),
+    "a header that comes again": (
+        TABLE.replace("site4", "id,x,y\nsite4"),
+        "y ~ x",
+        {"na_values": ["x", "y"]},
+    ),
     "band of repeats": ("Site,Measure,Measure\n" + TABLE, "y ~ x", {}),
     "details above two columns": ("Latitude,45.7\nDepth,3\n\nx,y\n" + NUMBERS, "y ~ x", {}),
     "empty rows above": ("\n\n" + TABLE, "y ~ x", {}),
@@ -151,7 +156,7 @@ def test_a_total_is_found_in_unused_columns_of_a_large_table(saved, monkeypatch,
 
 def test_subtotals_of_long_groups_are_refused_with_a_subset_that_leaves_them_out(saved):
     group = BODY * 40 + f"Total,{40 * sum(X)},{40 * sum(Y)}\n"
-    path = saved("site name,x,y\n" + group * 2)
+    path = saved("the name of the site,x,y\n" + group + group.replace("Total", "Second total"))
     with pytest.raises(hl.HatlineError, match=r"362: .Total") as refusal:
         hl.fit("y ~ x", path)
     span, subset = re.search(r'range="(.*?)", subset="(.*?)"', str(refusal.value)).groups()

@@ -91,7 +91,7 @@ def comparison_of(models: Sequence[Model], style: Style) -> Comparison:
     known = {
         name for m in models for name in (m.design.response, *m.design.absorbed, *m.design.names)
     }
-    _refuse_unknown("labels", style.labels, [*known, *(row[0] for row in settings)])
+    _refuse_unknown("labels", style.labels, [*known, *(row[0] for row in settings if row[0])])
     sections = [
         [["response", *(style.label(model.design.response) for model in models)]],
         list(_coefficients(models, style)),
@@ -169,7 +169,10 @@ def _settings(models: Sequence[Model], style: Style) -> Iterator[Row]:
     yield ["method", *(model.method for model in models)]
     yield ["weights", *(model.design.weights or "" for model in models)]
     yield ["frequencies", *(model.design.selection.frequencies or "" for model in models)]
-    yield ["standard errors", *(m.covariance.name if m.has_errors else "none" for m in models)]
+    # What is in brackets goes on a second line, or three clustered fits would not fit a page.
+    names = [(m.covariance.name if m.has_errors else "none").partition(" (") for m in models]
+    yield ["standard errors", *(kind for kind, _, _ in names)]
+    yield ["", *(detail and f"({detail}" for _, _, detail in names)]
 
 
 def _figures(models: Sequence[Model], style: Style) -> Iterator[Row]:

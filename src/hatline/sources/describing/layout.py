@@ -9,7 +9,7 @@ from itertools import islice, pairwise, takewhile
 from hatline.errors import listed, quoted, setting
 from hatline.options import FileOptions
 from hatline.sources.describing.records import BadLine, Record
-from hatline.sources.describing.shapes import is_value, missing_words, skeletons
+from hatline.sources.describing.shapes import MISSING, is_value, missing_words, skeletons
 from hatline.sources.describing.span import span_of
 
 _ROWS_SEEN, _MOST_ROWS_SEEN = 16, 400  # rows with values, and rows in all
@@ -151,7 +151,10 @@ class _Top:
         """The columns of numbers in which this row has a word."""
         cells = self.rows[at].cells
         unfilled = [j for j in self.numeric - self.values[at] if j < len(cells)]
-        return [j for j in unfilled if cells[j] not in self.missing and cells[j] not in "?.--"]
+        # The names may be listed as missing, to leave out a header that comes again further down.
+        is_named = not at and len({cells[j] for j in unfilled}) == len(self.numeric) > 1
+        missing = MISSING if is_named else self.missing
+        return [j for j in unfilled if cells[j] not in missing and cells[j] not in "?.--"]
 
     def _is_names(self, at: int) -> bool:
         return bool(self._series(at) if self.values[at] else self._words(at))

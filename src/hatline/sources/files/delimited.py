@@ -207,6 +207,8 @@ class DelimitedFile(Grid):
                 line = self.layout.first_line + earlier + row.line
                 if line == self.layout.first_line and row.extent < self._end:
                     raise self.refusal(Doubt(0, problem.removesuffix(".")))
+                if line == self.layout.first_line and row.extent > self._end:
+                    raise HatlineError(f"{self.place(line)}: {problem}")
                 top, is_narrow = self.layout.top + 1, row.extent <= self._end
                 raise HatlineError(
                     f"{self.place(line)}: {problem} Give {range_of(top, line)} if the table ends "
@@ -225,6 +227,8 @@ class DelimitedFile(Grid):
                 f"A cell that holds {quoted(self._mark)} needs quotes, unless {setting('sep')} is "
                 "wrong. To leave out further columns, give the cells, as in "
                 f"{setting('range', 'A1:C')}."
+                + " For columns of fixed width, fit what pandas.read_fwf(path) gives."
+                * (self.sep == BLANKS)
             )
         if self.options.range or not row.filled:
             return None

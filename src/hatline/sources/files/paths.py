@@ -28,13 +28,20 @@ _OTHER_FORMATS = [
     ("an SQLite database", (), (b"SQLite format 3",), "pandas.read_sql(query, connection)"),
     ("a DuckDB database", (".duckdb",), (), "duckdb.connect(path).sql(query)"),
     ("an R data file", (".rds", ".rda", ".rdata"), (b"RDX",), "pyreadr.read_r(path)"),
-    ("a JSON file", (".json", ".jsonl", ".ndjson"), (b'{"', b"[{"), "pandas.read_json(path)"),
+    ("JSON lines", (".jsonl", ".ndjson"), (), "polars.read_ndjson(path)"),
+    ("a JSON file", (".json",), (b'{"', b"[{"), "pandas.read_json(path)"),
     ("a MATLAB file", (".mat",), (b"MATLAB 5",), "scipy.io.loadmat(path)"),
     ("an HDF5 file", (), (b"\x89HDF",), "pandas.read_hdf(path)"),
     ("a NumPy file", (".npz",), (b"\x93NUMPY",), "numpy.load(path)"),
     ("a pickle", (".pkl", ".pickle"), (), "pandas.read_pickle(path)"),
     ("a binary workbook", (".xlsb",), (), "polars.read_excel(path)"),
-    ("a web page", (".html", ".htm"), (b"<!DOCTYPE", b"<html"), "pandas.read_html(path)[0]"),
+    (
+        "a web page",
+        (".html", ".htm"),
+        (b"<!DOCTYPE", b"<!doctype", b"<html", b"<table"),
+        "pandas.read_html(path)[0]",
+    ),
+    ("a tar archive", (".tar", ".tgz"), (), 'pandas.read_csv(path, compression="tar")'),
     ("compressed with bzip2, xz or zstd", (".bz2", ".xz", ".zst"), (), "pandas.read_csv(path)"),
 ]
 
