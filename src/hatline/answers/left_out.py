@@ -20,6 +20,7 @@ from hatline.inference.influence import leverage
 from hatline.linalg.double import Floats
 from hatline.passes.folds import Folds
 from hatline.passes.groups import distinct, rows_of_groups
+from hatline.passes.merging import added_by_key
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
 from hatline.solvers.least_squares import LeastSquares
@@ -48,7 +49,7 @@ def cross_validated(model: Model, how: Any) -> dict[str, list[Any]]:
             )
         folds = Folds(how or count)
         passes = folds.prepare(with_labels(passes, [how] if isinstance(how, str) else []))
-        sizes = passes.reduce(partial(_sizes, folds), _added)
+        sizes = passes.reduce(partial(_sizes, folds), added_by_key)
         if not 2 <= len(sizes) <= MOST_FITS and how is not None:
             raise HatlineError(f"There are {len(sizes):,} folds. Give from 2 to {MOST_FITS:,}.")
         way = _updated if model.is_least_squares else _refitted
@@ -82,15 +83,11 @@ def _sizes(folds: Folds, batch: Batch) -> dict[Any, int]:
     return {key: len(rows) for key, rows in _members(folds, batch)}
 
 
-def _added(first: dict[Any, Any], second: dict[Any, Any]) -> dict[Any, Any]:
-    return first | {
-        key: first[key] + part if key in first else part for key, part in second.items()
-    }
-
-
 def _updated(model: Model, passes: Passes, folds: Folds, _: Any) -> list[Score]:
     fit, moves = model.least_squares, {}
-    for key, sums in passes.reduce(partial(_fold_sums, fit, folds), _added, fit.is_exact).items():
+    for key, sums in passes.reduce(
+        partial(_fold_sums, fit, folds), added_by_key, fit.is_exact
+    ).items():
         G, (s,) = np.split(sums, [fit.basis.rank])
         shares, axes = np.linalg.eigh(np.eye(fit.basis.rank) - G)
         held = shares > UNSUPPORTED
@@ -105,7 +102,7 @@ def _fold_sums(fit: LeastSquares, folds: Folds, batch: Batch) -> dict[Any, Float
     for key, places in _members(folds, batch):
         rows = batch.rows.take(places)
         view, residuals = fit.basis.view(rows), rows.times(fit.plane.shift, fit.plane.direction)
-        pulls = residuals if rows.weights is None else rows.weights * residuals
+        pulls = rows.weighted(residuals)
         sums[key] = np.vstack([view.gram(rows.weights), view.transposed_times(pulls)])
     return sums
 

@@ -59,7 +59,9 @@ class Batch:
 
     def only(self, keep: Mask) -> Batch:
         offset = self.offset if isinstance(self.offset, float) else self.offset[keep]
-        return Batch(self.rows.take(np.flatnonzero(keep)), self.usable.only(keep), offset)
+        return Batch(
+            self.rows.take(np.flatnonzero(keep)), self.usable.only(keep), offset, self.faults
+        )
 
     def one_copy(self) -> Batch:
         """Each row as one observation, whatever its frequency."""

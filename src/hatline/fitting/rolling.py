@@ -14,6 +14,7 @@ from hatline.design.columns import Columns
 from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
 from hatline.fitting.groups import fit_alone, require_plain_formula
+from hatline.linalg.batches import as_slice
 from hatline.linalg.double import Double, Floats, Integers
 from hatline.linalg.grouping import CACHED_CELLS
 from hatline.linalg.windows import PIECE, Runs
@@ -182,7 +183,7 @@ def _fitted(
     def fit_runs(runs: Runs) -> None:
         is_vague = np.zeros(len(runs.starts), bool)
         for ends, moments in runs.moments(exact=False):
-            at: Any = slice(ends[0], ends[-1] + 1) if ends[-1] - ends[0] == len(ends) - 1 else ends
+            at = as_slice(ends)
             fits[at], counts[at] = solve_batch(moments, columns), moments.count
             is_due[at] &= moments.count >= max(min_rows or 0, terms)
             vague = ends[is_due[at] & ~fits.is_settled[at]]

@@ -141,7 +141,7 @@ def _separate_sums(
     residuals, grams = fit.plane.residuals(batch) / classical(fit).scale, []
     parts = np.array_split(units, len(units) // 4096 + 1)
     for column in np.vstack([counts(part).astype(np.uint8) for part in parts]).T:
-        weights = column * (1.0 if batch.rows.weights is None else batch.rows.weights)
+        weights = batch.rows.weighted(column.astype(float))
         grams.append(gram := np.zeros((rank + 1, rank + 1)))
         gram[:rank, :rank] = view.gram(weights)
         gram[:rank, rank] = view.transposed_times(weights * residuals)

@@ -18,6 +18,7 @@ from hatline.inference.influence import standardized, weighted_rows, weights_of
 from hatline.linalg.double import Floats, lengths, rounded
 from hatline.linalg.elimination import orthogonalise
 from hatline.passes.freedom import Freedom
+from hatline.passes.merging import Additive
 from hatline.passes.passes import Passes
 from hatline.passes.serial import Serial
 from hatline.solvers.least_squares import LeastSquares
@@ -29,14 +30,11 @@ _UNDEFINED = math.nan, math.nan
 
 
 @dataclass(slots=True)
-class _Sums:
+class _Sums(Additive):
     spread: Floats  # the moments of [1, Q, e²]
     steps: Serial
     powers: Floats  # Σ eᵏ, from k = 0
     curve: Floats  # the weighted moments of [Q, ŷ², ŷ³, r]
-
-    def __add__(self, other: _Sums) -> _Sums:
-        return _Sums(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
 
 @np.errstate(all="ignore")

@@ -13,19 +13,12 @@ def t_p_value(t: Any, df: Any) -> Any:
     return 2 * stdtr(df, -np.abs(t))
 
 
-def t_multiplier(level: float, df: float) -> float:
-    """How many standard errors an interval reaches to each side."""
-    from scipy.special import stdtrit
-
-    return -float(stdtrit(df, (1 - level) / 2))
-
-
 def t_multipliers(level: float, df: Any) -> Any:
-    """For many degrees of freedom, few of which differ."""
+    """How many standard errors an interval reaches to each side. Of many df, few will differ."""
     from scipy.special import stdtrit
 
     if not np.ndim(df):
-        return t_multiplier(level, df)
+        return -float(stdtrit(df, (1 - level) / 2))
     distinct, places = np.unique(df, return_inverse=True)
     return -stdtrit(distinct, (1 - level) / 2)[places]
 

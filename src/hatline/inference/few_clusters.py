@@ -15,7 +15,7 @@ import numpy as np
 from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, quoted, setting
 from hatline.inference.covariance import Covariance, classical
-from hatline.inference.influence import weighted_rows, weights_of
+from hatline.inference.influence import weighted_rows
 from hatline.inference.robust import ClusterSums, from_meat, summed_products
 from hatline.inference.satterthwaite import Satterthwaite
 from hatline.linalg.double import Floats
@@ -67,7 +67,7 @@ def _moments(fit: LeastSquares, cluster: str, batch: Batch) -> ClusterSums:
     for rows in np.array_split(order, len(order) * width // CHUNK_CELLS + 1):
         part = batch.rows.take(rows)
         Q, residuals = map(np.concatenate, zip(*weighted_rows(fit, part), strict=True))
-        absorbed = (effects(rows).T * np.sqrt(weights_of(part))).T
+        absorbed = part.root_weighted(effects(rows).T).T
         present, starts = np.unique(codes[rows], return_index=True)
         runs = np.split(np.column_stack([Q, absorbed, residuals]), starts[1:])
         for code, run in zip(present.tolist(), runs, strict=False):

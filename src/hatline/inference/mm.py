@@ -17,17 +17,17 @@ from hatline.design.design import Batch
 from hatline.inference.covariance import LOST, Covariance
 from hatline.inference.influence import weights_of
 from hatline.linalg.double import Floats
+from hatline.passes.merging import Additive
 from hatline.passes.passes import Passes
 from hatline.solvers.mm.bisquare import EFFICIENT, RESISTANT, closeness, loss_and_slope
 from hatline.solvers.mm.search import MM
-from hatline.solvers.plane import weighted
 
 NAME = "asymptotic sandwich"
 LIMIT = 0.5  # the mean of ρ in a large sample
 
 
 @dataclass(slots=True)
-class Sums:
+class Sums(Additive):
     """q stands for √w q."""
 
     curvature: Floats  # H = Σ ψ' q qᵀ
@@ -37,9 +37,6 @@ class Sums:
     resistant: Floats  # Σ ρ², and Σ u ρ'(u)
     loss: float  # the efficient one
     rejected: int  # the rows beyond its cutoff
-
-    def __add__(self, other: Sums) -> Sums:
-        return Sums(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
 
 def sums_at(best: MM, passes: Passes) -> Sums:
@@ -70,7 +67,7 @@ def covariance_of(best: MM, sums: Sums) -> Covariance:
 def _sums(best: MM, batch: Batch) -> Sums:
     view, weights = best.fit.basis.view(batch.rows), weights_of(batch.rows)
     u, resistant = (
-        weighted(plane.residuals(batch), batch) / best.scale
+        batch.rows.root_weighted(plane.residuals(batch)) / best.scale
         for plane in (best.plane, best.resistant_plane)
     )
     close, (rho, slope) = closeness(u, EFFICIENT), loss_and_slope(closeness(resistant, RESISTANT))
@@ -79,8 +76,8 @@ def _sums(best: MM, batch: Batch) -> Sums:
     return Sums(
         view.gram(squares * weights) - view.gram(relief * weights),
         view.gram(psi * psi * weights),
-        view.transposed_times(weighted((squares - relief) * u, batch)),
-        view.transposed_times(weighted(psi * rho, batch)),
+        view.transposed_times(batch.rows.root_weighted((squares - relief) * u)),
+        view.transposed_times(batch.rows.root_weighted(psi * rho)),
         np.array([rho @ rho, slope.sum()]),
         float(loss_and_slope(close)[0].sum()),
         len(u) - int(np.count_nonzero(close)),

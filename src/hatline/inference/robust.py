@@ -109,7 +109,7 @@ def _rounding_in_scores(fit: LeastSquares, passes: Passes) -> tuple[float, float
 def _total_and_image(fit: LeastSquares, probe: Floats, batch: Batch) -> Floats:
     """The sum of the scores, and QᵀWQ times the probe."""
     view = fit.basis.view(batch.rows)
-    along = view.rows.times(view.shift, view.whitener @ probe) * weights_of(batch.rows)
+    along = batch.rows.weighted(view.rows.times(view.shift, view.whitener @ probe))
     return np.array([view.transposed_times(_pulls(fit, batch)), view.transposed_times(along)])
 
 

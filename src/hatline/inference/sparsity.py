@@ -10,6 +10,7 @@ from hatline.design.design import Batch
 from hatline.inference.covariance import FAINT, Covariance, spectrum
 from hatline.linalg.double import Numbers, rounded
 from hatline.linalg.elimination import orthogonalise
+from hatline.passes.merging import added_by_place
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares
@@ -39,7 +40,7 @@ def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> C
     unit, meeting = min(below.unit, above.unit), MEETING * min(below.tolerance, above.tolerance)
     grams = partial(_grams, basis, Plane(shift, gap if exact else rounded(gap)), unit, meeting)
     passes = passes.weighted_by_counts()
-    H, J = map(rounded, passes.reduce(partial(grams, False), _added, exact))
+    H, J = map(rounded, passes.reduce(partial(grams, False), added_by_place, exact))
     if not np.isfinite([H, J]).all():
         return Covariance(NAME, df, math.nan, notes=(UNDEFINED,))
     densities = np.linalg.eigvalsh(H)
@@ -47,7 +48,7 @@ def sparsity_covariance(passes: Passes, fit: LeastSquares, quantile: float) -> C
     if (densities > FAINT**0.5 * densities.max(initial=0.0)).all():
         inverse = np.linalg.inv(H)
         return Covariance(NAME, df, scale, inverse @ J @ inverse)
-    return _uneven(df, scale, *passes.reduce(partial(grams, True), _added, exact))
+    return _uneven(df, scale, *passes.reduce(partial(grams, True), added_by_place, exact))
 
 
 def _uneven(df: int, scale: float, H: Numbers, J: Numbers) -> Covariance:
@@ -84,12 +85,8 @@ def _grams(
 ) -> list[Numbers]:
     """A weight multiplies its whole row. Where the two fits meet or cross, the density is 0."""
     gaps, view = gap.residuals(batch), basis.view(batch.rows)
-    weights = np.ones(len(gaps)) if batch.rows.weights is None else batch.rows.weights
+    weights = batch.rows.all_weights()
     densities = np.where(gaps > meeting, weights * (unit / gaps), 0.0)
     squares = weights**2 if batch.usable.counts is None else weights**2 / batch.usable.counts
     grams = (view.rows.gram(view.shift, each, exact) for each in (densities, squares))
     return [view.whitener.T @ gram @ view.whitener for gram in grams]
-
-
-def _added(first: list[Numbers], second: list[Numbers]) -> list[Numbers]:
-    return [one + other for one, other in zip(first, second, strict=True)]

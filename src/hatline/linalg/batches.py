@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hatline.linalg.double import Double
+from hatline.linalg.double import Double, Integers
 
 
 def diagonal(matrix: Any) -> Any:
@@ -47,3 +47,9 @@ def row_squares(matrix: Any) -> Any:
     if matrix.ndim == 2:
         return np.vecdot(matrix, matrix)
     return np.einsum("ijb,ijb->ib", matrix, matrix)
+
+
+def as_slice(places: Integers) -> Any:
+    """Ascending places, as a slice if they have no gap, since indexing by that copies nothing."""
+    is_run = len(places) and places[-1] - places[0] + 1 == len(places)
+    return slice(places[0], places[-1] + 1) if is_run else places

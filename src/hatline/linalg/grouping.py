@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.linalg.batches import as_slice
 from hatline.linalg.double import ROUNDING, Floats, Integers, rounded
 from hatline.linalg.moments import Moments
 from hatline.linalg.rows import Rows
@@ -39,9 +40,9 @@ class GroupMoments:
         parts = [np.zeros((*part.shape[:-1], count), part.dtype) for part in self._parts()]
         total, lower = GroupMoments(*parts), np.tril_indices(len(self.shifts))
         for whole, part in zip(parts, self._parts(), strict=True):
-            whole[..., _as_slice(here)] = part
+            whole[..., as_slice(here)] = part
         for batch in other.batches():
-            places, added = _as_slice(there[batch]), [part[..., batch] for part in other._parts()]
+            places, added = as_slice(there[batch]), [part[..., batch] for part in other._parts()]
             if total.counts[places].any():  # with rows in order, few groups are in two blocks
                 mine, theirs = total[places], other[batch]
                 # A group that has no rows on one side can have any centre there.
@@ -96,9 +97,3 @@ def symmetric(triangles: Floats, width: int) -> Floats:
 def running_error(lengths: Integers) -> Floats:
     """Of a float64 sum of so many terms, which if they repeat all round the same way."""
     return ROUNDING * (5 + lengths / 5)
-
-
-def _as_slice(places: Integers) -> Any:
-    """Ascending places, as a slice if they have no gap."""
-    is_run = len(places) and places[-1] - places[0] + 1 == len(places)
-    return slice(places[0], places[-1] + 1) if is_run else places

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hatline.linalg import kernels
+from hatline.linalg.batches import as_slice
 from hatline.linalg.double import Floats, Integers, Mask, rounded
 from hatline.linalg.rows import Rows, Sparse
 from hatline.linalg.scipy_rows import compressed_rows, transposed, viewed
@@ -33,7 +34,7 @@ class Panel(NamedTuple):
     def only(self, which: Integers, places: Integers) -> Panel:
         if isinstance(self.columns, list):
             return Panel(places, [self.columns[j] for j in which])
-        return Panel(places, self.columns[_as_slice(which)])
+        return Panel(places, self.columns[as_slice(which)])
 
 
 @dataclass(slots=True)
@@ -99,7 +100,7 @@ class Panels:
         step = step or (self.width if self.is_plain else self._cached_columns)
         for places, columns in self.dense:
             for first in range(0, len(places), step)[part]:
-                own = _as_slice(places[first : first + step])
+                own = as_slice(places[first : first + step])
                 tile = np.asarray(columns[first : first + step], dtype=float)
                 if self.shift is not None and self.shift[own].any():
                     tile = tile - self.shift[own, None]
@@ -259,8 +260,3 @@ class Panels:
     def _sparse_sums(self, vectors: Floats, values: Floats) -> Floats:
         sums: Floats = (transposed(self.sparse, values) @ vectors.T).T
         return sums
-
-
-def _as_slice(places: Integers) -> slice | Integers:
-    first, last = places[0], places[-1]
-    return slice(first, last + 1) if last - first == len(places) - 1 else places

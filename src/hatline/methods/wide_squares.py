@@ -160,5 +160,5 @@ def _selected(places: Integers, responses: int, batch: Batch) -> Batch:
 
 
 def _squares(plane: Plane, batch: Batch) -> float:
-    residuals, weights = plane.residuals(batch), batch.rows.weights
-    return float(residuals @ (residuals if weights is None else weights * residuals))
+    residuals = plane.residuals(batch)
+    return float(residuals @ batch.rows.weighted(residuals))

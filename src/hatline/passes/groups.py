@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from hatline.linalg.double import Double, Floats, Integers, Numbers
 from hatline.linalg.hash_table import HashTable
-from hatline.linalg.moments import Moments
 from hatline.sources.columns import Column, Labels, distinct_with_codes
 
 MANY_GROUPS = 2**17  # only a large job has as many
 
-K = TypeVar("K")
 Keys: TypeAlias = list[np.ndarray[Any, Any]]  # for each column of labels, its value in each group
 
 
@@ -80,9 +78,3 @@ def rows_of_groups(codes: Integers, count: int) -> list[Integers]:
     """For each group, the places of its rows, in their order."""
     order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
     return [*np.split(order, np.cumsum(np.bincount(codes, minlength=count)))[:count]]
-
-
-def added_by_key(first: dict[K, Moments], second: dict[K, Moments]) -> dict[K, Moments]:
-    return first | {
-        key: first[key] + part if key in first else part for key, part in second.items()
-    }

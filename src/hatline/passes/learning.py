@@ -11,6 +11,7 @@ from hatline.design.screening import Missing
 from hatline.formula.transforms.transform import Transform
 from hatline.formula.variables import key_of
 from hatline.linalg.double import rounded
+from hatline.passes.merging import added_by_key
 from hatline.sources.source import Block, Source
 
 
@@ -22,7 +23,7 @@ def learn_transforms(design: Design, source: Source, missing: Missing) -> Design
         source.expect_passes()
         ready = {key: t for key, t in waiting.items() if not _waits_for(waiting, t)}
         on_block = partial(_summaries, design, ready, missing)
-        totals = source.reduce(on_block, _added, design.request())
+        totals = source.reduce(on_block, added_by_key, design.request())
         learnt = {key: ready[key].learn(total) for key, total in totals.items()}
         before = {key: t for key, t in design.transforms.items() if key not in learnt}
         design = design.with_transforms(before | learnt)
@@ -48,7 +49,3 @@ def _summaries(
         defined = np.isfinite(rounded(x))
         summaries[key] = transform.summary(x[defined], None if counts is None else counts[defined])
     return summaries
-
-
-def _added(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    return {key: first[key] + second[key] for key in first}

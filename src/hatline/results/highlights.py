@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hatline.design.design import Batch, Design
-from hatline.inference.influence import leverage, weights_of
+from hatline.inference.influence import leverage
 from hatline.linalg.double import Floats, Integers, Mask, rounded
 from hatline.passes.hashing import hashed
 from hatline.results.model import Model
@@ -103,7 +103,7 @@ def _on_batch(
 ) -> Highlights:
     size, usable = batch.rows.size, batch.usable
     places, residuals = np.arange(size), plane.residuals(batch)
-    roots = np.sqrt(weights_of(batch.rows)) * np.ones(size)
+    roots = np.sqrt(batch.rows.all_weights())
     leverages = leverage(basis, batch) if basis else np.full(size, np.nan)
     is_random = abs(hashed(usable.row_numbers(places))) <= share
     shares_cluster = np.zeros(size, dtype=bool)

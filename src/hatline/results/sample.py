@@ -58,7 +58,7 @@ class _Sampler:
 
     def __call__(self, batch: Batch) -> Sample:
         rows, basis, residuals = batch.rows, self.basis, self.plane.residuals(batch)
-        weights = np.ones(rows.size) if rows.weights is None else rows.weights
+        weights = rows.all_weights()
         leverages = leverage(basis, batch)
         own = rows.times(basis.shift, self.own) if self.own.shape[1] <= MOST_TERMS else None
         is_extreme = _extremes(residuals, leverages, own, weights)

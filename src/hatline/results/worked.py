@@ -186,14 +186,13 @@ def _taken(plane: Plane, numbers: Integers | None, batch: Batch) -> tuple[Any, .
     usable, first = batch.usable, np.arange(min(batch.rows.size, EXACT_ROWS))
     places = first if numbers is None else usable.places_of(numbers)
     rows = batch.rows.take(places)
-    weights = np.ones(len(places)) if rows.weights is None else rows.weights
     Z = rounded(rows.matrix(np.zeros(rows.width)))
     residuals = rows.times(plane.shift, plane.direction)
-    return usable.row_numbers(places), usable.source_rows(places), Z, weights, residuals
+    return usable.row_numbers(places), usable.source_rows(places), Z, rows.all_weights(), residuals
 
 
 def _pulls(plane: Plane, below: float, above: float, batch: Batch) -> Floats:
     """Σ weight × slope × z for each column of Z, and last the number of residuals that are 0."""
     rows, r = batch.rows, plane.residuals(batch)
-    pulls = ((r > 0) * above + (r < 0) * below) * (1.0 if rows.weights is None else rows.weights)
+    pulls = rows.weighted((r > 0) * above + (r < 0) * below)
     return np.append(rows.transposed_times(np.zeros(rows.width), pulls), np.sum(r == 0))

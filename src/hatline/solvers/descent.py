@@ -179,7 +179,7 @@ def _formed(passes: Passes, start: Plane, columns: Numbers) -> tuple[Floats, Flo
     for batch in passes.map(lambda batch: batch, exact=True):
         rows = batch.rows
         part = np.column_stack([rows.times(start.shift, columns), start.residuals(batch)])
-        parts.append(part if rows.weights is None else part * np.sqrt(rows.weights)[:, None])
+        parts.append(rows.root_weighted(part.T).T)
     whole = np.concatenate(parts)
     return whole[:, :-1], whole[:, -1]
 

@@ -16,10 +16,11 @@ import numpy as np
 from hatline.design.design import Batch
 from hatline.linalg.double import Floats, lengths, rounded, widened
 from hatline.passes.median import MOST_VALUES, Window
+from hatline.passes.merging import Additive
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares
-from hatline.solvers.plane import Plane, cancels, moved, weighted
+from hatline.solvers.plane import Plane, cancels, moved
 from hatline.threads import one_blas_thread
 
 CORNER, NORMAL_MEDIAN = 1.345, 0.6745
@@ -36,7 +37,7 @@ _EVERYTHING = 0.0, math.inf
 
 
 @dataclass(slots=True)
-class Sums:
+class Sums(Additive):
     """Of u = √w r / scale, and ψ = u clipped at the corner."""
 
     window: Window
@@ -47,9 +48,6 @@ class Sums:
     pull: Floats  # Σ √w ψ q
     outer_pull: Floats  # the same beyond the corner, which grows with the scale
     curvature: Floats
-
-    def __add__(self, other: Sums) -> Sums:
-        return Sums(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
 
 @dataclass(slots=True)
@@ -142,7 +140,7 @@ def _from_absolute_error(fit: LeastSquares, passes: Passes) -> Huber:
 
 def _with_root_weights(factor: float, batch: Batch) -> Batch:
     """As its scale falls to 0, Huber's loss becomes Σ √w |r|."""
-    weights = weighted(np.full(batch.rows.size, factor), batch)
+    weights = batch.rows.root_weighted(np.full(batch.rows.size, factor))
     return replace(batch, rows=replace(batch.rows, weights=weights))
 
 
@@ -192,7 +190,7 @@ def loss_of(passes: Passes, plane: Plane, scale: float) -> float:
 
 
 def _loss(plane: Plane, scale: float, batch: Batch) -> float:
-    u = weighted(plane.residuals(batch), batch) / scale
+    u = batch.rows.root_weighted(plane.residuals(batch)) / scale
     psi = u.clip(-CORNER, CORNER)
     return float(psi @ (u - psi / 2))
 
@@ -200,7 +198,7 @@ def _loss(plane: Plane, scale: float, batch: Batch) -> float:
 def _nearest(plane: Plane, tolerance: float, batch: Batch) -> float:
     """Of the rows off the plane. Far below that, a falling scale has nothing to stop it."""
     sizes = np.abs(plane.residuals(batch))
-    return float(weighted(sizes, batch)[sizes > tolerance].min(initial=math.inf))
+    return float(batch.rows.root_weighted(sizes)[sizes > tolerance].min(initial=math.inf))
 
 
 def _sums(
@@ -214,18 +212,17 @@ def _sums(
 ) -> Sums:
     view, residuals = basis.view(batch.rows), plane.residuals(batch)
     ties = int(np.count_nonzero(np.abs(residuals) <= tolerance)) if tolerance >= 0 else 0
-    residuals = weighted(residuals, batch)
+    residuals = batch.rows.root_weighted(residuals)
     sizes, u = np.abs(residuals), residuals / scale
     psi, outside = u.clip(-CORNER, CORNER), sizes > CORNER * scale
     bends = np.where(outside, damping * CORNER * scale / sizes, 1.0)
-    weights = batch.rows.weights
     return Sums(
         Window.of(sizes, *bounds),
         float(psi @ u - psi @ psi / 2),
         float(psi @ psi),
         len(u) - int(np.count_nonzero(outside)),
         ties,
-        view.transposed_times(weighted(psi, batch)),
-        view.transposed_times(weighted(psi * outside, batch)),
-        rounded(view.rows.gram(view.shift, bends if weights is None else bends * weights)),
+        view.transposed_times(batch.rows.root_weighted(psi)),
+        view.transposed_times(batch.rows.root_weighted(psi * outside)),
+        rounded(view.rows.gram(view.shift, batch.rows.weighted(bends))),
     )

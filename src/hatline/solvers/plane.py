@@ -58,11 +58,6 @@ def moved(plane: Plane, shift: Floats) -> Plane:
     return Plane(shift, direction)
 
 
-def weighted(values: Floats, batch: Batch) -> Floats:
-    """Each times the root of its row's weight."""
-    return values if batch.rows.weights is None else values * np.sqrt(batch.rows.weights)
-
-
 def side_by_side(planes: Sequence[Plane]) -> Plane:
     """One whose fitted values have a column for each of these, which share their inputs' shift."""
     shift = planes[0].shift.copy()

@@ -109,9 +109,8 @@ def _moments_of_basis(basis: Basis, batch: Batch) -> Floats:
 
 def _residual_sums(basis: Basis, directions: Numbers, batch: Batch) -> Floats:
     """A column for each response: rᵀWr, then QᵀWr."""
-    view, weights = basis.view(batch.rows), batch.rows.weights
-    residuals = batch.rows.times(basis.shift, directions).T
-    weighted = residuals if weights is None else weights * residuals
+    view, residuals = basis.view(batch.rows), batch.rows.times(basis.shift, directions).T
+    weighted = batch.rows.weighted(residuals)
     return np.vstack([np.vecdot(weighted, residuals), view.transposed_times(weighted).T])
 
 
@@ -120,4 +119,4 @@ def _overlap(shift: Floats, direction: Numbers, column: int, batch: Batch) -> fl
     rows, unit = batch.rows, rounded(direction)[column]
     response = rows.times(0 * shift, unit * np.eye(1, len(shift), column)[0]) + unit * batch.offset
     sizes = np.maximum(abs(rows.times(shift, direction)) - EXACT_NOISE * abs(response), 0.0)
-    return float(abs(response) @ (sizes if rows.weights is None else rows.weights * sizes))
+    return float(abs(response) @ rows.weighted(sizes))

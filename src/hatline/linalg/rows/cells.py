@@ -50,6 +50,18 @@ class Cells:
         first: Any = self.dense[0]
         return first.device if type(first) is DeviceMatrix else None
 
+    def all_weights(self) -> Floats:
+        """Ones, if the rows have no weights."""
+        return np.ones(self.size) if self.weights is None else self.weights
+
+    def weighted(self, values: Floats) -> Floats:
+        """Each times its row's weight. The rows are along the last axis."""
+        return values if self.weights is None else values * self.weights
+
+    def root_weighted(self, values: Floats) -> Floats:
+        """Each times the root of its row's weight."""
+        return values if self.weights is None else values * np.sqrt(self.weights)
+
     def take(self, rows: slice | Integers) -> Self:
         dense = [piece[rows] for piece in self.dense]
         weights = None if self.weights is None else self.weights[rows]

@@ -185,7 +185,4 @@ class EffectsOfRows:
 def _only(batch: Batch, codes: Sequence[Integers], keep: Mask) -> tuple[Batch, list[Integers]]:
     if keep.all():
         return batch, list(codes)
-    rows = np.flatnonzero(keep)
-    offset = batch.offset if isinstance(batch.offset, float) else batch.offset[rows]
-    kept = replace(batch, rows=batch.rows.take(rows), usable=batch.usable.only(keep), offset=offset)
-    return kept, [each.take(rows) for each in codes]
+    return batch.only(keep), [each.compress(keep) for each in codes]

@@ -15,12 +15,13 @@ import numpy as np
 
 from hatline.design.design import Batch
 from hatline.linalg.double import Floats, lengths, rounded, widened
+from hatline.passes.merging import Additive
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.mm.bisquare import EFFICIENT, RESISTANT, closeness, loss_and_slope, rescaled
 from hatline.solvers.mm.start import Start, start_of
-from hatline.solvers.plane import Plane, cancels, moved, weighted
+from hatline.solvers.plane import Plane, cancels, moved
 from hatline.threads import one_blas_thread
 
 MOST_PASSES = 500
@@ -42,7 +43,7 @@ class MM:
 
 
 @dataclass(slots=True)
-class _Sums:
+class _Sums(Additive):
     """Of the closeness c, and u = √w r / scale."""
 
     loss: float
@@ -51,9 +52,6 @@ class _Sums:
     pull: Floats  # Σ c² u √w q
     weighted: Floats  # Σ c² w q qᵀ
     relief: Floats  # Σ 4 c (1 - c) w q qᵀ: the curvature is less than `weighted` by this
-
-    def __add__(self, other: _Sums) -> _Sums:
-        return _Sums(*(getattr(self, name) + getattr(other, name) for name in self.__slots__))
 
     def step(self, least_bend: float) -> Floats:
         """Newton's, with a floor under the curvature. A floor of 1 gives the reweighted step."""
@@ -91,9 +89,8 @@ def _reweighted_fit(passes: Passes, plane: Plane, cutoff: float) -> LeastSquares
 
 
 def _reweighted(plane: Plane, cutoff: float, batch: Batch) -> Batch:
-    weights = closeness(weighted(plane.residuals(batch), batch.one_copy()), cutoff) ** 2
-    weights = weights if batch.rows.weights is None else weights * batch.rows.weights
-    return replace(batch, rows=replace(batch.rows, weights=weights))
+    weights = closeness(batch.one_copy().rows.root_weighted(plane.residuals(batch)), cutoff) ** 2
+    return replace(batch, rows=replace(batch.rows, weights=batch.rows.weighted(weights)))
 
 
 def _is_swamped(fit: LeastSquares, clean: LeastSquares) -> bool:
@@ -146,8 +143,8 @@ class _Search:
 def _sums(
     basis: Basis, plane: Plane, cutoff: float, scale: float, last_scale: float, batch: Batch
 ) -> _Sums:
-    view, residuals = basis.view(batch.rows), weighted(plane.residuals(batch), batch)
-    close, weights = closeness(residuals, cutoff * scale), batch.rows.weights
+    view, residuals = basis.view(batch.rows), batch.rows.root_weighted(plane.residuals(batch))
+    close = closeness(residuals, cutoff * scale)
     squares = close * close
     comparable = close if scale == last_scale else closeness(residuals, cutoff * last_scale)
     loss, slope = (float(each.sum()) for each in loss_and_slope(close))
@@ -156,8 +153,8 @@ def _sums(
         loss,
         slope,
         len(close) - float(comparable @ comparable**2),
-        view.transposed_times(weighted(squares * residuals / scale, batch)),
-        *(view.gram(each if weights is None else each * weights) for each in bends),
+        view.transposed_times(batch.rows.root_weighted(squares * residuals / scale)),
+        *(view.gram(batch.rows.weighted(each)) for each in bends),
     )
 
 
@@ -172,5 +169,5 @@ def loss_of(passes: Passes, plane: Plane, scale: float) -> float:
 
 
 def _loss(plane: Plane, cutoff: float, batch: Batch) -> float:
-    close = closeness(weighted(plane.residuals(batch), batch), cutoff)
+    close = closeness(batch.rows.root_weighted(plane.residuals(batch)), cutoff)
     return float(loss_and_slope(close)[0].sum())

@@ -105,13 +105,12 @@ def _drawn(basis: Basis, share: float, seed: int, batch: Batch) -> tuple[Floats,
     """Leverage adds to a row's chance, so that every level has about ten rows or all of its own."""
     rows, chances = batch.rows, np.ones(batch.rows.size)
     if share < 1:
-        squares = basis.view(rows).quadratic(basis.length_form)
-        leverages = squares if rows.weights is None else squares * rows.weights
+        leverages = rows.weighted(basis.view(rows).quadratic(basis.length_form))
         chances = np.clip(10 * leverages, share, 1.0)
         noise = hashed(batch.usable.row_numbers(np.arange(rows.size)), seed)
         places = np.flatnonzero(np.abs(noise) < chances)
         rows, chances = rows.take(places), chances[places]
-    roots = np.ones(rows.size) if rows.weights is None else np.sqrt(rows.weights)
+    roots = np.sqrt(rows.all_weights())
     return rounded(rows.matrix(np.zeros(rows.width))), roots, 1 / chances
 
 

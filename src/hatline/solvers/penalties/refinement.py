@@ -88,7 +88,7 @@ def gradient_of_rows(problem: Problem, passes: Passes, response: int) -> Gradien
 def _residual_sums(plane: Plane, batch: Batch) -> Floats:
     """Σ w, rᵀWr, then ZᵀWr."""
     rows, residuals = batch.rows, plane.residuals(batch)
-    weights = np.ones(rows.size) if rows.weights is None else rows.weights
+    weights = rows.all_weights()
     overlaps = rows.transposed_times(plane.shift, weights * residuals)
     return np.hstack([weights.sum(), weights * residuals @ residuals, overlaps])
 

@@ -15,6 +15,7 @@ from hatline.linalg.double import Floats, Integers, exponent_above
 from hatline.linalg.moments import SAFE_SQUARES, usual_step
 from hatline.linalg.panels import Panels
 from hatline.linalg.scipy_rows import stacked
+from hatline.passes.merging import added_by_place
 from hatline.passes.wide import WidePasses
 from hatline.solvers.penalties.scaling import SWAMPED, Scaling
 
@@ -141,7 +142,7 @@ class Standardised:
         on_block = partial(
             Panels.residual_sums, directions=directions, everywhere=target is not self
         )
-        sums, squares = self.rows.reduce(on_block, _added)
+        sums, squares = self.rows.reduce(on_block, added_by_place)
         pulls = target.centred(sums)
         pulls *= 1 / self.weight
         return pulls, squares / self.weight
@@ -152,7 +153,7 @@ def standardised(
 ) -> tuple[Standardised, Scaling]:
     """One pass finds the means and variances. Extreme or off-centre columns take a few more."""
     shift, units, measured = np.zeros(columns.width), None, rows
-    sums, (count, log_weights) = rows.reduce(_sums, _added)
+    sums, (count, log_weights) = rows.reduce(_sums, added_by_place)
     weight_unit = 0
     if not _in_range(sums[1]):
         units = exponent_above(rows.reduce(Panels.peaks, lambda a, b: np.maximum(a, b)))
@@ -223,7 +224,3 @@ def _heaviest(block: Panels) -> float:
 
 def _reweighted(exponent: int, block: Panels) -> Panels:
     return replace(block, weights=np.ldexp(block.weights, exponent))
-
-
-def _added(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-    return first[0] + second[0], first[1] + second[1]

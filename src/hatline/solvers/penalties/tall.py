@@ -154,7 +154,7 @@ def _left_out(
     batch: Batch,
 ) -> tuple[Floats, Floats]:
     rows = batch.rows
-    weights = (np.ones(rows.size) if rows.weights is None else rows.weights) / weight
+    weights = rows.all_weights() / weight
     Q, Y = np.split(rows.times(shift, axes).T, [shares.shape[1]])
     errors = (shares[:, None] * effects).reshape(len(shares) * len(Y), len(Q)) @ Q
     errors = errors.reshape(len(shares), *Y.shape)

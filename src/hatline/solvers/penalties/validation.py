@@ -21,7 +21,8 @@ from hatline.linalg.moments import Moments, moments_of
 from hatline.linalg.panels import Panels
 from hatline.options import Options, is_number
 from hatline.passes.folds import Folds
-from hatline.passes.groups import added_by_key, distinct, rows_of_groups
+from hatline.passes.groups import distinct, rows_of_groups
+from hatline.passes.merging import added_by_key
 from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
 from hatline.solvers.penalties.problem import Problem

@@ -90,7 +90,7 @@ class Sampler:
         objective, pull, places, residuals, above, chances = choice
         rows = batch.rows.take(places)
         Z, numbers = rows.matrix(np.zeros(rows.width), self.is_exact), batch.usable.row_numbers
-        weights = np.ones(rows.size) if rows.weights is None else rows.weights
+        weights = rows.all_weights()
         return Drawn(objective, pull, numbers(places), Z, residuals, above, weights, chances)
 
     def _chosen(self, batch: Batch, own: Integers) -> _Choice:
