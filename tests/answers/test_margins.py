@@ -193,3 +193,22 @@ def test_the_command_prints_each_table(table, flags, lines, tmp_path, capsys):
     assert main(["ask", str(path), "y ~ g * x", "--format", "csv", *flags.split()]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 1 + lines
     assert main(["ask", str(path), "y ~ g * x", "--vcov", "--pairwise"]) == 2
+
+
+def test_the_command_takes_every_value_given_and_reads_both_files_alike(table, tmp_path, capsys):
+    table.assign(b=table.k > 0)[["x", "b", "w", "y"]].to_csv(
+        path := tmp_path / "t.csv", index=False, header=False
+    )
+
+    def lines(formula, flags):
+        shared = ["--names", "x,b,w,y", "--format", "csv"]
+        assert main(["ask", str(path), formula, *shared, *flags]) == 0
+        return len(capsys.readouterr().out.splitlines()) - 1
+
+    assert lines("y ~ x * b", ["--slopes", "x", "--at", "b=true", "--at", "b=FALSE"]) == 2
+    assert lines("y ~ x", ["--score", str(path)]) == 1
+    assert lines("y ~ x", ["--weights", "w", "--invert", "2", "--reading-weight", "3"]) == 1
+
+
+def test_a_hypothesis_that_is_astronomically_wrong_has_a_p_of_zero(table):
+    assert hl.fit("y ~ x", table.assign(x=table.x * 1e200)).test("x = 1").p == 0

@@ -100,7 +100,7 @@ def test_a_fill_value_gives_nan_with_the_reason_and_only_while_it_is_in_the_wind
         (("y ~ x + z", 2), {}, "cannot determine 3"),
         (("y ~ x", 0), {}, "count of rows"),
         (("y ~ x", 5), {"min_rows": 6}, "more than the window"),
-        (("y ~ x", 5), {"cov": "HC1"}, "cov does not apply"),
+        (("y ~ x", 5), {"cov": "HC1"}, "cov=? does not apply"),
         (("cbind(y, z) ~ x", 5), {}, "one response"),
     ],
 )

@@ -113,3 +113,8 @@ def test_what_the_bootstrap_cannot_do_is_refused():
     ]:
         with pytest.raises(hl.HatlineError, match=reason):
             hl.fit("y ~ x", table, cov="bootstrap", **options)
+
+
+def test_more_draws_than_memory_could_hold_are_refused_at_once():
+    with pytest.raises(hl.HatlineError, match="from 2 to 100,000"):
+        hl.fit([1, 2, 4], [1, 3, 2], cov="bootstrap", draws=100_001)

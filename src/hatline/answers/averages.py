@@ -68,10 +68,8 @@ class Averager:
     def sums(self, usable: Usable) -> Floats:
         codes, count = np.zeros(usable.size, np.intp), 1
         for name, values in self.groups.items():
-            codes, count = (
-                codes * len(values) + places_among(values, usable, name),
-                count * len(values),
-            )
+            codes = codes * len(values) + places_among(values, usable, name)
+            count *= len(values)
         compared = set(self.levels[0].values)
         terms = self.design.term_inputs
         is_additive = all(own <= compared for own in terms if own & compared) and usable.size > 1
@@ -94,18 +92,11 @@ class Averager:
         batch = self.design.batch(usable, exact, new=True)
         if batch.faults:
             raise HatlineError(f"The model cannot be evaluated there: {batch.faults[0]}.")
-        rows = (
-            self.design.derivative(usable, self.derivative, exact)
-            if self.derivative
-            else batch.rows
-        )
-        values = rows.times(basis.shift, self.direction) + (
-            0.0 if self.derivative else batch.offset
-        )
-        times, view = (
-            np.ones(usable.size) if usable.counts is None else usable.counts,
-            basis.view(rows),
-        )
+        rows, offset = batch.rows, batch.offset
+        if self.derivative:
+            rows, offset = self.design.derivative(usable, self.derivative, exact), 0.0
+        values, view = rows.times(basis.shift, self.direction) + offset, basis.view(rows)
+        times = np.ones(usable.size) if usable.counts is None else usable.counts
         parts: list[Any]
         if count == 1:
             parts = [[[times.sum(), times @ values]], [view.transposed_times(times)]]

@@ -123,6 +123,13 @@ def _curves(model: Model, key: str, replicates: int, level: float, weights: Any)
 
     if np.ndim(weights):
         raise HatlineError("weights must be one number, or an expression of the model's column.")
+    if weights is None and design.weights:
+        needs = {name for name, _ in design.selection.uses(design.weights, "number")}
+        if not needs <= {key}:
+            raise HatlineError(
+                "The fit is weighted, so how widely a reading may scatter depends on its weight. "
+                "Give it: invert(y, weights=2), or --reading-weight 2 on the command line."
+            )
     interval: Interval = interval_of(model, source(np.ones(1)), "reading", level, weights)
     if math.isnan(interval.noise) and not math.isnan(interval.covariance.scale):
         warn("This fit has no residual scale, so the interval allows only for the curve's error.")

@@ -16,7 +16,7 @@ from hatline.answers.settings import with_labels
 from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, warn
 from hatline.inference.aliasing import undetermined
-from hatline.inference.influence import leverage
+from hatline.inference.influence import leverage, weights_of
 from hatline.linalg.double import Floats
 from hatline.passes.folds import Folds
 from hatline.passes.groups import distinct, rows_of_groups
@@ -28,14 +28,16 @@ from hatline.solvers.plane import Plane
 
 MOST_FITS = 1000
 UNSUPPORTED = 1e-10  # the other rows hold less than this share of a direction of θ: none of it
+LEAST_LEVERAGE = 1e-15  # along such directions; a row with more cannot be predicted by the others
 
 
 def cross_validated(model: Model, how: Any) -> dict[str, list[Any]]:
     passes, count = model.rows(), model.nobs
+    if count < 2:
+        raise HatlineError("Cross-validation needs at least two rows, and the fit has one.")
     if model.is_least_squares and how is None:
-        total = passes.sum(
-            partial(_one_at_a_time, model.least_squares), model.least_squares.is_exact
-        )
+        fit = model.least_squares
+        total = passes.sum(partial(_one_at_a_time, fit), fit.is_exact)
     elif model.design.absorbed or model.design.endogenous:
         raise HatlineError(
             "With instruments there is no cross-validation, and with absorbed effects only one row "
@@ -84,6 +86,7 @@ def _sizes(folds: Folds, batch: Batch) -> dict[Any, int]:
 
 
 def _updated(model: Model, passes: Passes, folds: Folds, _: Any) -> list[Score]:
+    """Each fold's move of θ, beside the directions that only its own rows determine."""
     fit, moves = model.least_squares, {}
     for key, sums in passes.reduce(
         partial(_fold_sums, fit, folds), added_by_key, fit.is_exact
@@ -113,14 +116,13 @@ def _fold_errors(fit: LeastSquares, folds: Folds, moves: dict[Any, Floats], batc
     for key, places in _members(folds, batch):
         rows = batch.rows.take(places)
         changes = rows.times(fit.basis.shift, fit.basis.whitener @ moves[key])
-        unsupported = (changes[:, 1:] ** 2).sum(axis=1) * (
-            1.0 if rows.weights is None else rows.weights
-        )
-        errors[places] += np.where(unsupported > UNSUPPORTED**1.5, np.nan, changes[:, 0])
+        alone = (changes[:, 1:] ** 2).sum(axis=1) * weights_of(rows)
+        errors[places] += np.where(alone > LEAST_LEVERAGE, np.nan, changes[:, 0])
     return _score(fit.plane, batch, residuals, errors)
 
 
 def _refitted(model: Model, passes: Passes, folds: Folds, sizes: dict[Any, int]) -> Iterator[Score]:
+    """For each fold, fit the other rows again and score its own."""
     for key, size in sizes.items():
         training = passes.through(partial(_fold, folds, key, False))
         training.tally = replace(passes.tally, used=sum(sizes.values()) - size)

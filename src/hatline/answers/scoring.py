@@ -36,17 +36,15 @@ class Score:
         self.skipped = len(y) - int(np.count_nonzero(is_scored))
         y, errors = (y[is_scored], errors[is_scored]) if self.skipped else (y, errors)
         self.length, self.absolute = float(lengths(errors)), float(abs(errors).sum())
-        self.moments: Moments = moments_of(
-            Rows(len(y), 2, [y]), exact=len(y) > 0 and is_extreme(y)
-        ).widened()
+        # Only exact moments guard against squares that overflow or vanish.
+        is_extreme = len(y) > 0 and not in_range(np.array([y @ y]))
+        self.moments: Moments = moments_of(Rows(len(y), 2, [y]), is_extreme).widened()
 
     def __add__(self, other: Score) -> Score:
         total = copy(self)
         total.skipped, total.absolute = self.skipped + other.skipped, self.absolute + other.absolute
-        total.length, total.moments = (
-            math.hypot(self.length, other.length),
-            self.moments + other.moments,
-        )
+        total.length = math.hypot(self.length, other.length)
+        total.moments = self.moments + other.moments
         return total
 
     def table(self) -> dict[str, list[Any]]:
@@ -59,11 +57,6 @@ class Score:
         ratio = self.length / spread if spread else math.nan
         rmse, mae = self.length / math.sqrt(count), self.absolute / count
         return {"nobs": [count], "rmse": [rmse], "mae": [mae], "r2": [1 - ratio * ratio]}
-
-
-def is_extreme(y: Floats) -> bool:
-    """Whether its squares could overflow or vanish, which only exact moments guard against."""
-    return not in_range(np.array([float(y @ y)]))
 
 
 def score(model: Model, source: Source, y: Any) -> dict[str, list[Any]]:

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from itertools import chain
 from typing import Any
 
@@ -10,6 +10,7 @@ from hatline.api import export
 from hatline.cli.commands import one_fit
 from hatline.cli.messages import say
 from hatline.errors import HatlineError, listed, quoted, setting
+from hatline.options import FileOptions
 from hatline.options.kinds import FOLDS
 from hatline.present.frames import frame
 from hatline.result import Fit
@@ -26,13 +27,15 @@ _SHAPES = {
     "slopes": ("by", "at", "level"),
     "means": ("by", "at", "balanced", "pairwise", "level"),
     "estimate": ("level",),
-    "invert": ("replicates", "level"),
+    "invert": ("replicates", "reading_weight", "level"),
 }
 _QUESTIONS: dict[str, Callable[..., Any]] = {
     "slopes": Fit.slopes,
     "means": Fit.means,
     "estimate": lambda fit, texts, **shape: fit.estimate(*texts, **shape),
-    "invert": lambda fit, lists, **shape: fit.invert(list(chain(*lists)), **shape),
+    "invert": lambda fit, lists, reading_weight=None, **shape: fit.invert(
+        list(chain(*lists)), weights=reading_weight, **shape
+    ),
     "score": Fit.score,
     "cv": lambda fit, folds: fit.cv(None if folds is True else folds),
     "anova": Fit.anova,
@@ -76,6 +79,7 @@ def add_questions(parser: argparse.ArgumentParser) -> None:
     add("--balanced", help="count other factors' levels equally", **switch)
     add("--pairwise", help="compare each pair of levels, by Tukey's method", **switch)
     add("--replicates", type=int, help="how many readings each Y is the mean of (default: 1)")
+    add("--reading-weight", metavar="W", type=float, help="of each Y, if the fit is weighted")
     add("--level", type=float, help="of the intervals (default: 0.95)")
 
 
@@ -102,7 +106,12 @@ def ask(command: argparse.Namespace) -> None:
         )
     fit = one_fit(argparse.Namespace(**vars(command) | {"by": None}))
     if "at" in shape:
-        shape["at"] = dict(_held(text, fit) for text in shape["at"])
+        shape["at"] = {}
+        for name, values in (_held(text, fit) for text in command.at):
+            shape["at"].setdefault(name, []).extend(values)
+    if question == "score":
+        shape = {o.name: getattr(command, o.name, None) for o in fields(FileOptions)}
+        shape |= {"range": None, "sheet": None}  # those are places in the first file
     print(export(_QUESTIONS[question](fit, getattr(command, question), **shape), command.format))
     for note in fit.notes:
         say("note", note)
@@ -111,8 +120,11 @@ def ask(command: argparse.Namespace) -> None:
 def _held(text: str, fit: Fit) -> tuple[str, list[Any]]:
     """A column's values are numbers if it holds numbers, and otherwise text."""
     name, sign, values = text.partition("=")
+    design = fit._model.design
+    if set(design.levels_of(name)) == {"False", "True"}:  # however the file spells them
+        values = values.title()
     try:
-        is_number = fit._model.design.roles.get(name) == "number"
+        is_number = design.roles.get(name) == "number"
         if sign:
             return name, [float(value) if is_number else value for value in values.split(",")]
     except ValueError:

@@ -11,13 +11,14 @@ import numpy as np
 
 from hatline.design.binding import Problem
 from hatline.design.columns import Columns
-from hatline.design.design import Batch
+from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
 from hatline.fitting.groups import fit_alone, require_plain_formula
 from hatline.linalg.batches import as_slice
 from hatline.linalg.double import Double, Floats, Integers
 from hatline.linalg.grouping import CACHED_CELLS
 from hatline.linalg.windows import PIECE, Runs
+from hatline.options import Options
 from hatline.passes.grouped import labelled_rows
 from hatline.passes.groups import distinct, groups_of
 from hatline.passes.held import Held
@@ -40,19 +41,7 @@ def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> 
     series = _Series.of(passes)
     fits, counts, is_due = _fitted(series, passes.design.columns, window, min_rows)
     doubts = [*source.warnings(), *notes_on(passes.design, passes.tally)[1]]
-    budget, lost = MOST_ROWS_REFITTED, 0
-    held = Held(series.Z[1:].T, series.weights, {})
-    for end in np.flatnonzero(is_due & ~fits.is_settled).tolist():
-        first = (
-            series.first_of(end) if window is None else max(series.first_of(end), end + 1 - window)
-        )
-        if (budget := budget - (end - first) - COST_OF_A_FIT) < 0:
-            is_due[end], lost = False, lost + 1
-            continue
-        rows = first + np.flatnonzero(series.weights[first : end + 1])
-        _, trouble = fit_alone(held.passes(rows, passes.design), options, fits, end)
-        fits.is_settled[end], lost = not trouble, lost + bool(trouble)
-    if lost:
+    if lost := _refit_unsettled(series, passes.design, options, window, fits, is_due):
         doubts.append(
             f"Rounding leaves fewer than 10 digits in {counted(lost, 'window')}, so NaN is given. "
             "Look for a fill value or another huge row, and make it missing."
@@ -76,6 +65,23 @@ def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> 
     figures = [counts, *fits.coefficients, *fits.errors]
     titles = ["nobs", *names, *(f"se[{name}]" for name in names)]
     return dict(zip(titles, map(series.in_input_order, figures), strict=True))
+
+
+def _refit_unsettled(
+    series: _Series, design: Design, options: Options, window: int | None, fits: BatchFits, due: Any
+) -> int:
+    """Fit those windows from their rows. Gives how many of them still lack their digits."""
+    held, budget, lost = Held(series.Z[1:].T, series.weights, {}), MOST_ROWS_REFITTED, 0
+    for end in np.flatnonzero(due & ~fits.is_settled).tolist():
+        first = max(series.first_of(end), 0 if window is None else end + 1 - window)
+        budget -= end - first + COST_OF_A_FIT
+        if budget < 0:
+            due[end], lost = False, lost + 1
+            continue
+        rows = first + np.flatnonzero(series.weights[first : end + 1])
+        _, trouble = fit_alone(held.passes(rows, design), options, fits, end)
+        fits.is_settled[end], lost = not trouble, lost + bool(trouble)
+    return lost
 
 
 def _check_sizes(names: list[str], window: int | None, min_rows: int | None) -> None:

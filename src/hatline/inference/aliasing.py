@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 MOST_WARNINGS = 10
 CELLS_AT_ONCE = 2**20
-UNEVEN_WEIGHTS = 1e10  # their mean over their geometric mean, from which they may alias a column
+UNEVEN_WEIGHTS = 1e10  # from here on, the weights alone may alias a column
 INVOLVED = 100 * ALIASED  # a column that supplies less of an aliased one is there by rounding
 
 
@@ -77,7 +76,7 @@ def aliasing_warnings(
         rivals = dict.fromkeys(quoted(terms[k]) for k in (*involved, j) if terms[k] != INTERCEPT)
         if len(rivals) > 1:
             reason += f". So the data cannot tell apart the effects of {listed(list(rivals))}"
-        if causes and _are_weights_extreme(fit, tally):
+        if causes and tally.unevenness(fit.joint.total_weight) > UNEVEN_WEIGHTS:
             reason = (
                 f"a few rows have nearly all the weight, and in those {reason}. "
                 "Look for a fill value among the weights"
@@ -87,11 +86,6 @@ def aliasing_warnings(
         others = listed([quoted(names[j]) for j in aliased[MOST_WARNINGS:]])
         sources = "the absorbed effects or earlier columns" if effects else "earlier columns"
         yield f"{others} cannot be estimated either, for depending on {sources}."
-
-
-def _are_weights_extreme(fit: LeastSquares, tally: Tally) -> bool:
-    mean = fit.joint.total_weight / tally.used
-    return mean > UNEVEN_WEIGHTS * math.exp(tally.log_weights / tally.used)
 
 
 def term_of_each(design: Design) -> list[str]:

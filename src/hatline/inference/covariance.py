@@ -100,7 +100,8 @@ class Covariance:
             if variances[0] <= self._least:
                 return math.nan
             distances = distances @ axes / np.sqrt(variances)
-        return float(lengths(distances)) ** 2 / len(distances)
+        length = float(lengths(distances))
+        return length * length / len(distances)  # a power would raise where this is infinite
 
     @property
     def is_definite(self) -> bool:

@@ -91,7 +91,8 @@ def symmetric(triangles: Floats, width: int) -> Floats:
     """Whole matrices from the cells of their lower triangles, taken by rows."""
     j = np.arange(width)
     row, column = np.maximum(j, j[:, None]), np.minimum(j, j[:, None])
-    return triangles[row * (row + 1) // 2 + column]
+    matrices: Floats = triangles[row * (row + 1) // 2 + column]
+    return matrices
 
 
 def running_error(lengths: Integers) -> Floats:

@@ -72,7 +72,9 @@ class Options:
     quantile: Any = option(QUANTILES, "fit this quantile, not the mean: 0.9; or several: 0.1,0.9")
     cov: str = option(one_of(*COVARIANCES), "the kind of standard errors", "classical")
     lags: int | None = option(whole_from(0), "how many rows apart errors may be related, for HAC")
-    draws: int | None = option(whole_from(2), "how many times the bootstrap resamples (500)")
+    draws: int | None = option(
+        whole_from(2, 100_000), "how many times the bootstrap resamples (500)"
+    )
     cluster: Any = option(
         COLUMNS, "a column of clusters, a:b for pairs, or two for two-way clusters"
     )

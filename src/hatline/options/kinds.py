@@ -30,10 +30,10 @@ def one_of(*choices: str) -> Kind:
     return Kind(phrase, lambda value: isinstance(value, str) and value in choices)
 
 
-def whole_from(least: int) -> Kind:
+def whole_from(least: int, most: float = math.inf) -> Kind:
     return Kind(
-        f"a whole number from {least} up",
-        lambda value: isinstance(value, Integral) and is_number(value) and int(value) >= least,
+        f"a whole number from {least} " + ("up" if most == math.inf else f"to {most:,}"),
+        lambda n: isinstance(n, Integral) and is_number(n) and least <= int(n) <= most,
         int,
     )
 

@@ -58,6 +58,10 @@ class Tally:
         left_out = self.excluded + self.weightless + self.singletons
         return self.read - left_out - (self.used - self.repeats)
 
+    def unevenness(self, total_weight: float) -> float:
+        """The weights' mean over their geometric mean, which one huge weight hardly moves."""
+        return total_weight / self.used / math.exp(self.log_weights / self.used)
+
     def __add__(self, other: Tally) -> Tally:
         return Tally(
             self.read + other.read,

@@ -178,7 +178,7 @@ def _new_weights(design: Design, source: Source, given: Any) -> Any:
             raise HatlineError(
                 "The fit is weighted, so how widely a new row may scatter depends on its weight. "
                 f"Give the column {listed([quoted(name) for name in dict.fromkeys(names)])}, or "
-                f"{setting('weights')}."
+                f"{setting('weights')}; or ask for a confidence interval."
             ) from None
         return design.weights
     if given is None or isinstance(given, str):

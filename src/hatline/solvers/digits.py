@@ -56,9 +56,8 @@ def response_growth(solution: Solution, freedom: Freedom) -> Floats:
     residuals = solution.residual_lengths
     growths = _coefficient_growth(solution, residuals / np.sqrt(np.maximum(freedom.residual, 1)))
     in_squares = np.where(residuals > 0, (solution.cancelled_lengths / residuals) ** 2, np.inf)
-    in_squares = (
-        np.where(freedom.residual > 0, in_squares, 0.0) if residuals.ndim > 1 else in_squares
-    )
+    if residuals.ndim > 1:  # in a batch, a fit with no residual freedom needs no sum of squares
+        in_squares = np.where(freedom.residual > 0, in_squares, 0.0)
     growth: Floats = np.maximum(np.fmax.reduce(growths, axis=0, initial=0.0), in_squares)
     return growth
 
@@ -88,7 +87,7 @@ def verdict_on_moments(solution: Solution, freedom: Freedom) -> Verdict:
     is_perfect = residuals <= np.maximum(np.maximum(noise, rounding), blur)
     is_perfect = (is_perfect & is_unseen(blur, grain, moments.count)) | (freedom.residual <= 0)
     lacks_basis = ~(EXACT_ERROR * solution.design_growth <= PROMISED)
-    lacks_sigma = ~is_perfect & ~(blur <= np.sqrt(PROMISED) * residuals) | lacks_basis
+    lacks_sigma = (~is_perfect & ~(blur <= np.sqrt(PROMISED) * residuals)) | lacks_basis
     sigma = np.where(lacks_sigma, 0.0, residuals / np.sqrt(np.maximum(freedom.residual, 1)))
     is_vague = EXACT_ERROR * _coefficient_growth(solution, sigma) > PROMISED
     return Verdict(is_perfect & ~lacks_sigma, lacks_sigma, is_vague & (lacks_sigma | ~is_perfect))

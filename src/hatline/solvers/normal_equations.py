@@ -81,7 +81,7 @@ class Solution:
 
         It is the trace of A⁻¹, with the columns scaled to unit length.
         """
-        offsets = self.moments.gram[ONES, ONES] * (FAINT * self.shift) ** 2
+        offsets = rounded(self.moments.gram)[ONES, ONES] * (FAINT * self.shift) ** 2
         return inner(row_squares(self.whitener), self.rounding_scale + offsets)
 
 

@@ -1,7 +1,5 @@
 """Which route a penalised fit takes. Both reach the same minimum."""
 
-import math
-
 from hatline.design.widths import most_tall
 from hatline.passes.folds import Folds
 from hatline.passes.passes import Passes
@@ -31,6 +29,4 @@ def problem_of(
 def _is_lopsided(passes: Passes) -> bool:
     """Then the columns' variances are lost in the moments' rounding. The wide route centres the
     columns on the heavy rows before it squares them."""
-    tally = passes.tally
-    usual_weight = math.exp(tally.log_weights / tally.used)
-    return passes.moments().total_weight / tally.used > LOPSIDED * usual_weight
+    return passes.tally.unevenness(passes.moments().total_weight) > LOPSIDED
