@@ -78,7 +78,8 @@ class Network:
         enough = tolerance**2 * (squares + np.einsum("ij,ij->j", right, right * shares))
 
         def less_border(times: Product, x: Floats) -> Floats:
-            return times(x) - border @ border.T.dot(x)
+            product: Floats = times(x) - border @ border.T.dot(x)
+            return product
 
         def by_diagonal(residuals: Floats) -> Floats:
             return self._balanced(residuals) * shares
