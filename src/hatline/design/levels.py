@@ -11,7 +11,6 @@ from hatline.errors import quoted, suggestion
 from hatline.formula.formula import Formula
 from hatline.formula.syntax import Node
 from hatline.sources.columns import Labels, number_label
-from hatline.sources.describing.shapes import disguised
 
 Levels: TypeAlias = dict[str, dict[str, float]]  # for each variable, each level's sorting rank
 
@@ -54,6 +53,8 @@ def doubts(formula: Formula, levels: Mapping[str, Sequence[str]]) -> Iterator[st
     for variable in formula.predictors:
         if not (names := levels.get(variable.key)):
             continue
+        from hatline.sources.describing.shapes import disguised  # whose patterns are slow to load
+
         label = quoted(variable.label)
         if len(names) == 1 and not variable.multiplier:
             yield f"{label} is {quoted(names[0])} in every row used, so it explains nothing."

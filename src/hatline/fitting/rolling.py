@@ -14,6 +14,7 @@ from hatline.design.columns import Columns
 from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
 from hatline.fitting.groups import fit_alone, require_plain_formula
+from hatline.linalg import kernels
 from hatline.linalg.batches import as_slice
 from hatline.linalg.double import Double, Floats, Integers
 from hatline.linalg.grouping import CACHED_CELLS
@@ -24,6 +25,7 @@ from hatline.passes.groups import distinct, groups_of
 from hatline.passes.held import Held
 from hatline.passes.passes import Passes, notes_on, prepared
 from hatline.solvers.batched import BatchFits, solve_batch
+from hatline.sources.memory import LARGE_CELLS
 from hatline.threads import in_order
 
 # Windows that even exact moments cannot settle are fitted one by one, up to about so many rows.
@@ -46,8 +48,11 @@ def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> 
             f"Rounding leaves fewer than 10 digits in {counted(lost, 'window')}, so NaN is given. "
             "Look for a fill value or another huge row, and make it missing."
         )
-    fits.coefficients[:, ~is_due] = fits.errors[:, ~is_due] = np.nan
-    if (aliased := np.isnan(fits.coefficients) & is_due & fits.is_settled).any():
+    blank = np.flatnonzero(~is_due)
+    fits.coefficients[:, blank] = fits.errors[:, blank] = np.nan
+    aliased = np.isnan(fits.coefficients)
+    aliased &= is_due & fits.is_settled
+    if aliased.any():
         which = [quoted(name) for name, row in zip(names, aliased, strict=True) if row.any()]
         doubts.append(
             f"In {counted(int(aliased.any(axis=0).sum()), 'window')}, {listed(which, word='or')} "
@@ -138,12 +143,14 @@ class _Series:
         steps = _counting(counts) * window
         starts = np.repeat(self.group_starts, counts) + steps
         lengths, follows = np.minimum(np.repeat(sizes, counts) - steps, window), steps > 0
+        is_compiled = (len(self.Z) - 1) * self.size >= LARGE_CELLS and kernels.usable()
         classes = np.where(follows, 0, np.frexp(lengths)[1])
         for chosen in (np.flatnonzero(classes == each) for each in np.unique(classes)):
             length = min(window if follows[chosen[0]] else lengths[chosen].max(), PIECE)
             step = max(2 * CACHED_CELLS // len(self.Z) ** 2 // length, 1)
             for own in (chosen[at : at + step] for at in range(0, len(chosen), step)):
-                yield Runs(self.Z, self.weights, window, starts[own], lengths[own], follows[own])
+                spans = starts[own], lengths[own], follows[own]
+                yield Runs(self.Z, self.weights, window, *spans, is_compiled)
 
     def in_input_order(self, values: Any) -> Any:
         if self.order is None:

@@ -1,16 +1,20 @@
 """The covariance of the coefficients, held in the orthonormal basis where it is well scaled."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hatline.errors import HatlineError
-from hatline.inference.satterthwaite import Satterthwaite
 from hatline.linalg.double import Double, Floats, Numbers, lengths, rounded
 from hatline.solvers.basis import Basis, View
 from hatline.solvers.least_squares import LeastSquares
+
+if TYPE_CHECKING:
+    from hatline.inference.satterthwaite import Satterthwaite
 
 # Beside the largest variance, float64 holds fewer than 11 digits of one that is below this share,
 FAINT = 1e-4

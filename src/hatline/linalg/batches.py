@@ -39,7 +39,7 @@ def combination(weights: Any, matrix: Any) -> Any:
 
 def inner(left: Any, right: Any) -> Any:
     """The inner product of two vectors, for each problem."""
-    return left.dot(right) if left.ndim == 1 else np.einsum("ib,ib->b", left, right)
+    return float(left.dot(right)) if left.ndim == 1 else np.einsum("ib,ib->b", left, right)
 
 
 def row_squares(matrix: Any) -> Any:

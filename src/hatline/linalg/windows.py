@@ -31,10 +31,11 @@ class Runs:
     starts: Integers
     lengths: Integers
     follows: Any  # for each run, whether its group has one before it
+    is_compiled: bool = False  # whether the job repays loading a kernel
 
     def only(self, chosen: Any) -> "Runs":
         own = self.starts[chosen], self.lengths[chosen], self.follows[chosen]
-        return Runs(self.Z, self.weights, self.window, *own)
+        return Runs(self.Z, self.weights, self.window, *own, self.is_compiled)
 
     def moments(self, exact: bool) -> Iterator[tuple[Integers, Moments]]:
         """A piece at a time: the rows at which windows end, and the windows' moments."""
@@ -54,7 +55,7 @@ class Runs:
             is_ahead = steps < self.lengths[:, None]
             is_inside = np.stack([is_ahead, self.follows[:, None] & (back < self.window)], axis=-1)
             products = self._products(rows * is_inside, is_inside, shift, exact)
-            totals = _running_sums(products)
+            totals = _running_sums(products, self.is_compiled)
             return totals + carried[:, :, None] if len(pieces) > 1 else totals
 
         carried: Any = zeros((width * (width + 1) // 2 + 1, len(self.starts), 2), exact)
@@ -133,16 +134,21 @@ class Runs:
         return sample.swapaxes(0, 1), np.where(is_usable, self.weights[rows], np.inf)
 
 
-def _running_sums(values: Numbers) -> Numbers:
-    """Along the axis before the last, which has two entries. The values are overwritten."""
+def _running_sums(values: Numbers, is_compiled: bool) -> Numbers:
+    """Along the axis before the last, which has two entries. It may overwrite them."""
     if not isinstance(values, Double):
-        # As complex numbers, the two sums advance together in the time of one.
-        pairs = values.view(complex)
-        return np.cumsum(pairs, axis=-2, out=pairs).view(float)
-    high = rounded(_running_sums(values.high.copy()))
+        if not is_compiled:
+            # As complex numbers, the two sums advance together in the time of one.
+            return np.cumsum(values.view(complex), axis=-2).view(float)
+        from hatline.linalg.kernels.running import accumulate_pairs
+
+        lines = values.reshape(-1, *values.shape[-2:])
+        accumulate_pairs(lines)
+        return lines.reshape(values.shape)
+    high = rounded(_running_sums(values.high.copy(), is_compiled))
     steps = widened(high[..., :-1, :]) + values.high[..., 1:, :]  # exact, so it shows what was lost
     values.low[..., 1:, :] += steps.low
-    return widened(high) + _running_sums(values.low)
+    return widened(high) + _running_sums(values.low, is_compiled)
 
 
 def _flat(cells: Any, places: Integers) -> Any:

@@ -48,7 +48,7 @@ def is_clearly_accurate(solution: Solution, df: Any, error: Any, aim: float = PR
     most = PROMISED / error
     is_accurate = (ratios * ratios <= most) & (ratios * (bound * df) ** 0.5 <= most)
     is_accurate &= error * bound <= aim
-    return bool(is_accurate.all() if is_accurate.ndim else is_accurate)
+    return is_accurate if isinstance(is_accurate, bool) else bool(is_accurate.all())
 
 
 def response_growth(solution: Solution, freedom: Freedom) -> Floats:

@@ -101,7 +101,8 @@ def solve(moments: Moments, columns: Columns) -> Solution:
         factors[:inputs] = np.where(kept, factors[:inputs], 0.0)
     both, shift, scale = recipes * factors, moments.scaled_shift, moments.rounding_scale
     whitener, directions = both[:, :inputs], both[:, inputs:]
-    to_coefficients = unshifted(whitener[:inputs], shift[:inputs])
+    about_zero = unshifted(both, shift)
+    to_coefficients = about_zero[:inputs, :inputs]
     solution = Solution(
         given,
         moments.shift,
@@ -112,11 +113,11 @@ def solve(moments: Moments, columns: Columns) -> Solution:
         np.sqrt(row_squares(to_coefficients)),
         scale,
         directions,
-        0.0 - unshifted(directions, shift)[:inputs],
+        0.0 - about_zero[:inputs, inputs:],
         result.upper[:inputs, inputs:] * factors[:inputs, None],
         np.sqrt(squares),
         squares,
-        np.sqrt(combination(scale, rounded(directions) ** 2)),
+        np.sqrt(combination(scale, np.square(rounded(directions)))),
     )
     if moments.exponents is not None:
         _restore_units(solution, moments.exponents)
