@@ -105,7 +105,7 @@ def as_flags(options):
 
 
 def test_the_cases_cover_the_options():
-    assert {name for name, _, _ in CASES} == set(Options.__slots__) - {"intercept", "missing"}
+    assert {name for name, _, _ in CASES} == set(Options.__annotations__) - {"intercept", "missing"}
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: "+".join(f"{n}={v}" for n, v, _ in pair))

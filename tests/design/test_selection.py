@@ -86,6 +86,22 @@ def test_clusters_may_be_the_combinations_of_columns(table, blocks):
     assert_allclose(fit.se, hl.fit("y ~ x", table, cluster=table.g + table.k.astype(str)).se)
 
 
+@pytest.mark.parametrize(
+    ("ways", "options"),
+    [
+        (["g:k", "h"], {}),
+        (["h", "k:g"], {}),
+        (["g:k"], {"cov": "CR2"}),
+        (["k:g"], {"weights": "z"}),
+    ],
+)
+def test_combinations_serve_wherever_a_column_of_clusters_does(table, blocks, ways, options):
+    table = table.assign(cell=table.g + table.k.astype(str))
+    ready = ["cell" if ":" in way else way for way in ways]
+    found, expected = (hl.fit("y ~ x", table, cluster=own, **options) for own in (ways, ready))
+    assert_allclose(found.vcov, expected.vcov)
+
+
 def test_many_text_clusters_merge_across_blocks(block_rows):
     ids, y = np.tile(np.arange(90_000), 2), np.cos(np.arange(180_000))
     block_rows(90_000)

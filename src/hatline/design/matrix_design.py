@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -70,11 +70,9 @@ class MatrixDesign(Design):
     def name_of(self, key: str, place: int) -> str:
         if key == "X":
             return self.given_names[place] if self.given_names else f"x{place + 1}"
-        return dict(zip(self.response_keys, self.responses, strict=True)).get(key, key)
-
-    @property
-    def response_keys(self) -> list[str]:
-        return response_keys(len(self.responses))
+        return dict(zip(response_keys(len(self.responses)), self.responses, strict=True)).get(
+            key, key
+        )
 
     def settled(self, levels: Levels, roles: Mapping[str, str], ranges: Ranges) -> MatrixDesign:
         design = copy(self)
@@ -90,7 +88,7 @@ class MatrixDesign(Design):
         return ["X"]
 
     def uses(self, new: bool) -> Request:
-        return dict.fromkeys(["X"] if new else ["X", *self.response_keys], "number")
+        return dict.fromkeys(("X", *response_keys(0 if new else len(self.responses))), "number")
 
     def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
         if column not in (names := self.column_names):
@@ -107,7 +105,7 @@ class MatrixDesign(Design):
         if new:
             Y = [zero_column(usable.size)] * len(self.responses)
         else:
-            given = map(usable.columns.__getitem__, self.response_keys)
+            given = map(usable.columns.__getitem__, response_keys(len(self.responses)))
             Y = list(map(as_numbers, given, self.responses))
         rows = Rows(usable.size, self.width, Y, usable.row_weights, usable.block.large)
         if isinstance(X, Sparse):
@@ -143,9 +141,10 @@ def matrix_of_width(matrix: Any, width: int) -> Source:
     return source
 
 
-def response_keys(count: int) -> list[str]:
+@lru_cache(maxsize=16)
+def response_keys(count: int) -> tuple[str, ...]:
     """Under which a source holds the responses."""
-    return ["y"] if count == 1 else [f"y{number}" for number in range(1, count + 1)]
+    return ("y",) if count == 1 else tuple(f"y{number}" for number in range(1, count + 1))
 
 
 class _Stacked(Wrapper):

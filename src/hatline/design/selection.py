@@ -30,7 +30,7 @@ class Selection:
     constants: tuple[str, ...] = ()  # the names in them, such as pi, that are not columns
     crossings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # such as "state:year"
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether every row counts once, and no option has to be computed."""
         return not (self.subset or self.frequencies or self.expressions or self.crossings)

@@ -14,7 +14,6 @@ from hatline.design.columns import Columns
 from hatline.design.design import Batch, Design
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
 from hatline.fitting.groups import fit_alone, require_plain_formula
-from hatline.linalg import kernels
 from hatline.linalg.batches import as_slice
 from hatline.linalg.double import Double, Floats, Integers
 from hatline.linalg.grouping import CACHED_CELLS
@@ -25,7 +24,6 @@ from hatline.passes.groups import distinct, groups_of
 from hatline.passes.held import Held
 from hatline.passes.passes import Passes, notes_on, prepared
 from hatline.solvers.batched import BatchFits, solve_batch
-from hatline.sources.memory import LARGE_CELLS
 from hatline.threads import in_order
 
 # Windows that even exact moments cannot settle are fitted one by one, up to about so many rows.
@@ -112,24 +110,27 @@ class _Series:
     group_starts: Integers
     order: Integers | None  # each row's number in the input, if they were sorted into groups
     size: int  # of the input
+    is_compiled: bool  # whether the job is large enough for kernels
 
     @classmethod
     def of(cls, passes: Passes) -> _Series:
         design, size = passes.design, passes.tally.read
         Z: Any = np.zeros((design.width, size))
-        weights, labels = np.zeros(size), []
-        for rows, held, labelled in passes.map(partial(_numbers, design.labels), exact=True):
+        weights, labels, is_compiled = np.zeros(size), [], False
+        for rows, held, labelled, compiled in passes.map(partial(_numbers, design.labels), True):
+            is_compiled |= compiled
             if isinstance(held.Z, Double) and not isinstance(Z, Double):
                 Z = Double(Z)
             Z[1:, rows], weights[rows] = held.Z.T, 1.0 if held.weights is None else held.weights
             labels += [labelled] if labelled and len(labelled[0]) else []
         Z[0] = 1.0
         if not design.labels:
-            return cls(Z, weights, np.zeros(1, int), None, size)
+            return cls(Z, weights, np.zeros(1, int), None, size, is_compiled)
         numbers, *keys = map(np.concatenate, zip(*labels, strict=True))
         codes = distinct(keys)[1]
         counts, order = np.bincount(codes), numbers[np.argsort(codes, kind="stable")]
-        return cls(Z[:, order].copy(), weights[order], np.cumsum(counts) - counts, order, size)
+        starts = np.cumsum(counts) - counts
+        return cls(Z[:, order].copy(), weights[order], starts, order, size, is_compiled)
 
     def first_of(self, row: int) -> int:
         """Where that row's group begins."""
@@ -143,14 +144,13 @@ class _Series:
         steps = _counting(counts) * window
         starts = np.repeat(self.group_starts, counts) + steps
         lengths, follows = np.minimum(np.repeat(sizes, counts) - steps, window), steps > 0
-        is_compiled = (len(self.Z) - 1) * self.size >= LARGE_CELLS and kernels.usable()
         classes = np.where(follows, 0, np.frexp(lengths)[1])
         for chosen in (np.flatnonzero(classes == each) for each in np.unique(classes)):
             length = min(window if follows[chosen[0]] else lengths[chosen].max(), PIECE)
             step = max(2 * CACHED_CELLS // len(self.Z) ** 2 // length, 1)
             for own in (chosen[at : at + step] for at in range(0, len(chosen), step)):
                 spans = starts[own], lengths[own], follows[own]
-                yield Runs(self.Z, self.weights, window, *spans, is_compiled)
+                yield Runs(self.Z, self.weights, window, *spans, self.is_compiled)
 
     def in_input_order(self, values: Any) -> Any:
         if self.order is None:
@@ -165,8 +165,8 @@ def _counting(counts: Integers) -> Integers:
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
-def _numbers(by: tuple[str, ...], batch: Batch) -> tuple[Any, Held, list[Any]]:
-    """Where the usable rows stand, and their values; then every labelled row's place and labels."""
+def _numbers(by: tuple[str, ...], batch: Batch) -> tuple[Any, Held, list[Any], bool]:
+    """The usable rows' places and values; all rows' places and labels; and whether kernels run."""
     usable, labels = batch.usable, []
     start, size = usable.block.start, usable.block.size
     if by:
@@ -174,7 +174,7 @@ def _numbers(by: tuple[str, ...], batch: Batch) -> tuple[Any, Held, list[Any]]:
         keys, codes = groups_of([labelled.columns[name] for name in by])
         labels = [start + labelled.positions, *(key[codes] for key in keys)]
     rows = slice(start, start + size) if usable.kept is None else start + usable.kept
-    return rows, Held.of(batch, ()), labels
+    return rows, Held.of(batch, ()), labels, batch.rows.compiled
 
 
 def _fitted(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -45,7 +45,7 @@ def checked(given: Mapping[str, Any]) -> tuple[Options, FileOptions | None]:
         model[name] = (
             "cv" if isinstance(model[name], str) else np.array(model[name], float).tolist()
         )
-    if np.ndim(model.get("quantile", 0)):
+    if "quantile" in model and np.ndim(model["quantile"]):
         model["quantile"] = tuple(map(float, model["quantile"]))
     if "cluster" in model:
         model["cluster"] = _one_or_two(model["cluster"])
@@ -83,51 +83,68 @@ def _refuse_conflicts(given: Mapping[str, Any]) -> None:
     penalties = [name for name in ("ridge", "lasso") if name in given]
     restraints = penalties + ["nonnegative"] * bool(given.get("nonnegative"))
     bootstrap = setting("cov", "bootstrap")
-    needs = [
+    # The options, whether they have what they need, and that in words, which are made on demand.
+    needs: list[tuple[list[str], bool, Callable[[], str]]] = [
         (
             restraints,
             loss == "squared" and not descends,
-            f"squared error and {setting('solver', 'auto')}",
+            lambda: f"squared error and {setting('solver', 'auto')}",
         ),
-        (["cov", "cluster"], not restraints, "an unpenalised fit, which has standard errors"),
-        (["standardize"], bool(penalties), f"{setting('ridge')} or {setting('lasso')}"),
+        (
+            ["cov", "cluster"],
+            not restraints,
+            lambda: "an unpenalised fit, which has standard errors",
+        ),
+        (["standardize"], bool(penalties), lambda: f"{setting('ridge')} or {setting('lasso')}"),
         (
             ["folds"],
             not all(is_number(given[name]) for name in penalties),
-            f"a list of penalties, or {setting('ridge', 'cv')} or {setting('lasso', 'cv')}",
+            lambda: f"a list of penalties, or {setting('ridge', 'cv')} or {setting('lasso', 'cv')}",
         ),
-        (["quantile"], loss == "absolute", setting("loss", "absolute")),
-        (["learning_rate", "steps", "batch_size", "start"], descends, setting("solver", "descent")),
+        (["quantile"], loss == "absolute", lambda: setting("loss", "absolute")),
+        (
+            ["learning_rate", "steps", "batch_size", "start"],
+            descends,
+            lambda: setting("solver", "descent"),
+        ),
         (
             ["seed"],
             "batch_size" in given or loss == "mm" or resamples,
-            f"{bootstrap}, {setting('batch_size')} or {setting('loss', 'mm')}, "
-            "as nothing else is random",
+            lambda: (
+                f"{bootstrap}, {setting('batch_size')} or {setting('loss', 'mm')}, "
+                "as nothing else is random"
+            ),
         ),
-        (["solver"] * descends, loss == "squared", "squared error; the others are solved exactly"),
+        (
+            ["solver"] * descends,
+            loss == "squared",
+            lambda: "squared error; the others are solved exactly",
+        ),
         (
             ["cov", "cluster"],
             loss == "squared" or resamples,
-            f"squared error; other losses have their own errors, or take {bootstrap}",
+            lambda: f"squared error; other losses have their own errors, or take {bootstrap}",
         ),
-        (["draws"], resamples, bootstrap),
-        (["lags"], given.get("cov") == "HAC", setting("cov", "HAC")),
+        (["draws"], resamples, lambda: bootstrap),
+        (["lags"], given.get("cov") == "HAC", lambda: setting("cov", "HAC")),
         (
             ["cluster"],
             given.get("cov", "HC1") in ("HC1", "CR2", "bootstrap"),
-            f"{setting('cov', 'HC1')}, which it implies, {setting('cov', 'CR2')} or {bootstrap}",
+            lambda: (
+                f"{setting('cov', 'HC1')}, which it implies, {setting('cov', 'CR2')} or {bootstrap}"
+            ),
         ),
-        (["cov"] * (given.get("cov") == "CR2"), "cluster" in given, "a column of clusters"),
+        (["cov"] * (given.get("cov") == "CR2"), "cluster" in given, lambda: "a column of clusters"),
     ]
     for names, is_met, companion in needs:
         for name in () if is_met else filter(given.__contains__, names):
             is_plain = np.isscalar(given[name])  # an array is not spelled out
             option = setting(name, given[name] if is_plain else None)
-            raise HatlineError(f"{option} goes only with {companion}. Change or remove it.")
+            raise HatlineError(f"{option} goes only with {companion()}. Change or remove it.")
 
 
 def refuse_all_but(allowed: Sequence[str], options: Options, why: str) -> None:
-    for name in (name for name in Options.__slots__ if name not in allowed):
+    for name in (field.name for field in fields(options) if field.name not in allowed):
         if repr(getattr(options, name)) != repr(getattr(_DEFAULTS, name)):  # it may be an array
             raise HatlineError(
                 f"{why}, so {setting(name)} does not apply. Leave it out, or make a single fit."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from hatline.options.kinds import (
@@ -57,7 +58,7 @@ class FileOptions:
     scheduler: str | None = option(TEXT, "the address of a Dask scheduler, whose workers read them")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Options:
     """What to fit, and how."""
 
@@ -90,26 +91,26 @@ class Options:
     start: Any = option(COEFFICIENTS, "the coefficients that descent starts from, such as 6,0.6")
     seed: int | None = option(whole_from(0), "the seed of the bootstrap, batches or MM's starts")
 
-    @property
+    @cached_property
     def is_quantile(self) -> bool:
         return self.quantile is not None or self.loss == "absolute"
 
-    @property
+    @cached_property
     def is_restrained(self) -> bool:
         """Whether the slopes are penalised or kept from being negative."""
         return self.ridge is not None or self.lasso is not None or self.nonnegative
 
-    @property
+    @cached_property
     def chooses_penalty(self) -> bool:
         """Whether cross-validation is to choose among penalties."""
         return not (is_number(self.ridge or 0) and is_number(self.lasso or 0))
 
-    @property
+    @cached_property
     def method(self) -> str:
         """The family of the objective: "quantile", "penalised", or else the loss."""
         return "quantile" if self.is_quantile else "penalised" if self.is_restrained else self.loss
 
-    @property
+    @cached_property
     def columns(self) -> dict[str, Any]:
         """The options that are columns of the data, as names or as arrays, by their role."""
         columns = {role: v for role in AMOUNTS if (v := getattr(self, role)) is not None}
@@ -119,7 +120,7 @@ class Options:
             columns.update(zip(("cluster", "second cluster"), self.cluster, strict=False))
         return columns
 
-    @property
+    @cached_property
     def labels(self) -> tuple[str, ...]:
         """Those of them that sort the rows into groups."""
         return tuple(key for role, key in self.columns.items() if role not in AMOUNTS)

@@ -93,9 +93,9 @@ def solve(moments: Moments, columns: Columns) -> Solution:
     rule = (_aliasing_rule if moments.exact else _flatness_rule)(given, moments, columns)
     result = orthogonalise(moments.gram, rule, columns.response_count)
     recipes, kept = result.recipes.swapaxes(0, 1), result.kept[:inputs]
-    squares = np.maximum(result.squares[inputs:], 0.0)
+    squares = np.maximum(result.squares, 0.0)
     # What is left of each input is scaled to unit length. The residuals stay as they are.
-    factors = np.reciprocal(np.sqrt(result.squares))
+    factors = np.reciprocal(lengths := np.sqrt(squares))
     factors[inputs:] = 1.0
     if rule:
         factors[:inputs] = np.where(kept, factors[:inputs], 0.0)
@@ -115,8 +115,8 @@ def solve(moments: Moments, columns: Columns) -> Solution:
         directions,
         0.0 - about_zero[:inputs, inputs:],
         result.upper[:inputs, inputs:] * factors[:inputs, None],
-        np.sqrt(squares),
-        squares,
+        lengths[inputs:],
+        squares[inputs:],
         np.sqrt(combination(scale, np.square(rounded(directions)))),
     )
     if moments.exponents is not None:
