@@ -30,11 +30,11 @@ class Crossed(Labels):
         return Crossed, (self.parts,)
 
     @property
-    def codes(self) -> Any:  # type: ignore[override]
+    def codes(self) -> Any:
         return self._named.codes
 
     @property
-    def levels(self) -> Sequence[str]:  # type: ignore[override]
+    def levels(self) -> Sequence[str]:
         return self._named.levels
 
     @cached_property
