@@ -128,7 +128,7 @@ def _curves(model: Model, key: str, replicates: int, level: float, weights: Any)
         if not needs <= {key}:
             raise HatlineError(
                 "The fit is weighted, so how widely a reading may scatter depends on its weight. "
-                "Give it: invert(y, weights=2), or --reading-weight 2 on the command line."
+                "Give that as the weights of invert(), or as --reading-weight on the command line."
             )
     interval: Interval = interval_of(model, source(np.ones(1)), "reading", level, weights)
     if math.isnan(interval.noise) and not math.isnan(interval.covariance.scale):
