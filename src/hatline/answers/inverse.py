@@ -13,7 +13,7 @@ import numpy as np
 
 from hatline.answers.settings import is_of_array
 from hatline.errors import HatlineError, counted, listed, quoted, warn
-from hatline.linalg.double import Floats, Integers
+from hatline.linalg.double import NEAR_ZERO, Floats, Integers
 from hatline.results.model import Model
 from hatline.results.prediction import Interval, interval_of, joined, predictions
 from hatline.sources.columns import as_times
@@ -33,7 +33,7 @@ def inverse(model: Model, y: Any, replicates: int, level: float, weights: Any) -
     curves = _curves(model, key, replicates, level, weights)
     beyond = (last - first) * np.geomspace(1 / STEPS, FARTHEST, 600)
     # Towards 0 too, where logarithms and ratios change fastest.
-    near_zero = min(abs(first), abs(last)) * np.geomspace(1e-300, 1, 900)
+    near_zero = min(abs(first), abs(last)) * np.geomspace(NEAR_ZERO, 1, 900)
     grid = np.unique([*np.linspace(first, last, STEPS), *(first - beyond), *(last + beyond)])
     traced = curves(grid)
     if np.isnan(traced).any():

@@ -32,6 +32,14 @@ class Columns:
         return self.width - self.response_count
 
     @property
+    def predictor_count(self) -> int:
+        return self.input_count - 1
+
+    @property
+    def coefficient_count(self) -> int:
+        return self.predictor_count + self.intercept
+
+    @property
     def predictors(self) -> slice:
         return slice(1, self.input_count)
 

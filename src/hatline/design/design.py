@@ -288,16 +288,16 @@ class Design(Reader):
         """
         return self, True
 
-    def no_slope(self, column: str) -> HatlineError:
-        names = self.column_names if self.numeric_inputs == ["X"] else self.numeric_inputs
-        return HatlineError(
-            f"The model does not take {quoted(column)} as a number. {suggestion(column, names)}"
-        )
-
     def as_data(self) -> dict[str, Any]:
         """Plain values, from which `saved.design_from` makes the design again."""
         shared = {"weights": self.weights, "labels": list(self.labels), "roles": dict(self.roles)}
         return shared | {"selection": self.selection.as_data()}
+
+
+def no_slope(column: str, names: Sequence[str]) -> HatlineError:
+    return HatlineError(
+        f"The model does not take {quoted(column)} as a number. {suggestion(column, names)}"
+    )
 
 
 def zero_column(size: int) -> Any:

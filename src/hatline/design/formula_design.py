@@ -12,7 +12,7 @@ import numpy as np
 
 from hatline.design.assembly import entries_of, rows_of
 from hatline.design.contrasts import averaged_effect
-from hatline.design.design import Batch, Design, zero_column
+from hatline.design.design import Batch, Design, no_slope, zero_column
 from hatline.design.faults import first_fault
 from hatline.design.holdings import conformed, holdings
 from hatline.design.layout import check_width, computed_columns, spans_of, spans_of_numbers
@@ -292,7 +292,7 @@ class FormulaDesign(Design):
     def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
         x = usable.columns.get(column)
         if x is None or isinstance(x, Labels) or column not in self.request(new=True):
-            raise self.no_slope(column)
+            raise no_slope(column, self.numeric_inputs)
         moving: Any = Dual(in_precision(x, False), np.ones(usable.size))
         usable = replace(usable, columns=usable.columns | {column: moving})
         factors, values = self.factors(usable), self._values(usable, exact, new=True)

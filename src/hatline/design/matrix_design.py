@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hatline.design.columns import ONES
-from hatline.design.design import INTERCEPT, Batch, Design, zero_column
+from hatline.design.design import INTERCEPT, Batch, Design, no_slope, zero_column
 from hatline.design.levels import Levels
 from hatline.design.ranges import UNSEEN, Ranges
 from hatline.design.screening import Usable
@@ -43,7 +43,7 @@ class MatrixDesign(Design):
 
     @property
     def description(self) -> str:
-        count = self.columns.input_count - 1
+        count = self.columns.predictor_count
         shown = [
             as_name(self.name_of("X", j))
             for j in (range(count) if count <= 6 else (0, 1, count - 1))
@@ -92,7 +92,7 @@ class MatrixDesign(Design):
 
     def derivative(self, usable: Usable, column: str, exact: bool = False) -> Rows:
         if column not in (names := self.column_names):
-            raise self.no_slope(column)
+            raise no_slope(column, names)
         X = np.broadcast_to(np.eye(1, len(names), names.index(column)), (usable.size, len(names)))
         return self.batch(replace(usable, columns={"X": X}), exact, new=True).rows
 

@@ -11,7 +11,7 @@ import numpy as np
 from hatline.design.columns import ONES
 from hatline.design.design import INTERCEPT, Batch, Design
 from hatline.errors import listed, quoted
-from hatline.linalg.double import ROUNDING, Floats, Mask, rounded
+from hatline.linalg.double import NEAR_ZERO, ROUNDING, Floats, Mask, rounded
 from hatline.passes.survey import Tally
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
@@ -44,7 +44,7 @@ def dependences(fit: LeastSquares, design: Design) -> Iterator[tuple[int, Floats
             involved[slopes] &= spreads[j] > FEW_ROUNDINGS * sizes[j]
         multiples = np.zeros(len(relation))
         with np.errstate(over="ignore"):  # in extreme units, a ratio must not vanish or overflow
-            ratios = abs(relation[involved] / relation[j]).clip(1e-300, 1e300)
+            ratios = abs(relation[involved] / relation[j]).clip(NEAR_ZERO, 1 / NEAR_ZERO)
         multiples[involved] = -np.sign(relation[involved]) * np.sign(relation[j]) * ratios
         yield int(j), multiples
 

@@ -21,6 +21,10 @@ from hatline.linalg.elimination import orthogonalise
 from hatline.solvers.basis import Basis
 from hatline.solvers.plane import Plane
 
+# A restriction is a row: a factor for each coefficient, then the value that their sum must have.
+FACTORS, VALUE = slice(None, -1), -1
+IMPLIED = 1e-26  # what the earlier restrictions leave of one's unit square is then only rounding
+
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
@@ -52,10 +56,10 @@ def restriction(text: str, names: Sequence[str]) -> Floats:
         factor = float(found["before"] or found["constant"] or 1)
         factor *= float(found["after"] or 1) ** (-1 if found["operator"] == "/" else 1)
         typed = found["name"]
-        place = -1 if typed is None else places.get(typed, places[typed.replace(" ", "")])
+        place = VALUE if typed is None else places.get(typed, places[typed.replace(" ", "")])
         row[place] += sign * factor
         rest = rest[found.end() :]
-    if not (row[:-1].any() and np.isfinite(row).all()):
+    if not (row[FACTORS].any() and np.isfinite(row).all()):
         raise HatlineError(
             f'{quoted(text)} says nothing of any term. Write, for instance, "a = 0".'
         )
@@ -78,12 +82,12 @@ def orthonormal(
 
     In double-double, since the coefficients of an ill-conditioned design are nearly dependent.
     """
-    combinations, rows = in_basis(restrictions[:, :-1], design, basis)
+    combinations, rows = in_basis(restrictions[:, FACTORS], design, basis)
     used = np.flatnonzero(combinations.high.any(axis=0))
-    distances = restrictions[:, -1] - combinations[:, used] @ plane.direction[used]
+    distances = restrictions[:, VALUE] - combinations[:, used] @ plane.direction[used]
     units = -exponent_above(np.abs(rows.high).max(axis=1))
     rows, distances = widened(scaled(rows, units[:, None])), widened(scaled(distances, units))
-    result = orthogonalise(cross_products(rows.T), lambda _, square, __: square < 1e-26)
+    result = orthogonalise(cross_products(rows.T), lambda _, square, __: square < IMPLIED)
     if not result.kept.all():
         raise HatlineError(
             f"Hypothesis {np.argmin(result.kept) + 1} follows from, or contradicts, those before "

@@ -213,7 +213,7 @@ def _meat_of_clusters(fit: LeastSquares, ways: list[Floats], exact: bool) -> Num
     for sign, sums in zip([1, 1, -1], ways, strict=False):
         products = summed_products(sums @ fit.basis.viewed_whitener, exact)
         meat = meat + products * (sign * len(sums) / (len(sums) - 1))
-    return meat * float((fit.freedom.observations - 1) / fit.freedom.between_clusters)
+    return meat * float(fit.freedom.total(has_mean=True) / fit.freedom.between_clusters)
 
 
 def _cells(fit: LeastSquares, names: tuple[str, ...], batch: Batch) -> ClusterSums:

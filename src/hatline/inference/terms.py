@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.columns import ONES, PREDICTORS, RESPONSE
 from hatline.design.design import Design
 from hatline.errors import HatlineError
 from hatline.inference.covariance import Covariance
@@ -53,7 +54,7 @@ def _marginal(fit: LeastSquares, design: Design) -> Iterator[tuple[Floats, Float
                     len(above) :
                 ]
         else:  # which columns are aliased depends on which others are there
-            others = sorted(set(range(1, design.width - 1)) - {*above, *own})
+            others = sorted(set(range(design.width)[PREDICTORS]) - {*above, *own})
             directions = _added_directions(fit, design, others, own)
         yield directions, directions @ fit.effects
 
@@ -76,7 +77,7 @@ def _averaged(fit: LeastSquares, design: Design) -> Iterator[tuple[Floats, Float
 def _added_directions(
     fit: LeastSquares, design: Design, others: Sequence[int], own: Sequence[int]
 ) -> Floats:
-    columns = np.array([0, *others, *own, design.width - 1])
+    columns = np.arange(design.width)[[ONES, *others, *own, RESPONSE]]
     layout = design.columns.only(columns)
     part = basis_of(solve(fit.moments.select(columns), layout), layout)
     before = int(part.kept[: len(part.kept) - len(own)].sum())

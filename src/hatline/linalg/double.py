@@ -16,6 +16,7 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 ROUNDING = 2.0**-53  # the largest relative error of one float64 operation
+NEAR_ZERO = 1e-300  # stands in for a size of 0, and has a reciprocal that is finite
 
 
 class Double:
@@ -88,7 +89,7 @@ class Double:
         if len(other) == 1:
             return self * other
         # Slices are cut relative to the largest entry of a row, so even out the columns' units.
-        units = exponent_above(np.abs(self.high).max(axis=0, initial=1e-300))
+        units = exponent_above(np.abs(self.high).max(axis=0, initial=NEAR_ZERO))
         return _product(widened(scaled(self, -units)), widened(scaled(other, units[:, None])))
 
     def __sub__(self, other: Any) -> Double:
@@ -146,7 +147,7 @@ def lengths(matrix: Floats) -> Floats:
     if matrix.size < 1000:
         result: Floats = np.hypot.reduce(matrix, axis=-1, initial=0.0)
     else:
-        largest = np.abs(matrix).max(axis=-1, initial=1e-300, keepdims=True)
+        largest = np.abs(matrix).max(axis=-1, initial=NEAR_ZERO, keepdims=True)
         unit = matrix / largest
         result = np.sqrt(np.vecdot(unit, unit)) * largest[..., 0]
     return result

@@ -10,12 +10,13 @@ from hatline.linalg.double import Floats
 Values: TypeAlias = np.ndarray[Any, Any]  # of floats or of fractions
 
 MOST_CHARACTERS = 8
+SMALLEST, LARGEST = 1e-12, 1e12  # beyond these, a short number is a long fraction
 
 
 def are_short(values: Floats) -> bool:
     """Whether all are decimals that a person might have typed."""
     return all(
-        len(repr(value)) <= MOST_CHARACTERS and (value == 0 or 1e-12 < abs(value) < 1e12)
+        len(repr(value)) <= MOST_CHARACTERS and (value == 0 or SMALLEST < abs(value) < LARGEST)
         for value in values.ravel().tolist()
     )
 

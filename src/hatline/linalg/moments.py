@@ -29,6 +29,7 @@ SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all 
 SAMPLED_ROWS = 63  # of a block, to find its centre and its grain
 # The error of an entry of double-double moments, relative to the lengths of its two columns.
 EXACT_ERROR = 1e-28
+WIDEST_SPREAD = 1e280  # 2^50 times this does not overflow
 NO_UNIT = -1100  # the exponent of a column of zeros, below that of any float64
 
 
@@ -78,6 +79,10 @@ class Moments:
             return self.about(np.zeros_like(self.shift)).gram
         sums = self.gram[0]
         return self.gram - sums[:, None] * (sums / sums[0])
+
+    def products(self, intercept: bool = True) -> Floats:
+        """The same in the data's own units."""
+        return rounded(scaled(self.centred(intercept), self.units + self.units[:, None]))
 
     def correlations(self, columns: Integers, intercept: bool) -> Floats:
         products = rounded(self.select(np.append(0, columns)).centred(intercept))[1:, 1:]
@@ -299,7 +304,7 @@ def _sorted_sample(rows: Rows) -> Floats:
 def _coarse(values: Floats, spreads: Floats) -> Floats:
     """Rounded to a multiple of a power of two near an eighth of the spread, unless that is 0."""
     # A sum of about 2^52 units has no bits below one unit.
-    lever = np.minimum(spreads, 1e280) * (1.5 * 2.0**49)
+    lever = np.minimum(spreads, WIDEST_SPREAD) * (1.5 * 2.0**49)
     result: Floats = (values + lever) - lever
     return result
 

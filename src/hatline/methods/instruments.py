@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from hatline.design.columns import RESPONSE
 from hatline.errors import HatlineError, listed, quoted
 from hatline.inference.covariance import Covariance, classical
 from hatline.inference.distributions import chi_square_p_value, f_p_value
@@ -64,7 +65,7 @@ class InstrumentsModel(SquaresModel):
     @property
     def explained_share(self) -> float:
         """It is below 0 where the equation fits worse than the mean, as it may."""
-        total = float(self.equation.lengths()[not self.design.intercept][-1])
+        total = float(self.equation.lengths()[not self.design.intercept][RESPONSE])
         return 1 - (self.least_squares.residual_length / total) ** 2 if total else math.nan
 
     @property

@@ -151,7 +151,7 @@ class PenalisedModel(Model):
             )
 
     def as_saved(self) -> Self:
-        if self.design.columns.input_count - 1 <= MOST_SAVED and self.base_fit:
+        if self.design.columns.predictor_count <= MOST_SAVED and self.base_fit:
             return self
         if np.isnan(self.coef).any():  # predictions must then be checked against the moments
             return self

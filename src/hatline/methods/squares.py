@@ -102,7 +102,7 @@ class SquaresModel(Model):
         if not self.df_resid:
             return math.nan
         has_mean = self.design.intercept or bool(self.design.absorbed)
-        return 1 - (1 - self.r2) * (self.nobs - has_mean) / self.df_resid
+        return 1 - (1 - self.r2) * int(self.freedom.total(has_mean)) / self.df_resid
 
     @property
     def loglik(self) -> float:

@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from hatline.design.columns import ONES
+from hatline.design.columns import ONES, RESPONSE
 from hatline.design.design import Batch
 from hatline.design.matrix_design import MatrixDesign
 from hatline.design.widths import check_formed
@@ -66,7 +66,7 @@ class WideSquaresModel(Model):
     @classmethod
     def _of(cls, narrow: Model, passes: Passes, kept: Integers, relations: Relations) -> Self:
         design, plane = passes.design, narrow.estimate.plane
-        places = np.hstack([ONES, kept + 1, design.width - 1])
+        places = np.hstack([ONES, kept + 1, RESPONSE])
         shift, direction = np.zeros(design.width), cast(Any, zeros(design.width, plane.exact))
         shift[places], direction[places] = plane.shift, plane.direction
         coefficients = np.full(design.width, np.nan)

@@ -21,6 +21,10 @@ class Freedom:
     def residual(self) -> Any:
         return self.observations - self.parameters
 
+    def total(self, has_mean: bool) -> Any:
+        """Of the response itself: about its mean, or else about zero."""
+        return self.observations - has_mean
+
     @property
     def between_clusters(self) -> Any:
         """Effects within a cluster do not shrink its total score, so they are not counted."""

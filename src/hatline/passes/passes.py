@@ -145,7 +145,7 @@ class Passes:
     def moments(self, exact: bool = False) -> Moments:
         """From a pass, unless they are already known that precisely."""
         if self.known is None or (exact and not self.known.exact):
-            check_formed(self.design.columns.input_count - (not self.design.intercept))
+            check_formed(self.design.columns.coefficient_count)
             self.known = self._summed_moments(exact)
         return self.known
 

@@ -197,7 +197,7 @@ def _with_every_level(design: Design, levels: Levels, room: Room) -> tuple[Desig
     """And whether to form its moments."""
     design, affordable = design.with_every_level(levels, room.made)
     if room.formed is None and not levels:
-        check_formed(design.columns.input_count - (not design.intercept))
+        check_formed(design.columns.coefficient_count)
     return design, affordable and room.forms(design.width - len(design.responses))
 
 

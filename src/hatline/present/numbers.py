@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 TINIEST, LONGEST = 1e-5, 1e9  # beyond these, a number is easier to read with an exponent
+LEAST_P = 1e-16  # the digits of a smaller p-value say nothing more
 
 
 def figure(value: float, digits: int = 4) -> str:
@@ -37,8 +38,8 @@ def share(value: float) -> str:
 
 
 def p_value(value: float) -> str:
-    return "<1e-16" if value < 1e-16 else figure(value, 3 if value >= 0.001 else 2)
+    return f"<{LEAST_P}" if value < LEAST_P else figure(value, 3 if value >= 0.001 else 2)
 
 
 def p_phrase(value: float) -> str:
-    return "p < 1e-16" if value < 1e-16 else f"p = {p_value(value)}"
+    return f"p < {LEAST_P}" if value < LEAST_P else f"p = {p_value(value)}"

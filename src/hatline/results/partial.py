@@ -11,10 +11,10 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.columns import RESPONSE
+from hatline.design.columns import ONES, PREDICTORS, RESPONSE
 from hatline.design.design import Batch
 from hatline.design.matrix_design import MatrixDesign
-from hatline.linalg.double import Floats, Numbers, rounded
+from hatline.linalg.double import Floats, Numbers
 from hatline.linalg.rows import Rows
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
@@ -37,11 +37,11 @@ class Sums:
 def sums_of(fit: LeastSquares) -> Sums:
     """Of all the predictors, as they are."""
     columns = np.flatnonzero(fit.basis.kept)[1:]
-    moments = fit.moments.select(np.r_[0, columns, RESPONSE])
-    spread = np.ldexp(rounded(moments.centred()), moments.units + moments.units[:, None])
+    moments = fit.moments.select(np.r_[ONES, columns, RESPONSE])
+    spread = moments.products()
     _, *centre, mean = moments.means()
     weight, slopes = moments.total_weight, fit.coefficients[1:]
-    return Sums(weight, np.array(centre), mean, spread[1:-1, 1:-1], slopes, fit.squares)
+    return Sums(weight, np.array(centre), mean, spread[PREDICTORS, PREDICTORS], slopes, fit.squares)
 
 
 def own_columns(basis: Basis) -> Numbers:

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatline.design.columns import ONES, RESPONSE
+from hatline.design.columns import INPUTS, ONES, RESPONSE
 from hatline.errors import HatlineError, quoted
 from hatline.inference.distributions import f_p_value
-from hatline.inference.hypotheses import all_zero, orthonormal, restriction
+from hatline.inference.hypotheses import FACTORS, all_zero, orthonormal, restriction
 from hatline.inference.influence import weighted_rows
 from hatline.linalg.double import Floats
 from hatline.results.model import Model
+
+# What rounding may make two models differ by: in a mean or a correlation, for its size; in a whole
+# matrix of correlations; and in sums over the rows of columns that have unit length.
+SAME_FIGURE, SAME_CORRELATIONS, SAME_SUMS = 1e-12, 1e-10, 1e-9
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ def tested(model: Model, hypotheses: Sequence[str]) -> WaldTest:
     model.required_covariance("A test")
     names = model.design.names
     restrictions = np.vstack([_restrictions(model, text) for text in hypotheses])
-    for j in np.flatnonzero(restrictions[:, :-1].any(axis=0) & np.isnan(model.coef)):
+    for j in np.flatnonzero(restrictions[:, FACTORS].any(axis=0) & np.isnan(model.coef)):
         raise HatlineError(f"{quoted(names[j])} could not be estimated, so it cannot be tested.")
     return _wald(model, *_directions(model, restrictions))
 
@@ -69,7 +73,9 @@ def nested_test(first: Model, second: Model) -> WaldTest | None:
 def same_response(first: Model, second: Model) -> bool:
     """Whether it has the same count, mean and spread in both."""
     one, other = _mean_and_spread(first), _mean_and_spread(second)
-    return first.nobs == second.nobs and np.allclose(one, other, rtol=1e-12, atol=1e-9 * one[1])
+    return first.nobs == second.nobs and np.allclose(
+        one, other, rtol=SAME_FIGURE, atol=SAME_SUMS * one[1]
+    )
 
 
 def _wald(model: Model, directions: Floats, distances: Floats) -> WaldTest:
@@ -90,11 +96,15 @@ def _further_columns(small: Model, large: Model) -> tuple[Floats, Floats] | None
     few, many = _correlations(small), _correlations(large)
     # A column is known by its correlation with y, whatever it is called and however it is scaled.
     names, own = (np.array(m.design.names)[m.basis.kept][first:] for m in (large, small))
-    gaps = abs(abs(few[:-1, -1:]) - abs(many[:-1, -1])) + 1e-12 * (own[:, None] != names)
-    matches = [*np.argmin(gaps, axis=1), -1]
-    if not np.allclose(abs(many[np.ix_(matches, matches)]), abs(few), rtol=0, atol=1e-10):
+    gaps = abs(abs(few[INPUTS, RESPONSE, None]) - abs(many[INPUTS, RESPONSE])) + SAME_FIGURE * (
+        own[:, None] != names
+    )
+    matches = [*np.argmin(gaps, axis=1), RESPONSE]
+    if not np.allclose(
+        abs(many[np.ix_(matches, matches)]), abs(few), rtol=0, atol=SAME_CORRELATIONS
+    ):
         return None
-    extra = np.delete(np.flatnonzero(large.basis.kept)[first:], matches[:-1])
+    extra = np.delete(np.flatnonzero(large.basis.kept)[first:], matches[INPUTS])
     return _directions(large, all_zero(extra.tolist(), len(large.coef)))
 
 
@@ -117,7 +127,7 @@ def _further_span(small: Model, large: Model) -> tuple[Floats, Floats] | None:
         held = held[len(part) :]
     shrinkage = many.residual_length / few.residual_length
     found, needed = [*(overlaps**2).sum(axis=0), overlaps[-1, -1]], [1] * len(held.T) + [shrinkage]
-    if not np.allclose(found, needed, rtol=0, atol=1e-9):
+    if not np.allclose(found, needed, rtol=0, atol=SAME_SUMS):
         return None
     directions = np.linalg.svd(overlaps[:-1, :-1])[0][:, few.basis.rank :].T
     effects = overlaps[:-1, -1] * few.residual_length + (large.effects - many.effects)

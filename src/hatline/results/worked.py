@@ -15,7 +15,7 @@ import numpy as np
 from hatline.design.columns import RESPONSE
 from hatline.design.design import Batch
 from hatline.errors import HatlineError
-from hatline.linalg.double import Floats, Integers, rounded, scaled, widened
+from hatline.linalg.double import Floats, Integers, rounded, widened
 from hatline.linalg.fractions import Values, are_short, as_written, inverse_and_determinant
 from hatline.results.model import Model
 from hatline.results.partial import sums_of
@@ -101,8 +101,7 @@ class Worked:
         model, fit = self.model, self.model.least_squares
         moments, S = fit.moments, fit.basis.to_coefficients
         with np.errstate(all="ignore"):
-            about_zero = moments.centred(intercept=False)
-            sums = rounded(scaled(about_zero, moments.units + moments.units[:, None]))
+            sums = moments.products(intercept=False)
             self.inverse, determinant = S @ S.T, float(np.exp(-2 * np.linalg.slogdet(S)[1]))
         kept = model.design.columns_of(fit.basis.kept)
         self.A, self.b = sums[np.ix_(kept, kept)], sums[kept, RESPONSE]

@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 
 from hatline.design.coefficients import coefficient_vector
+from hatline.design.columns import ONES
 from hatline.design.design import Design
 from hatline.errors import HatlineError, counted, setting
 from hatline.linalg.double import Double, Floats, Numbers, rounded, scaled, widened, zeros
+from hatline.linalg.moments import EXACT_ERROR
 from hatline.options import Options
 from hatline.passes.passes import Passes
 from hatline.solvers.estimate import Estimate, squares_at
@@ -26,6 +28,10 @@ CLOSE = 1e-10  # the relative distance to the minimum at which descent stops
 MOST_STEPS = 100_000
 PATH_ROWS = 1000
 RUNAWAY = 1e3  # a rise in the objective that the noise of batches does not explain
+# A start's objective over the least mean square, beyond which float64 is too coarse.
+FAR_START = 1e12
+# The share above the minimum that still counts as reaching it: on all the rows, and by batches.
+ARRIVED, BATCHES_ARRIVED = 1e-6, 0.01
 LARGEST_SQUARES = 1e200  # which leaves room for the statistics that are made from them
 
 
@@ -84,7 +90,9 @@ def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -
     """For the columns as given, or centred and scaled to unit length."""
     moments = fit.moments.about(start.shift)
     # After a long way down, float64 has no digits left for the arrival.
-    is_far = not squares_at(fit, start.direction[:, None])[0] < 1e12 * fit.squares / moments.count
+    is_far = (
+        not squares_at(fit, start.direction[:, None])[0] < FAR_START * fit.squares / moments.count
+    )
     exact = moments.exact or (standardised and is_far)
     used = design.columns_of(fit.basis.kept)
     gram, units, places = moments.gram, moments.units, np.arange(len(used))
@@ -92,9 +100,11 @@ def _bowl(fit: LeastSquares, design: Design, start: Plane, standardised: bool) -
     columns[used, places] = 1.0 if standardised else np.ldexp(1.0, units[used])
     if design.intercept:
         offsets = (
-            -gram[0, used] / gram[0, 0] if standardised else np.ldexp(start.shift[used], units[0])
+            -gram[ONES, used] / gram[ONES, ONES]
+            if standardised
+            else np.ldexp(start.shift[used], units[ONES])
         )
-        columns[0, 1:] = offsets[1:]
+        columns[ONES, 1:] = offsets[1:]
     H = columns.T @ gram @ columns
     if standardised:
         roots = np.sqrt(rounded(H).diagonal())
@@ -134,7 +144,7 @@ def _conjugate(bowl: Bowl, fit: LeastSquares) -> Iterator[Numbers]:
     spans = np.ldexp(np.sqrt(fit.moments.rounding_scale), fit.moments.units)[:, None]
     flatness = float(np.sum((rounded(fit.basis.whitener) * spans) ** 2))
     # On columns of unit length, no coefficient has a standard error below the residuals' size.
-    near = max(CLOSE * fit.residual_length / math.sqrt(fit.moments.count) / scale, 1e-28)
+    near = max(CLOSE * fit.residual_length / math.sqrt(fit.moments.count) / scale, EXACT_ERROR)
     u: Any = zeros(len(b), exact)
     downhill, direction = b, b
     yield u
@@ -235,11 +245,11 @@ def _verdict(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A note, or else a warning."""
     taken, first, objective = counted(steps, "step"), float(objectives[0]), float(objectives[-1])
-    if ended and objective <= (least * (1 + 1e-6) or CLOSE * first):
+    if ended and objective <= (least * (1 + ARRIVED) or CLOSE * first):
         return (f"Gradient descent reached the minimum in {taken}.",), ()
     excess = f"{100 * (objective / least - 1):.3g}%" if least else f"{objective:.3g}"
     ending = f"ended {excess} above the minimum of {least:.6g}, after {taken}."
-    if options.batch_size and objective <= (1.01 * least or CLOSE**2 * first):
+    if options.batch_size and objective <= ((1 + BATCHES_ARRIVED) * least or CLOSE**2 * first):
         return (f"Mini-batch descent {ending}",), ()
     remedy = "Give a start that is nearer" if ended else "Allow more steps"
     remedy += f", or leave out {setting('learning_rate')}" * bool(options.learning_rate)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hatline.design.columns import PREDICTORS
 from hatline.linalg.double import exponent_above, rounded, scaled, widened
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.plane import Plane
@@ -12,10 +13,12 @@ def shortest(plane: Plane, fit: LeastSquares) -> Plane:
 
     The plane moves in double-double, and so keeps its fit however ill-conditioned the relations.
     """
-    peaks = abs(rounded(fit.relations)[1:-1]).max(axis=0)
+    peaks = abs(rounded(fit.relations)[PREDICTORS]).max(axis=0)
     relations = scaled(fit.relations, -exponent_above(peaks))
-    Q, R = np.linalg.qr(rounded(relations)[1:-1])
+    Q, R = np.linalg.qr(rounded(relations)[PREDICTORS])
     direction = widened(plane.direction)
     for _ in range(3):  # each round removes what the rounding of the last one left
-        direction = direction - widened(relations) @ np.linalg.solve(R, direction.high[1:-1] @ Q)
+        direction = direction - widened(relations) @ np.linalg.solve(
+            R, direction.high[PREDICTORS] @ Q
+        )
     return Plane(plane.shift, direction)

@@ -9,9 +9,9 @@ import numpy as np
 
 from hatline.errors import HatlineError, quoted
 from hatline.sources.conversion import library_of
+from hatline.sources.memory import MemorySource
 from hatline.sources.scattered import Scattered
 from hatline.sources.source import Block, Request, Source
-from hatline.sources.tables import frame_source, matrix_source
 from hatline.sources.witness import Method, Witness, by_columns_briefly, by_rows
 
 T = TypeVar("T")
@@ -40,22 +40,27 @@ class DaskSource(Source):
         return self._parts(list(dict.fromkeys(map(self.resolve, request))) or [self.names[0]])
 
 
-def dask_frame_source(frame: Any, more: Mapping[str, Any]) -> DaskSource:
+def dask_frame_source(
+    frame: Any, more: Mapping[str, Any], opener: Callable[[Any], MemorySource]
+) -> DaskSource:
+    """`opener` makes the source of one partition."""
     for name, column in more.items():
         if library_of(column) != "dask" or not hasattr(column, "index"):
             raise HatlineError(f"With a Dask frame as X, {quoted(name)} must be a Dask series.")
     frame = frame.assign(**more) if more else frame
-    keys = frame_source(dict.fromkeys(frame.columns, ())).keys
+    keys = opener(dict.fromkeys(frame.columns, ())).keys
 
     def parts(names: list[str]) -> list[Any]:
         partitions = frame[[keys[name] for name in names]].to_delayed()
         opened = dask.delayed(_partition, pure=False)
-        return [opened(frame_source, number, part) for number, part in enumerate(partitions)]
+        return [opened(opener, number, part) for number, part in enumerate(partitions)]
 
     return DaskSource(list(keys), parts, by_rows)
 
 
-def dask_matrix_source(X: Any, more: Mapping[str, Any]) -> DaskSource:
+def dask_matrix_source(
+    X: Any, more: Mapping[str, Any], opener: Callable[..., Source]
+) -> DaskSource:
     """The other columns are cut where X is."""
     matrix = _as_array(X)
     matrix = (matrix[:, None] if matrix.ndim == 1 else matrix).rechunk({1: -1})
@@ -71,7 +76,7 @@ def dask_matrix_source(X: Any, more: Mapping[str, Any]) -> DaskSource:
         pieces[name] = column.rechunk(matrix.chunks[:1]).to_delayed()
     opened = dask.delayed(_partition, pure=False)
     parts = [
-        opened(matrix_source, number, rows, {name: pieces[name][number] for name in pieces})
+        opened(opener, number, rows, {name: pieces[name][number] for name in pieces})
         for number, rows in enumerate(matrix.to_delayed().ravel())
     ]
     source = DaskSource(["X", *more], lambda _: parts, by_columns_briefly)

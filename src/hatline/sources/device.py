@@ -42,7 +42,7 @@ class DeviceSource(MemorySource):
         others = {name: self.column(name) for name in request if name != "X"}
         step = max(BLOCK_CELLS // (self.matrix_width + len(others) + 1), 1)
         for span in self.spans(step, self.size > step):
-            yield partial(self._block, partial(block_of, others, request, *span))
+            yield partial(self._block, partial(block_of, others, *span))
 
     def _block(self, read_others: Callable[[], Block]) -> Block:
         block = read_others()

@@ -84,12 +84,12 @@ class MemorySource(Source):
         columns = {name: self.column(name) for name in request}
         width = len(columns) + (self.matrix_width - 1 if self.matrix in columns else 0) or 1
         if (cells := self.size * width) < LARGE_CELLS and not self.block_rows:
-            return iter([partial(block_of, columns, request, 0, self.size, False)])
+            return iter([partial(block_of, columns, 0, self.size, False)])
         threads = self.threads if cells >= 4 * LARGE_CELLS else 1
         rows = self._rows_a_block(columns.values(), width, threads)
         blocks = self.size / max(rows, FEWEST_BLOCK_ROWS)
         step = -(-self.size // (threads * max(round(blocks / threads), 1)))
-        return (partial(block_of, columns, request, *span) for span in self.spans(step, True))
+        return (partial(block_of, columns, *span) for span in self.spans(step, True))
 
     def in_long_blocks(self) -> Source:
         if self.size < 2 * FEWEST_BLOCK_ROWS:
@@ -136,9 +136,7 @@ def _coded(column: Any, name: str) -> Labels | None:
     return None
 
 
-def block_of(
-    columns: Mapping[str, Any], request: Request, start: int, size: int, large: bool
-) -> Block:
+def block_of(columns: Mapping[str, Any], start: int, size: int, large: bool) -> Block:
     read = {}
     for name, column in columns.items():
         is_whole = not isinstance(column, Labels) and len(column) == size

@@ -38,7 +38,7 @@ class SparseSource(MemorySource):
             count = self.threads * (cells // max(memory.BLOCK_CELLS, 8 * width) // self.threads + 1)
         step = max(-(-self.size // count), 1)
         for span in self.spans(step, cells >= memory.LARGE_CELLS):
-            yield partial(self._block, partial(block_of, others, request, *span))
+            yield partial(self._block, partial(block_of, others, *span))
 
     def _block(self, read_others: Callable[[], Block]) -> Block:
         block = read_others()

@@ -75,7 +75,7 @@ def table_beside(table: Any, more: Mapping[str, Any]) -> Source:
     require_extra("dask", "A Dask frame")
     from hatline.sources.dask_tables import dask_frame_source
 
-    return dask_frame_source(table, more)
+    return dask_frame_source(table, more, frame_source)
 
 
 def frame_source(table: Any, more: Mapping[str, Any] | None = None) -> MemorySource:
@@ -116,7 +116,7 @@ def matrix_source(X: Any, more: Mapping[str, Any]) -> Source:
         require_extra("dask", "A Dask array")
         from hatline.sources.dask_tables import dask_matrix_source
 
-        return dask_matrix_source(X, more)
+        return dask_matrix_source(X, more, matrix_source)
     if library == "scipy":
         from hatline.sources.sparse import SparseSource
 

@@ -58,13 +58,11 @@ class Beside(Wrapper):
         readers = self.table.readers(own)
         read = next(readers)
         for following in readers:
-            yield partial(self._joined, read, wanted, request, False)
+            yield partial(self._joined, read, wanted, False)
             read = following
-        yield partial(self._joined, read, wanted, request, True)
+        yield partial(self._joined, read, wanted, True)
 
-    def _joined(
-        self, read: Callable[[], Block], arrays: Mapping[str, Any], request: Request, is_last: bool
-    ) -> Block:
+    def _joined(self, read: Callable[[], Block], arrays: Mapping[str, Any], is_last: bool) -> Block:
         block = read()
         end = block.start + block.size
         for name, array in arrays.items():
@@ -73,5 +71,5 @@ class Beside(Wrapper):
                     f"{name.rstrip('_')} has {counted(len(array), 'value')}, but {self.title} has "
                     f"{'' if is_last else 'over '}{counted(end, 'row')}. Give one for each row."
                 )
-        more = block_of(arrays, request, block.start, block.size, block.large)
+        more = block_of(arrays, block.start, block.size, block.large)
         return replace(block, columns=block.columns | more.columns)

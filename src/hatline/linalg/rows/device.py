@@ -12,6 +12,7 @@ import numpy as np
 
 from hatline.linalg.devices import CHUNK_CELLS, Device, DeviceMatrix, fetched
 from hatline.linalg.double import (
+    NEAR_ZERO,
     Double,
     Floats,
     Integers,
@@ -154,7 +155,7 @@ def _units(device: Device, matrix: Any, axis: int) -> Any:
     if not matrix.shape[axis]:
         return device.sent(np.ones((1, 1)))
     peaks = fetched(device.xp.max(abs(matrix), axis=axis, keepdims=True))
-    return device.sent(np.ldexp(1.0, exponent_above(peaks + 1e-300)))
+    return device.sent(np.ldexp(1.0, exponent_above(peaks + NEAR_ZERO)))
 
 
 def _sliced(device: Device, pair: Pair, terms: int, axis: int) -> tuple[Any, Any, Any]:

@@ -89,7 +89,7 @@ class _Drawing:
             "noun": "example",
             "response": design.response + " less its offset" * bool(design.offset_labels),
             "count": model.nobs,
-            "spent": model.nobs - model.df_resid,
+            "spent": int(model.freedom.parameters),
             "notes": notes,
             "loss": "absolute" if self.is_absolute else "squared",
             "rate": rate if count == 1 else None,

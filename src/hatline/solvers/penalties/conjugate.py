@@ -12,9 +12,8 @@ from hatline.solvers.penalties.active_set import DAMPING, OPTIMAL, Curvature
 from hatline.solvers.penalties.scaling import LARGEST_REACH, STIFFEST, Restraint
 from hatline.solvers.penalties.standardised import Standardised
 
-MOST_PASSES = (
-    20_000  # after these in one step, the solver gives up, and the fit says how far it got
-)
+# After these in one step, the solver gives up, and the fit says how far it got.
+MOST_PASSES = 20_000
 STEADYING = 1e-3  # a ridge of this share of a row's squares keeps X Xᵀ far from singular
 
 

@@ -19,7 +19,7 @@ def problem_of(
     widest = widest or most_tall(
         tally.used - tally.repeats, bool(passes.source and passes.source.on_device)
     )
-    is_narrow = columns.input_count - 1 <= widest
+    is_narrow = columns.predictor_count <= widest
     if passes.source is None or (is_narrow and not _is_lopsided(passes)):
         fits = [fit for _, fit in least_squares(passes)]
         return Tall(fits[0].joint, columns, standardize, passes, fits)

@@ -247,6 +247,6 @@ def _can_form(size: int, rows: WidePasses) -> bool:
 
 
 def _curvature(part: Standardised) -> Curvature:
-    if _can_form(part.columns.input_count - 1, part.rows):
+    if _can_form(part.columns.predictor_count, part.rows):
         return Formed(part.correlations(), part.rows.compiled, part.count - part.columns.intercept)
     return Unformed(part)

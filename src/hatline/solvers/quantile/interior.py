@@ -14,12 +14,10 @@ from hatline.solvers.quantile.position import median
 from hatline.solvers.quantile.program import Program
 
 MOST_ITERATIONS = 80
-SHAKE = (
-    1e-3  # of the gap between near rows: noise that splits ties, and carries no row past another
-)
-FARTHEST = (
-    1e12  # barriers: beyond this a row's side is settled, and its size would only add rounding
-)
+# A share of the gap between near rows: noise that splits ties, and carries no row past another.
+SHAKE = 1e-3
+# Beyond so many barriers a row's side is settled, and its size would only add rounding.
+FARTHEST = 1e12
 LEAST_BARRIER = 1e-15  # of the first: float64 cannot follow the path further
 NEARLY = 0.02  # a share this close to 0 or 1 is decided, and a constraint this nearly met is met
 MARGIN = 1.005  # a step stops this much short of a bound

@@ -21,9 +21,8 @@ DATA_ROUNDING = 2e-16  # the data's own rounding, where the plane is in double-d
 PLAIN_ROUNDING = 1e-14  # float64's, with what the plane's own rows pass on to the others
 EXACT_ROUNDING = 1e-29  # double-double's
 FALSE_TIE = 1e-11  # of a row's own size: a residual this large is no tie, whatever the others' size
-NO_ACCIDENT = (
-    1e-7  # a response so far below its terms is of a small group, and not near 0 by chance
-)
+# A response so far below its terms is of a small group, and not near 0 by chance.
+NO_ACCIDENT = 1e-7
 DUST = 1e-10  # of a tie: a residual or coefficient this small is what double-double leaves of 0
 LOST = EXACT_ROUNDING * 1e9  # a response this far below its terms keeps too few digits
 MOST_CORRECTIONS = 25  # each gains about 15 digits, and float64 spans 300

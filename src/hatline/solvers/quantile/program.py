@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hatline.linalg.double import Floats, Mask
+from hatline.linalg.double import NEAR_ZERO, Floats, Mask
 
 # Ties are broken as if each response had gained this much noise, far less than can be seen.
 INFINITESIMAL = 1e-22
@@ -47,7 +47,7 @@ def slight_pulls(
     along = np.full(Q.shape[1], mean_weight)
     if (weights != 1).any():
         leverages = (Q * np.sqrt(weights / chances)[:, None]) ** 2
-        means = weights @ leverages / (leverages.sum(axis=0) + 1e-300)
+        means = weights @ leverages / (leverages.sum(axis=0) + NEAR_ZERO)
         along = along.clip(means / UNEVEN, means * UNEVEN)
     pulls: Floats = SLIGHT * max(1.0, count / MANY_ROWS) * np.sqrt(along / count)
     return pulls

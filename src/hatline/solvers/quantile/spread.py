@@ -9,9 +9,8 @@ import numpy as np
 from hatline.linalg.double import Floats, lengths
 from hatline.solvers.quantile.program import INFINITESIMAL, Program
 
-UNEVEN = (
-    8.0  # the least ratio of densities that is worth allowing for, and that chance seldom gives
-)
+# The least ratio of densities that is worth allowing for, and that chance seldom gives.
+UNEVEN = 8.0
 MOST_UNEVEN = 1e13  # the most that float64 can show
 DISTINCT = 0.9  # the least share of the residuals that must differ from each other and from 0
 TIED = 1e4 * INFINITESIMAL  # a residual this small is the noise that stands in for 0
