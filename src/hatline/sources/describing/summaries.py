@@ -26,6 +26,7 @@ _ROWS_AT_THE_END = 8
 _ROWS_AT_THE_TOP = 300  # searched for subtotals in any file
 _LABEL_COLUMNS = 4  # and its label in one of the first few columns of text
 _FEWEST_ROWS_SUMMED = 4  # fewer add up to the next too often by chance
+_COLUMNS_A_COINCIDENCE = 20  # in a wide table of rounded figures, some sums match by chance
 _CENTRAL = 0.003  # standard deviations: one row in 400 is so near the mean of a column
 _TOWERING = 3  # a total of many rows is at least this many times the largest of its neighbours
 _EXACT, _PRINTED = 1e-9, 1e-3  # how near a sum must be, without a label and with one
@@ -163,7 +164,7 @@ def _labelled_end(batch: pl.DataFrame, rows: Sequence[Cells]) -> int:
 
 
 def _is_total(cells: Cells, usual: Cells, values: Floats, sums: Floats, count: int) -> bool:
-    """One sum is enough beside a summary's label or none at all. Otherwise it takes two."""
+    """One sum is enough beside a summary's label or none at all. Otherwise it takes two or more."""
     labels = [cell for cell in cells if isinstance(cell, str)]
     if any(_is_summary(cell) or may_be_summary(cell) for cell in labels):
         return bool(_matches(values, sums, _PRINTED).any())
@@ -171,7 +172,8 @@ def _is_total(cells: Cells, usual: Cells, values: Floats, sums: Floats, count: i
         return bool(_matches(values, sums, _EXACT).any())
     # Published figures are rounded. But so nearly is each of 1, 2, 4, 8, … the sum of those before.
     tolerance = _PRINTED if any(not holds_value(label) for label in labels) else _EXACT
-    return count >= _FEWEST_ROWS_SUMMED and _matches(values, sums, tolerance).sum() > 1
+    by_chance = 1 + len(values) // _COLUMNS_A_COINCIDENCE
+    return count >= _FEWEST_ROWS_SUMMED and _matches(values, sums, tolerance).sum() > by_chance
 
 
 def _is_central(cells: Cells, end: Floats, means: Floats) -> bool:
