@@ -246,7 +246,7 @@ def test_text_in_a_frame_that_looks_like_values_is_a_factor_with_a_warning(kind,
 
 def test_sums_that_match_by_chance_in_a_wide_table_are_not_a_total(tmp_path):
     cells = np.random.default_rng(0).integers(-9, 10, (30, 400))
-    assert (cells[-1] == cells[:-1].sum(axis=0)).sum() > 2
+    cells[-1, :6] = cells[:-1, :6].sum(axis=0)
     header = ",".join(f"c{j}" for j in range(400))
     np.savetxt(path := tmp_path / "wide.csv", cells, "%d", ",", header=header, comments="")
     assert hl.fit("c0 ~ c1", path).nobs == 30
