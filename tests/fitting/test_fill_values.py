@@ -102,8 +102,9 @@ def test_a_fit_that_has_lost_a_coefficient_does_not_predict():
 
 @pytest.mark.parametrize("way", [whole, "group", "window", accumulated])
 @pytest.mark.parametrize("fill", [1e20, 9.96921e36])
-def test_a_huge_row_among_rare_events_does_not_make_a_fit_perfect(way, fill):
-    x, y = np.random.default_rng(0).normal(size=200), (np.arange(200) % 50 == 20) * 1.0
+@pytest.mark.parametrize("event", [1.0, 0.0])
+def test_a_huge_row_among_rare_events_does_not_make_a_fit_perfect(way, fill, event):
+    x, y = np.random.default_rng(0).normal(size=200), (np.arange(200) % 50 == 20) * event
     x[5] = y[5] = fill
     _, se, has_reason = figures(way, pd.DataFrame({"x": x, "y": y, "w": 1.0}))
     expected = exact.least_squares([x**0, x], y).se

@@ -108,7 +108,7 @@ class Runs:
         With exact moments, also the grain of each column there.
         """
         near = 4 if self.window > 8 else 1
-        sample, weights = self._sorted_rows(np.arange(-near, near + 1), slice(None))
+        sample, weights = self._sorted_rows(np.arange(-near, near + 1))
         middle = np.maximum(np.isfinite(weights).sum(axis=0) - 1, 0) // 2
         shift = np.nan_to_num(np.take_along_axis(sample, middle[None, None], axis=0)[0])
         shift[0] = 0.0
@@ -117,12 +117,11 @@ class Runs:
         grain = usual_step(sample) * np.sqrt(weights.min(axis=0))
         if (is_unsure := has_few_values(sample)[RESPONSE]).any():
             every = np.arange(-self.window * self.follows.any(), self.lengths.max())
-            responses, weights = self._sorted_rows(every, slice(RESPONSE, None))
-            whole = usual_step(responses[:, 0]) * np.sqrt(weights.min(axis=0))
-            grain[RESPONSE, is_unsure] = whole[is_unsure]
+            sample, weights = self._sorted_rows(every)
+            grain = np.where(is_unsure, usual_step(sample) * np.sqrt(weights.min(axis=0)), grain)
         return shift, grain
 
-    def _sorted_rows(self, steps: Integers, columns: slice) -> tuple[Floats, Floats]:
+    def _sorted_rows(self, steps: Integers) -> tuple[Floats, Floats]:
         """The rows at these steps from each run's start, as steps × columns × runs, and weights.
 
         Each column is sorted. A row that is not usable is NaN, with an infinite weight.
@@ -130,7 +129,7 @@ class Runs:
         is_inside = (steps < self.lengths[:, None]) & ((steps >= 0) | self.follows[:, None])
         rows = np.where(is_inside, self.starts[:, None] + steps, 0).T
         is_usable = is_inside.T & (self.weights[rows] > 0)
-        sample = np.sort(np.where(is_usable, rounded(self.Z)[columns, rows], np.nan), axis=1)
+        sample = np.sort(np.where(is_usable, rounded(self.Z)[:, rows], np.nan), axis=1)
         return sample.swapaxes(0, 1), np.where(is_usable, self.weights[rows], np.inf)
 
 

@@ -21,6 +21,8 @@ EXACT_NOISE = 1e-27
 EXACT_ROUNDING = 1e-31
 # Residuals are taken for 0 only if they must be below this share of the response's grain.
 UNSEEN = 1e-9
+# A term is a main one if it makes this share of all those that cancel in the residuals.
+MAIN_TERM = 0.1
 
 
 @dataclass(slots=True)
@@ -69,12 +71,17 @@ def negligible_lengths(solution: Solution) -> tuple[Floats, Floats, Floats]:
     return terms, EXACT_NOISE * terms, np.minimum(FEW_ROUNDINGS * terms, PROMISED * spreads)
 
 
-def is_unseen(lengths: Floats, grain: Floats, count: Any) -> Mask:
+def is_unseen(lengths: Floats, solution: Solution, grain: Floats) -> Mask:
     """Whether residuals this long are nothing beside the differences among ordinary rows.
 
-    Without this, one huge row would make any scatter of the others pass for rounding.
+    Without this, one huge row would make any scatter of the others pass for rounding. The
+    response may differ in that row alone, so the grain of each of its main terms counts too.
     """
-    result: Mask = lengths <= UNSEEN * grain * np.sqrt(count)
+    moments, inputs, slopes = solution.moments, len(solution.kept), abs(solution.coefficients)
+    is_main = slopes * moments.lengths()[0][:inputs, None] > MAIN_TERM * solution.cancelled_lengths
+    of_terms = np.where(is_main, slopes * grain[:inputs, None], np.inf).min(axis=0)
+    finest = np.minimum(grain[inputs:], of_terms)
+    result: Mask = lengths <= UNSEEN * finest * np.sqrt(moments.count)
     return result
 
 
@@ -83,9 +90,9 @@ def verdict_on_moments(solution: Solution, freedom: Freedom) -> Verdict:
     moments, residuals = solution.moments, solution.residual_lengths
     _, noise, rounding = negligible_lengths(solution)
     blur = np.sqrt(EXACT_ERROR) * solution.cancelled_lengths  # the moments cannot tell it from 0
-    grain: Any = np.inf if moments.grain is None else moments.grain[len(solution.kept) :]
+    grain = np.full_like(moments.shift, np.inf) if moments.grain is None else moments.grain
     is_perfect = residuals <= np.maximum(np.maximum(noise, rounding), blur)
-    is_perfect = (is_perfect & is_unseen(blur, grain, moments.count)) | (freedom.residual <= 0)
+    is_perfect = (is_perfect & is_unseen(blur, solution, grain)) | (freedom.residual <= 0)
     lacks_basis = ~(EXACT_ERROR * solution.design_growth <= PROMISED)
     lacks_sigma = (~is_perfect & ~(blur <= np.sqrt(PROMISED) * residuals)) | lacks_basis
     sigma = np.where(lacks_sigma, 0.0, residuals / np.sqrt(np.maximum(freedom.residual, 1)))

@@ -81,7 +81,7 @@ def _are_perfect(solution: Solution, passes: Passes, which: Mask) -> Mask:
         grain = solution.moments.grain
         grain = np.min(list(passes.map(_grain)), axis=0) if grain is None else grain
         longest = np.maximum(residuals, noise)
-        is_perfect &= is_unseen(longest, grain[len(solution.kept) :], solution.moments.count)
+        is_perfect &= is_unseen(longest, solution, grain)
     for j in np.flatnonzero(is_perfect & (noise < residuals)):
         # If errors e in the response made the residuals, then rᵀWr = rᵀWe ≤ |r|ᵀW|e|. So the
         # rounding of a huge row cannot excuse the residuals of others.
