@@ -316,3 +316,19 @@ def test_a_column_of_zeros_in_one_fold_leaves_the_choice_of_penalty_right():
 def test_rows_can_be_left_out_where_every_column_is_constant():
     X, y = np.ones((10, 2)), np.arange(10.0)
     assert_allclose(ours.RidgeCV().fit(X, y).best_score_, -y.var() * (10 / 9) ** 2)
+
+
+def test_a_column_may_be_called_intercept():
+    X, Y, _ = sample(p=2)
+    model = ours.Ridge().fit(pd.DataFrame(X, columns=["Intercept", "x"]), Y[:, 0])
+    assert_allclose(list(dict(model.result_.coef).values()), [model.intercept_, *model.coef_])
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_split_will_do_if_its_rows_have_weight():
+    X, Y, _ = sample()
+    options = {"alphas": 4, "cv": [(np.arange(40), np.arange(40, 60))]}
+    found = ours.LassoCV(**options).fit(X, Y[:, 0])
+    assert_allclose(found.alpha_, theirs.LassoCV(**options).fit(X, Y[:, 0]).alpha_)
+    with pytest.raises(hl.HatlineError, match="none to test"):
+        found.fit(X, Y[:, 0], np.arange(60) < 40)

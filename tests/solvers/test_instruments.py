@@ -125,6 +125,12 @@ def test_terms_of_any_kind_may_be_endogenous_or_instruments(blocks):
         np.testing.assert_allclose(first.predict(table), expected.first_stage.predict(plain))
 
 
+def test_an_undefined_first_stage_test_is_explained():
+    table = instrumented()
+    assert "fits it exactly" in hl.fit("y ~ x | d ~ u + I(d - u)", table).notes[-1]
+    assert "singular" in hl.fit(FORMULA, table.assign(k=table.x > 0), cluster="k").notes[-1]
+
+
 def test_weak_instruments_are_said_in_the_summary():
     assert "weak" not in str(hl.fit("y ~ x | d ~ u", instrumented()))
     assert "instruments are weak" in str(hl.fit("y ~ x | d ~ u", instrumented(strength=0.01)))

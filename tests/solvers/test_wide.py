@@ -237,3 +237,11 @@ def test_least_squares_keeps_the_first_columns_that_it_can(kind, intercept):
         with pytest.warns(hl.HatlineWarning, match="Could not predict 1 row"):
             assert_allclose(each.predict(new), [few.fitted[0], few.fitted[1:3].mean(), np.nan])
         assert len(str(each).splitlines()) < 45
+
+
+@pytest.mark.filterwarnings("ignore::hatline.HatlineWarning")
+def test_rows_left_out_of_wide_least_squares_cannot_be_scored():
+    random = np.random.default_rng(0)
+    fit = hl.fit(random.normal(size=(12, 600)), random.normal(size=12))
+    with pytest.raises(hl.HatlineError, match="none can be scored"):
+        fit.cv(3)

@@ -4,7 +4,7 @@ Least squares needs no refitting. Without one row, that row's residual becomes r
 Without a fold whose rows of Q have the moments G and QᵀWr = s, θ moves by -(I - G)⁻¹ s.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,9 +15,8 @@ from hatline.answers.scoring import Score
 from hatline.answers.settings import with_labels
 from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, warn
-from hatline.inference.aliasing import undetermined
 from hatline.inference.influence import leverage, weights_of
-from hatline.linalg.double import Floats
+from hatline.linalg.double import Floats, Mask
 from hatline.passes.folds import Folds
 from hatline.passes.groups import distinct, rows_of_groups
 from hatline.passes.merging import added_by_key
@@ -127,8 +126,8 @@ def _refitted(model: Model, passes: Passes, folds: Folds, sizes: dict[Any, int])
         training = passes.through(partial(_fold, folds, key, False))
         training.tally = replace(passes.tally, used=sum(sizes.values()) - size)
         (own,) = type(model).fit(training, model.options)
-        fit = own.base_fit if np.isnan(own.coef).any() else None
-        on_batch = partial(_held_out, own.estimate.plane, fit)
+        undetermined = own.undetermined if np.isnan(own.coef).any() else None
+        on_batch = partial(_held_out, own.estimate.plane, undetermined)
         yield passes.through(partial(_fold, folds, key, True)).sum(
             on_batch, own.estimate.plane.exact
         )
@@ -138,7 +137,7 @@ def _fold(folds: Folds, key: Any, is_inside: bool, batch: Batch) -> Batch:
     return batch.only((folds.of(batch) == key) == is_inside) if batch.rows.size else batch
 
 
-def _held_out(plane: Plane, aliased: LeastSquares | None, batch: Batch) -> Score:
+def _held_out(plane: Plane, undetermined: Callable[[Batch], Mask] | None, batch: Batch) -> Score:
     residuals = plane.residuals(batch)
-    unknown = undetermined(aliased, batch) if aliased else False
+    unknown = undetermined(batch) if undetermined else False
     return _score(plane, batch, residuals, np.where(unknown, np.nan, residuals))

@@ -123,6 +123,14 @@ class InstrumentsModel(SquaresModel):
                 "The estimates lean towards those of least squares, and the intervals and "
                 "p-values cannot be trusted."
             )
+        errors = self.se[-len(self.first_stages) :]
+        for first, (f, _), se in zip(self.first_stages, self.first_tests, errors, strict=True):
+            if math.isnan(f) and not math.isnan(se):
+                name = first.design.response
+                reason = "its covariance is singular, as with no more clusters than instruments"
+                if not first.least_squares.residual_length:
+                    reason = "that stage fits it exactly, so it is in effect taken as exogenous"
+                notes.append(f"The first stage's F is undefined for {quoted(name)}: {reason}.")
         return notes
 
 

@@ -216,7 +216,7 @@ def _notes(
     if any(model.entangled.any() for model in models):
         legend.append(f"{MARK} Depends on which of some dependent columns was dropped.")
     if style.keep is None and any(len(model.shown) < len(model.coef) for model in models):
-        legend.append("Of a penalised fit's many slopes, only the strongest are listed.")
+        legend.append("Of a fit's many slopes, only those in its summary are listed.")
     if legend:
         yield " ".join(legend)
     yield (

@@ -12,6 +12,7 @@ from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from hatline.design.binding import Problem, array_problem
+from hatline.design.design import INTERCEPT
 from hatline.design.matrix_design import MatrixDesign
 from hatline.design.widths import MOST_FORMED, Room
 from hatline.errors import HatlineError
@@ -123,6 +124,8 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             weights = _check_sample_weight(weights, matrix, dtype=np.float64)
         require("fit_intercept", self.fit_intercept, TRUTH)
         names = tuple(map(str, getattr(self, "feature_names_in_", ())))
+        if self.fit_intercept and INTERCEPT in names:  # two terms cannot share a name
+            names = ()
         try:
             with np.errstate(all="ignore"):
                 models = solve(Examples(matrix, y, weights, bool(self.fit_intercept), names))

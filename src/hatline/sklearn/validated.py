@@ -152,6 +152,11 @@ def _split_errors(
 ) -> Floats:
     """Like a row of `fold_errors`, for any rows to train on and any to test."""
     X, y, weights = examples.X, examples.y, examples.weights
+    if not all((y[r].size if weights is None else weights[r].any()) for r in (training, test)):
+        raise HatlineError(
+            "A split of cv has no rows of any weight to train on, or none to test. "
+            "Leave out the rows of weight 0, or give other splits."
+        )
     own = Examples(
         X[training], y[training], None if weights is None else weights[training], examples.intercept
     )

@@ -64,7 +64,7 @@ def validated(
 
 def best_of(problem: Problem, grid: Sequence[Penalty], errors: Floats) -> tuple[Penalty, Table]:
     """From `fold_errors` for one response. A tie goes to the first, which is the strongest."""
-    means, spreads = errors.mean(axis=0), errors.std(axis=0, ddof=1) / np.sqrt(len(errors))
+    means, spreads = errors.mean(axis=0), errors.std(axis=0) / np.sqrt(len(errors) - 1 or np.nan)
     error, error_se = in_squared_units(problem, np.array([means, spreads]), grid[0].response)
     ridge, lasso = np.array([penalty[:2] for penalty in grid]).T
     table = {"ridge": ridge, "lasso": lasso, "error": error, "error_se": error_se}
