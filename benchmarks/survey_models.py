@@ -19,6 +19,8 @@ from survey import FORMULA, NAMES, frame_of, small, surveyed
 import hatline as hl
 import hatline.sklearn
 
+MOST_FOR_SLOW_PEERS = 10**6  # rows
+
 
 @surveyed
 def many(X, y):
@@ -48,8 +50,9 @@ def many(X, y):
         return [sm.OLS(Z[:, -1], Z[:, :-1]).fit().HC1_se[1] for Z in arrays]
 
     yield "by group, with errors", errors, {"polars-ds": reported}, X.sum
-    if size <= 10**6:
-        yield "by group, HC1", partial(errors, cov="HC1"), {"statsmodels": one_by_one}, X.sum
+    if size > MOST_FOR_SLOW_PEERS:
+        return
+    yield "by group, HC1", partial(errors, cov="HC1"), {"statsmodels": one_by_one}, X.sum
     window = 40
     query = polars_ds.rolling_lin_reg(*NAMES, target="y", window_size=window, add_bias=True)
     peers = {
@@ -79,10 +82,14 @@ def effects(X, y):
     def peer(formula, vcov="iid"):
         return {"pyfixest": lambda: pyfixest.feols(formula, pandas, vcov=vcov).se()["b"]}
 
-    for case, formula in ("one effect", "y ~ a + b | firm"), ("two", "y ~ a + b | firm + year"):
+    for case, formula in (
+        ("one effect", "y ~ a + b | firm"),
+        ("two effects", "y ~ a + b | firm + year"),
+    ):
         yield case, partial(errors, formula), peer(formula), X.sum
-    for case, ours, theirs in ("text", "firm", "firm"), ("pairs", "firm:year", "cell"):
-        pandas["cell"] = firms * 10_000 + pandas["year"]
+    pandas["cell"] = firms * 10_000 + pandas["year"]
+    clusters = {"pairs": ("firm:year", "cell")} | small(y, {"text": ("firm", "firm")})
+    for case, (ours, theirs) in clusters.items():
         peers = peer("y ~ a + b", {"CRV1": theirs})
         yield f"clusters, {case}", partial(errors, "y ~ a + b", cluster=ours), peers, X.sum
     formula = "y ~ b + c | a ~ z"
@@ -114,7 +121,7 @@ def rows(X, y):
     yield "subset", partial(slopes, FORMULA, table, subset=f"b > {middle}"), peers, X.sum
     peers = {"scikit-learn Ridge": lambda: linear_model.Ridge(0).fit(X, y, counts).coef_}
     yield "frequencies", partial(slopes, FORMULA, table, frequencies="n"), peers, X.sum
-    if size > 10**6:
+    if size > MOST_FOR_SLOW_PEERS:
         return
     Z, draws = sm.add_constant(X), 100
 
@@ -160,7 +167,7 @@ def questions(X, y):
     def fitted(kind):
         return kind().fit(X, y).coef_
 
-    for name in ("RidgeCV", "LassoCV", "ElasticNetCV"):
+    for name in ["RidgeCV"] + ["LassoCV", "ElasticNetCV"] * (len(y) <= MOST_FOR_SLOW_PEERS):
         ours, theirs = (partial(fitted, getattr(m, name)) for m in (hatline.sklearn, linear_model))
         yield name, ours, {"scikit-learn": theirs}, X.sum
 
