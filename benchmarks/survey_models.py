@@ -75,6 +75,7 @@ def effects(X, y):
         z=X[:, 0] + random.standard_normal(size),
     )
     pandas = table.to_pandas()
+    pyfixest.feols("y ~ a | firm + year", pandas[:50_000])  # so that its compiler is not timed
 
     def errors(formula, **options):
         return hl.fit(formula, pandas, **options).se["b"]

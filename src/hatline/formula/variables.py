@@ -11,7 +11,7 @@ from hatline.formula.calls import TERMS, arguments_of, items_of
 from hatline.formula.dates import WEEKDAYS, date_value, is_date
 from hatline.formula.intervals import Intervals
 from hatline.formula.syntax import COMPARISONS, Node, parse_expression
-from hatline.formula.transforms.table import TRANSFORMS
+from hatline.formula.transforms.table import TRANSFORMS, transform_class
 from hatline.formula.transforms.transform import Transform
 
 _FACTORS = ("C", "factor", "i", "cut", "month", "weekday", "hour")
@@ -58,7 +58,7 @@ class Variable:
     def transforms(self) -> dict[str, Transform]:
         """Its own and those inside it, by their keys."""
         calls = (node for node in self.parts if node.kind == "call" and node.value in TRANSFORMS)
-        inner = {key_of(c): TRANSFORMS[c.value].of(c, arguments_of(c)) for c in calls}
+        inner = {key_of(c): transform_class(c.value).of(c, arguments_of(c)) for c in calls}
         return inner | ({self.key: self.transform} if self.transform else {})
 
     @cached_property
@@ -92,7 +92,7 @@ def variable_of(node: Node) -> Variable:
     for base in bases:
         if base.kind in ("call", "chain", "power", "dot", "keyword"):
             raise base.error('The base must be one of the levels, such as base="Lyon" or base=4.')
-    transform = TRANSFORMS[function].of(node, arguments) if function in TRANSFORMS else None
+    transform = transform_class(function).of(node, arguments) if function in TRANSFORMS else None
     intervals = Intervals.of(node, arguments) if function == "cut" else None
     return Variable(node, key_of(node), argument, transform, intervals, multiplier, bases)
 
