@@ -75,6 +75,9 @@ class ColumnarFile:
         """The columns that the mapping's values name, under its keys."""
         stored = [own for own in columns.values() if own not in self._partitions] or self.names[:1]
         for batch in self._scanned(stored) if self.by_polars else self._read(stored):
+            if batch.columns == list(columns) == list(columns.values()):
+                yield batch  # taking it apart would be most of the time for a wide file
+                continue
             added = {n: v.new_from_index(0, batch.height) for n, v in self._partitions.items()}
             yield pl.DataFrame({n: (added if o in added else batch)[o] for n, o in columns.items()})
 
@@ -189,7 +192,8 @@ class ColumnarSource(FileSource[ColumnarFile]):
         types = {name: self._types[name] for name in own.values()}
         start = 0
         for batch in self._batches(list(types) or self.names[:1]):
-            recast = {n: types[n] for n in types if batch[n].dtype == pl.Null}
+            found = zip(batch.columns, batch.dtypes, strict=True)
+            recast = {n: types[n] for n, dtype in found if n in types and dtype == pl.Null}
             recast |= dict.fromkeys(self._text & types.keys(), pl.String())
             yield partial(self._block, batch.cast(recast) if recast else batch, own, start)  # type: ignore[arg-type]
             start += batch.height
