@@ -7,7 +7,7 @@ import numpy as np
 
 from hatline.errors import HatlineError, quoted, warn
 from hatline.formula.derivatives import gradient
-from hatline.inference.distributions import range_multiplier, range_p_value
+from hatline.inference.distributions import range_multiplier, range_p_value, t_values
 from hatline.inference.hypotheses import in_basis
 from hatline.linalg.double import Floats, rounded
 from hatline.results.model import Model
@@ -23,7 +23,7 @@ def estimate_table(
     covariance, is_known = model.covariance, np.isfinite(values)
     se = np.full(len(values), np.nan)
     se[is_known] = covariance.standard_errors(gradients[is_known])
-    t, df = values / np.where(se > 0, se, np.nan), covariance.df_of(gradients)
+    t, df = t_values(values, se), covariance.df_of(gradients)
     margin = se * range_multiplier(level, means, df)
     table = {"coef": values, "se": se, "t": t, "p": range_p_value(t, means, df)}
     return table | {"ci_low": values - margin, "ci_high": values + margin}

@@ -18,7 +18,7 @@ from hatline.errors import HatlineError, quoted, setting, suggestion
 from hatline.linalg.double import Integers
 from hatline.options import is_number
 from hatline.passes.passes import Passes
-from hatline.sources.columns import Column, Labels, as_labels, date_labels
+from hatline.sources.columns import Column, Labels, as_labels
 from hatline.sources.source import plain_name
 from hatline.sources.tables import frame_source
 
@@ -164,9 +164,7 @@ def _check_count(name: str, count: int) -> None:
 
 
 def _labels(usable: Usable, name: str) -> Labels:
-    column = usable.columns[name]
-    is_dates = name in usable.block.dates and not isinstance(column, Labels)
-    return date_labels(column) if is_dates else as_labels(column)  # type: ignore[arg-type]
+    return as_labels(usable.columns[name], name in usable.block.dates)
 
 
 def _repeated(column: Column, size: int) -> Column:

@@ -19,7 +19,7 @@ from hatline.design.columns import ONES, Columns
 from hatline.design.design import Design
 from hatline.design.levels import lookalikes
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
-from hatline.inference.distributions import t_multipliers, t_p_value
+from hatline.inference.distributions import t_multipliers, t_p_value, t_values
 from hatline.linalg.double import Floats, Mask
 from hatline.linalg.grouping import GroupMoments
 from hatline.methods.squares import SquaresModel
@@ -148,7 +148,7 @@ def _table(
     design: Design, by: Sequence[str], groups: Groups, fits: BatchFits, notes: dict[int, str]
 ) -> dict[str, Any]:
     counts, coef, se, df = groups.moments.counts, fits.coefficients, fits.errors, fits.df
-    t, margin = coef / np.where(se > 0, se, np.nan), se * t_multipliers(0.95, df)
+    t, margin = t_values(coef, se), se * t_multipliers(0.95, df)
     for group in np.flatnonzero((df == 0) & (counts > 0)).tolist():
         notes[group] = (
             f"{notes.get(group, '')} As many coefficients as rows, so no standard errors."

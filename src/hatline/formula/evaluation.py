@@ -28,7 +28,6 @@ from hatline.sources.columns import (
     Column,
     Labels,
     as_labels,
-    date_labels,
     from_reals,
 )
 
@@ -60,11 +59,9 @@ class Evaluator:
         _refuse_slope(variable.node, x)
         if variable.intervals:
             return variable.intervals.labels(plain(as_numbers(x, node.value)))
-        if node.kind == "name" and node.value in self.dates and not isinstance(x, Labels):
-            return date_labels(x)
         if node.kind == "call" and node.value == "weekday":
             return Labels(np.nan_to_num(x).astype(np.int8) - 1, WEEKDAYS, range(7))
-        return as_labels(x)
+        return as_labels(x, node.kind == "name" and node.value in self.dates)
 
     def arithmetic(self, node: Node, exact: bool) -> Any:
         if node.kind == "number":

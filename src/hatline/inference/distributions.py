@@ -7,6 +7,11 @@ import numpy as np
 FAR_TAIL = 1e-10
 
 
+def t_values(estimates: Any, se: Any) -> Any:
+    """Undefined where the standard error is 0."""
+    return estimates / np.where(se > 0, se, np.nan)
+
+
 def t_p_value(t: Any, df: Any) -> Any:
     from scipy.special import stdtr
 

@@ -18,7 +18,7 @@ from hatline.errors import HatlineError
 from hatline.inference.aliasing import entangled, undetermined
 from hatline.inference.conditioning import condition_number
 from hatline.inference.covariance import Covariance
-from hatline.inference.distributions import f_p_value, t_multipliers, t_p_value
+from hatline.inference.distributions import f_p_value, t_multipliers, t_p_value, t_values
 from hatline.linalg.double import Floats, Integers, Mask, widened
 from hatline.options import Options
 from hatline.passes.freedom import Freedom
@@ -240,8 +240,7 @@ class Model(ABC):
 
     @property
     def t(self) -> Floats:
-        se = self.se
-        return self.coef / np.where(se > 0, se, np.nan)
+        return np.asarray(t_values(self.coef, self.se))
 
     @property
     def p(self) -> Floats:

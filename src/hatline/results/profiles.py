@@ -1,6 +1,6 @@
 """The prediction along one column, with the other columns held at typical values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +14,8 @@ from hatline.results.model import Model
 from hatline.results.prediction import interval_of, predictions
 from hatline.results.readings import entwined_inputs, partner_of, series_of
 from hatline.sources.columns import TRUTH_LEVELS, Column, Labels
-from hatline.sources.source import Block, Request, Source, plain_name
+from hatline.sources.memory import OneBlock
+from hatline.sources.source import Block, Source, plain_name
 
 POINTS = 300  # along a curve
 MOST_LEVELS, MOST_GROUPS = 60, 10
@@ -62,7 +63,7 @@ def profile_of(model: Model, rows: Highlights, column: str, by: str | None = Non
         grid = seen if levels or model.absorbed else _grid(seen)
         along = [levels[int(place)] for place in grid] if levels else grid
         table = held | {column: along} | ({by: group} if by else {})
-        fit, *band = _predicted(model, _Grid(rows.empty_block, table, len(grid)))
+        fit, *band = _predicted(model, _new_rows(rows.empty_block, table, len(grid)))
         ends = np.array(band) if band else None
         curves.append(Curve(group, members, grid, fit, ends, np.isin(grid, seen)))
         if model.absorbed:
@@ -168,16 +169,10 @@ def _predicted(model: Model, grid: Source) -> Floats:
     return np.atleast_2d(next(predictions(model, source, interval)).T)
 
 
-class _Grid(Source):
-    """New rows whose columns are of the same kinds as those that were fitted."""
-
-    def __init__(self, empty_block: Block, table: Mapping[str, Any], size: int) -> None:
-        self.names = list(table)
-        columns = {name: _column(np.broadcast_to(given, size)) for name, given in table.items()}
-        self.block = replace(empty_block, columns=columns, size=size)
-
-    def readers(self, request: Request) -> Iterator[Callable[[], Block]]:
-        yield lambda: self.block
+def _new_rows(empty_block: Block, table: Mapping[str, Any], size: int) -> Source:
+    """Their columns are of the same kinds as those that were fitted."""
+    columns = {name: _column(np.broadcast_to(given, size)) for name, given in table.items()}
+    return OneBlock(replace(empty_block, columns=columns, size=size))
 
 
 def _column(values: Values) -> Column:

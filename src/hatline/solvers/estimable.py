@@ -12,7 +12,7 @@ import numpy as np
 
 from hatline.design.columns import ONES, RESPONSE
 from hatline.design.design import Batch
-from hatline.linalg.double import Floats, Integers, Mask, rounded
+from hatline.linalg.double import Floats, Integers, Mask
 from hatline.linalg.panels import TILE_CELLS, Panels
 from hatline.passes.hashing import hashed
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
@@ -78,7 +78,7 @@ def relations_of(data: Standardised, scaling: Scaling, kept: Integers) -> Relati
     own = data.columns.with_response(0)
     mixtures = np.zeros((len(own), PROBES))
     mixtures[data.columns.predictors] = (u / scaling.sizes[data.columns.predictors]).T
-    mixtures[ONES] = -np.ldexp(rounded(scaling.means), scaling.units)[own] @ mixtures
+    mixtures[ONES] = -scaling.unscaled_means[own] @ mixtures
     shift = scaling.shift[own]
     shift[RESPONSE] = 0.0
     allowed = ALIASED + 4 * departures + FEW_ROUNDINGS * abs(u).sum()

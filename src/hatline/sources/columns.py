@@ -153,10 +153,12 @@ def relabelled(codes: Integers, texts: Sequence[str | None]) -> Labels:
     return Labels(recoded[codes], [str(level) for level in levels])
 
 
-def as_labels(column: Column) -> Labels:
+def as_labels(column: Column, are_dates: bool = False) -> Labels:
     """Any column as categories. Numbers keep their order."""
     if isinstance(column, Labels):
         return column
+    if are_dates:
+        return date_labels(column)
     # Complex numbers sort by one part and then the other, as double-doubles do.
     keys = column.high + 1j * column.low if isinstance(column, Double) else column
     distinct, codes = distinct_with_codes(keys)

@@ -13,7 +13,7 @@ import numpy as np
 from hatline.linalg.double import Double, Integers
 from hatline.linalg.hash_table import HashTable
 from hatline.passes.groups import sortable
-from hatline.sources.columns import Column, Labels, as_labels, date_labels, distinct_with_codes
+from hatline.sources.columns import Column, Labels, as_labels, distinct_with_codes
 
 Values: TypeAlias = np.ndarray[Any, Any]
 UNSEEN = np.int32(-1)
@@ -196,7 +196,7 @@ class Numbering:
             else:
                 values = column.values
                 exact = Double(values.real, values.imag)
-                labels = (date_labels if is_dates else as_labels)(exact)[numbers]
+                labels = as_labels(exact, is_dates)[numbers]
             parts.append([labels.levels[code] for code in labels.codes.tolist()])
         return list(zip(*parts, strict=True))
 

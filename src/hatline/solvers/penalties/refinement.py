@@ -35,7 +35,7 @@ def refined(problem: Problem, start: Minimum, gradient: Gradient, near: Near) ->
     own = scaling.columns.with_response(penalty.response)
     sizes, restraint = scaling.sizes[own], scaling.restraint(penalty)
     per_unit = sizes[RESPONSE] / sizes[PREDICTORS]
-    means = np.ldexp(rounded(scaling.means), scaling.units)[own][PREDICTORS]
+    means = scaling.unscaled_means[own][PREDICTORS]
     direction, before = widened(start.plane.direction).copy(), np.inf
     for _ in range(MOST_ROUNDS):
         u = -direction.high[PREDICTORS] / per_unit
@@ -72,7 +72,7 @@ def gradient_of_rows(problem: Problem, passes: Passes, response: int) -> Gradien
     scaling = problem.scaling
     own = scaling.columns.with_response(response)
     sizes, usable = scaling.sizes[own], scaling.usable[own]
-    means = np.ldexp(rounded(scaling.means), scaling.units)[own]
+    means = scaling.unscaled_means[own]
     fraction, unit = np.frexp(sizes[RESPONSE])
 
     def gradient(plane: Plane) -> tuple[Floats, float, float]:

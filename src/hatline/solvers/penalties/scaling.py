@@ -15,6 +15,7 @@ from hatline.linalg.double import (
     Integers,
     Mask,
     Numbers,
+    rounded,
     scaled,
     widened,
 )
@@ -121,6 +122,12 @@ class Scaling:
 
     def size_of(self, response: int) -> float:
         return float(self.sizes[self.columns.input_count + response])
+
+    @property
+    def unscaled_means(self) -> Floats:
+        """Those of Z - shift, in the data's units."""
+        means: Floats = np.ldexp(rounded(self.means), self.units)
+        return means
 
     def restraint(self, penalty: Penalty, chosen: Any = slice(None)) -> Restraint:
         ratios = self.ratios[chosen]

@@ -137,7 +137,7 @@ class Tall(Problem):
             basis / scaling.sizes[scaling.columns.predictors]
         )
         axes[len(basis) :, scaling.columns.responses] = np.eye(len(responses))
-        axes[:, ONES] = -axes @ np.ldexp(rounded(scaling.means), scaling.units)
+        axes[:, ONES] = -axes @ scaling.unscaled_means
         weight, intercept = self.moments.total_weight, scaling.columns.intercept
         return self.passes.map(
             partial(_left_out, scaling.shift, axes.T, shares, effects, weight, intercept)

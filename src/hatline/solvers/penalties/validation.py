@@ -29,7 +29,7 @@ from hatline.solvers.penalties.problem import Problem
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.tall import Tall
 from hatline.solvers.penalties.wide import Wide
-from hatline.threads import in_order, one_blas_thread
+from hatline.threads import all_of, one_blas_thread
 
 FOLDS, MOST_FOLDS = 5, 1000
 MOST_CELLS = 2**28  # of all the folds' moments
@@ -93,7 +93,7 @@ def fold_errors(
         is_shared = rows.blocks is not None  # then each thread takes a fold
         on_fold = partial(_from_rows, problem, replace(rows, threaded=not is_shared), penalties)
         tasks = [partial(on_fold, key) for key in keys]
-        return np.array(list(in_order(tasks) if is_shared else (task() for task in tasks)))
+        return np.array(all_of(tasks, is_large=is_shared))
 
 
 def _grid(
