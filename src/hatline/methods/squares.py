@@ -16,7 +16,9 @@ from hatline.solvers.estimate import Estimate, squares_at
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import plane_through
 
-NEAR = 0.1  # standard errors: a descent that ends so near the minimum has its t within this much
+# How many standard errors from the minimum a descent may end, and still be given them: if it was
+# cut short, and if it ran its course by random batches, which never arrive.
+NEAR, NEAR_BY_BATCHES = 0.1, 1.0
 
 
 class SquaresModel(Model):
@@ -41,14 +43,21 @@ class SquaresModel(Model):
 
     @cached_property
     def covariance(self) -> Covariance:
-        covariance = covariance_of(self.least_squares, self.passes, self.options)
-        return covariance if self._is_near_minimum else replace(covariance, scale=math.nan)
+        if self._is_near_minimum:
+            return covariance_of(self.least_squares, self.passes, self.options)
+        if self.options.cov != "classical" or self.options.cluster:
+            raise HatlineError(
+                "This descent ended too far from the minimum to have standard errors. Leave out "
+                f"{setting('solver')}, or {setting('cov')} and {setting('cluster')}."
+            )
+        return replace(classical(self.least_squares), scale=math.nan)
 
     @property
     def _is_near_minimum(self) -> bool:
         """The excess over the minimum is σ² times the squared distance in standard errors."""
         excess = self.objective - self.least_squares.squares
-        return self.is_at_minimum or math.sqrt(max(excess, 0.0)) <= NEAR * self.sigma
+        near = NEAR if self.estimate.warnings else NEAR_BY_BATCHES
+        return self.is_at_minimum or not math.sqrt(max(excess, 0.0)) > near * self.sigma
 
     def checks(self) -> dict[str, Any]:
         if self.design.absorbed:
@@ -115,7 +124,7 @@ class SquaresModel(Model):
     def undefined(self) -> list[str]:
         if self.is_at_minimum:
             return super().undefined()
-        if self._is_near_minimum:
+        if not math.isnan(self.covariance.scale) or not self.df_resid:
             return [
                 *super().undefined(),
                 "Standard errors and the residual standard deviation are those at the minimum.",

@@ -139,11 +139,23 @@ class Summaries:
                 raise Doubt(0, "this looks like a totals row for those below it")
 
 
-def has_towering_end(values: Floats) -> bool:
-    """Whether one of the last rows is so far beyond those before it that it may be a total."""
-    sizes = np.nan_to_num(np.abs(values))
+def may_end_in_total(rows: pl.DataFrame, numbers: Floats) -> bool:
+    """Whether one of the last rows towers over those before it, in some columns' `numbers`.
+
+    As for a total itself, that takes two columns, or one and no label of its own.
+    """
+    sizes = np.nan_to_num(np.abs(numbers))
     end, rest = sizes[-_ROWS_AT_THE_END:], sizes[:-_ROWS_AT_THE_END]
-    return bool(end.max(initial=0.0) > _TOWERING * rest.max(initial=0.0))
+    counts = (end > _TOWERING * rest.max(0, initial=1.0)).sum(1)
+    return any(
+        counts[at] > 1 or _lacks_label(cells, rows.row(0)) or _has_summary_label(cells)
+        for at in np.flatnonzero(counts).tolist()
+        for cells in [rows.row(at - len(end))]
+    )
+
+
+def _has_summary_label(cells: Cells) -> bool:
+    return any(_is_summary(c) or may_be_summary(c) for c in cells if isinstance(c, str))
 
 
 def _labelled_end(batch: pl.DataFrame, rows: Sequence[Cells]) -> int:
@@ -166,7 +178,7 @@ def _labelled_end(batch: pl.DataFrame, rows: Sequence[Cells]) -> int:
 def _is_total(cells: Cells, usual: Cells, values: Floats, sums: Floats, count: int) -> bool:
     """One sum is enough beside a summary's label or none at all. Otherwise it takes two or more."""
     labels = [cell for cell in cells if isinstance(cell, str)]
-    if any(_is_summary(cell) or may_be_summary(cell) for cell in labels):
+    if _has_summary_label(cells):
         return bool(_matches(values, sums, _PRINTED).any())
     if _lacks_label(cells, usual):
         return bool(_matches(values, sums, _EXACT).any())

@@ -18,7 +18,7 @@ from hatline.options import FileOptions
 from hatline.sources.columns import Column, Labels
 from hatline.sources.describing.kinds import Reading, decimal_mark
 from hatline.sources.describing.layout import numbered, range_of
-from hatline.sources.describing.summaries import Summaries, has_towering_end
+from hatline.sources.describing.summaries import Summaries, may_end_in_total
 from hatline.sources.files import cells
 from hatline.sources.files.base import FileSource
 from hatline.sources.files.grid import Grid
@@ -30,7 +30,7 @@ from hatline.sources.source import Block, Request, Role
 T = TypeVar("T")
 
 _SMALL_TABLE = 1 << 20  # bytes; in such a table it costs little to add up the unused columns too
-_NEIGHBOURS = 2000  # the rows that a total is expected to tower over
+_NEIGHBOURS = 200  # the rows that a total is expected to tower over
 
 
 class _Misjudged(Exception):
@@ -203,7 +203,9 @@ class TextSource(FileSource[Grid]):
 
 
 def _may_end_in_total(rows: pl.DataFrame, columns: dict[int, Reading]) -> bool:
-    return any(has_towering_end(_floats(rows.to_series(at), columns[at])) for at in columns)
+    """The columns are text, with one reading for all, so that they are parsed in one call."""
+    values = _floats(pl.concat(map(rows.to_series, columns)), next(iter(columns.values())))
+    return may_end_in_total(rows, values.reshape(len(columns), rows.height).T)
 
 
 def _refuse_totals(file: Grid, columns: dict[int, Reading]) -> None:
