@@ -83,7 +83,7 @@ def _added_directions(
     before = int(part.kept[: len(part.kept) - len(own)].sum())
     added: Any = zeros((design.width, part.rank - before), part.exact)
     added[columns] = part.whitener[:, before:]
-    return fit.moments.about(fit.basis.shift).between(added, fit.basis.whitener)
+    return fit.projected(added)
 
 
 def variance_inflation(fit: LeastSquares, design: Design) -> Floats:

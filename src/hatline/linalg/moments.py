@@ -270,7 +270,7 @@ def grain_of(rows: Rows) -> Floats:
             end += 1 if piece.ndim == 1 else piece.shape[1]
             if piece.ndim == 1 and is_unsure[end - 1]:  # only a response, a vector, needs it
                 steps[end - 1] = usual_step(np.unique(rounded(piece)).astype(float))
-        grain[slice(1, None) if rows.places is None else rows.places[1:]] = root * steps
+        grain[rows.dense_places[1:]] = root * steps
     return grain
 
 
@@ -315,7 +315,7 @@ def _are_constant(rows: Rows, shift: Floats, columns: Mask) -> bool:
         entries = (sparse.indices >= 0) & columns[np.maximum(sparse.indices, 0)]
         if rounded(sparse.values)[entries].any():
             return False
-    places = np.arange(1, rows.width) if rows.places is None else rows.places[1:]
+    places = rows.dense_places[1:]
     matrices = [piece if piece.ndim == 2 else piece[:, None] for piece in rows.dense]
     dense = [(matrix, j) for matrix in matrices for j in range(matrix.shape[1])]
     return not any(
@@ -332,7 +332,7 @@ def _shrunk(rows: Rows) -> tuple[Rows, Integers, int]:
         scaled(widened(p), -exponent_above(peak)) for p, peak in zip(rows.dense, peaks, strict=True)
     ]
     largest = np.full(rows.width, TINIEST)
-    largest[slice(None) if rows.places is None else rows.places] = np.hstack([0.5, *peaks])
+    largest[rows.dense_places] = np.hstack([0.5, *peaks])
     if sparse := rows.sparse:
         used = sparse.indices >= 0
         values = widened(np.ones(len(used)) if sparse.values is None else sparse.values)

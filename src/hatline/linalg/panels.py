@@ -53,7 +53,7 @@ class Panels:
 
     @classmethod
     def of(cls, rows: Rows, labels: Any = None) -> Panels:
-        places = np.arange(rows.width) if rows.places is None else rows.places
+        places = rows.dense_places
         ones: Floats = np.ones(rows.size)
         dense, vectors, at = [], {0: ones}, 1
         for piece in map(rounded, rows.dense):

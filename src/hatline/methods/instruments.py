@@ -66,7 +66,7 @@ class InstrumentsModel(SquaresModel):
     def explained_share(self) -> float:
         """It is below 0 where the equation fits worse than the mean, as it may."""
         total = float(self.equation.lengths()[not self.design.intercept][RESPONSE])
-        return 1 - (self.least_squares.residual_length / total) ** 2 if total else math.nan
+        return self.least_squares.share_explained(total)
 
     @property
     def loglik(self) -> float:

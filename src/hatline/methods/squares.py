@@ -89,7 +89,7 @@ class SquaresModel(Model):
         if not self.absorbed:
             return self.explained_share
         total = float(self.absorbed.spreads[RESPONSE])
-        return 1 - (self.least_squares.residual_length / total) ** 2 if total else math.nan
+        return self.least_squares.share_explained(total)
 
     @property
     def within_r2(self) -> float:

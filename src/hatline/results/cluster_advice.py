@@ -40,6 +40,6 @@ def _are_nested(model: Model, columns: range) -> bool:
     tried = np.unique(np.linspace(columns[0], columns[-1], MANY_DUMMIES).astype(int))
     dummies = np.zeros((model.design.width, len(tried)))
     dummies[tried, range(len(tried))], dummies[ONES] = 1.0, fit.basis.shift[tried]
-    rows = fit.moments.about(fit.basis.shift).between(dummies, fit.basis.whitener)
+    rows = fit.projected(dummies)
     variances = np.vecdot(rows @ rounded(middle), rows)
     return bool((abs(variances) <= NO_VARIANCE * np.vecdot(rows, rows)).all())

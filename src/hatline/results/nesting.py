@@ -3,15 +3,14 @@
 import math
 
 from hatline.results.model import Model
-from hatline.results.testing import same_response
+from hatline.results.testing import are_comparable, same_response
 
 
 def differences(first: Model, second: Model) -> str:
     """What differs in the data that they were fitted to, or "" if nothing does."""
     if first.nobs != second.nobs:
         return f"they use different rows, {first.nobs:,} and {second.nobs:,}"
-    is_comparable = all(m.base_fit and not m.design.endogenous for m in (first, second))
-    is_comparable &= first.design.absorbed == second.design.absorbed
+    is_comparable = are_comparable(first, second)
     if is_comparable and same_response(first, second):
         return ""
     if first.design.response != second.design.response:

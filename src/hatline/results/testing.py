@@ -57,9 +57,7 @@ def _factors_in(term: str) -> tuple[str, ...]:
 
 def nested_test(first: Model, second: Model) -> WaldTest | None:
     """Whether the larger model adds anything. None unless they are nested on the same rows."""
-    if not all(model.base_fit and not model.design.endogenous for model in (first, second)):
-        return None
-    if first.design.absorbed != second.design.absorbed:
+    if not are_comparable(first, second):
         return None
     small, large = sorted([first, second], key=lambda model: model.basis.rank)
     alike = {(m.nobs, m.options.method, m.options.quantile) for m in (small, large)}
@@ -68,6 +66,12 @@ def nested_test(first: Model, second: Model) -> WaldTest | None:
     with np.errstate(all="ignore"):
         added = _further_columns(small, large) or _further_span(small, large)
     return _wald(large, *added) if added else None
+
+
+def are_comparable(first: Model, second: Model) -> bool:
+    """Whether both have moments, of columns that were treated alike."""
+    have_moments = all(model.base_fit and not model.design.endogenous for model in (first, second))
+    return have_moments and first.design.absorbed == second.design.absorbed
 
 
 def same_response(first: Model, second: Model) -> bool:

@@ -8,6 +8,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -60,6 +61,14 @@ class LeastSquares:
     def is_exact(self) -> bool:
         """Whether later passes must make the rows in double-double."""
         return self.basis.exact or self.plane.exact
+
+    def projected(self, combinations: Numbers) -> Floats:
+        """The coordinates in the basis of these combinations of the columns of Z - shift."""
+        return self.moments.about(self.basis.shift).between(combinations, self.basis.whitener)
+
+    def share_explained(self, length: float) -> float:
+        """Of the squares of a response of this length. It is below 0 if the fit leaves more."""
+        return 1 - (self.residual_length / length) ** 2 if length else math.nan
 
 
 @np.errstate(all="ignore")

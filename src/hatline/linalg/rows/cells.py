@@ -50,6 +50,11 @@ class Cells:
         first: Any = self.dense[0]
         return first.device if type(first) is DeviceMatrix else None
 
+    @property
+    def dense_places(self) -> Integers:
+        """Where the ones and the dense columns stand."""
+        return np.arange(self.width) if self.places is None else self.places
+
     def all_weights(self) -> Floats:
         """Ones, if the rows have no weights."""
         return np.ones(self.size) if self.weights is None else self.weights
@@ -70,7 +75,7 @@ class Cells:
 
     def with_columns(self, places: Integers, others: Mapping[int, Numbers]) -> Self:
         """These columns, the ones first, with `others` in place of some. Pieces must be vectors."""
-        own = range(1, self.width) if self.places is None else self.places[1:].tolist()
+        own = self.dense_places[1:].tolist()
         pieces = dict(zip(own, self.dense, strict=True))
         dense = {j: pieces[place] for j, place in enumerate(places.tolist()) if place in pieces}
         dense = dict(sorted((dense | dict(others)).items()))

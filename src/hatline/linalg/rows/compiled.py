@@ -102,7 +102,7 @@ def quadratic(rows: Cells, shift: Floats, form: Floats) -> Floats:
 
 
 def arguments(rows: Cells, shift: Floats) -> tuple[Integers, Floats, Integers, Any]:
-    places = np.arange(rows.width) if rows.places is None else rows.places
+    places = rows.dense_places
     sparse = rows.sparse or _NO_ENTRIES
     values = None if sparse.values is None else rounded(sparse.values)
     low = sparse.values.low if isinstance(sparse.values, Double) else None
