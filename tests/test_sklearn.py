@@ -332,3 +332,12 @@ def test_one_split_will_do_if_its_rows_have_weight():
     assert_allclose(found.alpha_, theirs.LassoCV(**options).fit(X, Y[:, 0]).alpha_)
     with pytest.raises(hl.HatlineError, match="none to test"):
         found.fit(X, Y[:, 0], np.arange(60) < 40)
+
+
+@pytest.mark.parametrize("lone", [1e5, 1e7, 1e9])
+def test_a_row_of_leverage_near_1_is_left_out_as_by_refitting(lone):
+    X, y = np.split(np.random.default_rng(0).normal(size=(30, 4)), [3], axis=1)
+    X[:, 2], X[7, 2] = 0.0, lone
+    found = ours.RidgeCV([1.0], store_cv_results=True).fit(X, y[:, 0]).cv_results_[7, 0]
+    others = theirs.Ridge(1.0).fit(np.delete(X, 7, 0), np.delete(y, 7))
+    assert found == pytest.approx((y[7, 0] - others.predict(X[7:8])[0]) ** 2, rel=1e-8)

@@ -75,7 +75,11 @@ class RidgeCV(Estimator):
     ) -> tuple[Floats, Floats]:
         """The mean squared errors, by ridge and target; and the scores, by target only if asked."""
         means, kept = np.zeros((len(ridges), examples.targets)), []
+        first = 0
         for errors, shares in problem.left_out(ridges):
+            for k, i in np.argwhere(np.isnan(errors[:, 0])):
+                errors[k, :, i] = self._refitted(examples, ridges[k], first + i)
+            first += len(shares)
             means += errors**2 @ shares
             if self.scoring is not None or self.store_cv_results:
                 kept.append(errors)
@@ -94,6 +98,17 @@ class RidgeCV(Estimator):
             if self.store_cv_results:
                 self.cv_results_ = results.reshape(*y.shape, -1)
         return means, scores
+
+    def _refitted(self, examples: Examples, ridge: float, place: int) -> Floats:
+        """The errors of one of the rows that have weight, from a fit to the others."""
+        X, y = examples.X, examples.y
+        weights = np.ones(len(y)) if examples.weights is None else examples.weights.copy()
+        row = np.flatnonzero(weights)[place]
+        weights[row] = 0.0
+        if not weights.any():
+            return np.full(examples.targets, np.nan)
+        others = Ridge(ridge * examples.total_weight, fit_intercept=self.fit_intercept)
+        return np.ravel(y[row] - others.fit(X, y, weights).predict(X[[row]]))
 
     def _scores(self, predictions: Floats, examples: Examples, is_separate: bool) -> Floats:
         scorer, y = check_scoring(self, self.scoring), examples.y

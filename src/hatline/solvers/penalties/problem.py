@@ -59,7 +59,7 @@ class Problem(ABC):
     @abstractmethod
     def left_out(self, ridges: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For blocks of rows: [k, j, i], the error in response j of row i when it is left out of a
-        fit with ridge k; and the rows' shares of the weight."""
+        fit with ridge k; and the rows' shares of the weight. NaN asks for a fit without the row."""
 
     def from_curvature(
         self, curvature: Curvature, penalties: Sequence[Penalty], tolerance: float

@@ -23,6 +23,7 @@ from hatline.solvers.plane import MOST_CANCELLATION, Plane
 
 STEADYING = 1e-3  # with every l₂ above this, float64 solves even dependent columns to 12 digits
 LEAST_PIVOT = 1e-24  # that double-double moments show to 4 digits
+LEAST_FREE = 1e-7  # below this, cancellation leaves 1 - leverage fewer than 8 digits
 NOISE = 10  # a variance within this many errors of the moments is only their rounding
 
 
@@ -159,7 +160,8 @@ def _left_out(
     errors = (shares[:, None] * effects).reshape(len(shares) * len(Y), len(Q)) @ Q
     errors = errors.reshape(len(shares), *Y.shape)
     np.subtract(Y, errors, out=errors)
-    errors /= (1 - weights * (intercept + shares @ Q**2))[:, None]
+    free = 1 - weights * (intercept + shares @ Q**2)
+    errors /= np.where(free > LEAST_FREE, free, np.nan)[:, None]
     return errors, weights
 
 
