@@ -174,6 +174,8 @@ def test_serials_in_a_column_of_dates_are_refused_and_each_remedy_works(saved):
     path = saved("SaleDate,sales_to_date,y\n" + rows)
     with pytest.raises(hl.HatlineError, match=r'date_format="serial".*decimal="."'):
         hl.fit("y ~ SaleDate", path)
+    with pytest.raises(hl.HatlineError, match="date_format"):
+        hl.fit("y ~ month(SaleDate)", path)
     dated = hl.fit("y ~ SaleDate", path, date_format="serial")
     day = np.datetime64("1899-12-30") + 45000
     assert_close(dated.predict({"SaleDate": np.array([day + 3])}), [LINE @ [1, 3]], 1e-9)

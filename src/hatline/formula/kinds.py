@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from hatline.errors import quoted
+from hatline.errors import quoted, setting
 from hatline.formula.calls import arguments_of, items_of
 from hatline.formula.dates import PARTS, is_date
 from hatline.formula.syntax import COMPARISONS, Node
@@ -107,4 +107,7 @@ def _check_arithmetic(node: Node, kinds: list[str]) -> None:
 
 
 def _not_dates(node: Node, need: str) -> str:
-    return f"{quoted(node.spelling)} does not hold dates, and {need}. Convert it to dates."
+    return (
+        f"{quoted(node.spelling)} does not hold dates, and {need}. Convert it to dates, or for a "
+        f"file give their spelling with {setting('date_format')}."
+    )
