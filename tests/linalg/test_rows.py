@@ -5,8 +5,9 @@ import pytest
 from exact import gram_of, rational
 
 from hatline.linalg import kernels
+from hatline.linalg.block_moments import moments_of
 from hatline.linalg.double import Double, widened
-from hatline.linalg.moments import EXACT_ERROR, moments_of
+from hatline.linalg.moments import EXACT_ERROR
 from hatline.linalg.rows import Rows, Sparse, blas
 
 LAYOUTS = {

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from hatline.answers.settings import Setting, Value, places_among
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, RESPONSE
-from hatline.design.design import Batch, Design
+from hatline.design.design import Design
 from hatline.design.screening import Usable
 from hatline.errors import HatlineError
 from hatline.inference.aliasing import INVOLVED

@@ -13,7 +13,7 @@ import numpy as np
 
 from hatline.answers.scoring import Score
 from hatline.answers.settings import with_labels
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.errors import HatlineError, counted, warn
 from hatline.inference.influence import leverage, weights_of
 from hatline.linalg.double import Floats, Mask

@@ -20,8 +20,9 @@ from hatline.answers.settings import (
     values_in,
     with_labels,
 )
+from hatline.design.batch import Batch
 from hatline.design.columns import RESPONSE
-from hatline.design.design import Batch, Design
+from hatline.design.design import Design
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Usable
 from hatline.errors import HatlineError, counted, quoted, setting, warn

@@ -8,22 +8,24 @@ import numpy as np
 from hatline.answers.margins import slopes
 from hatline.errors import HatlineError, HatlineWarning
 from hatline.results.model import Model
-from hatline.results.readings import Reading, entwined_inputs
+from hatline.results.readings import Interpretation, entwined_inputs
 
 MOST_LEVELS = 30  # each is one more prediction for every row
 
 
-def average_readings(model: Model) -> Iterator[Reading]:
+def average_readings(model: Model) -> Iterator[Interpretation]:
     """A pass for each column. The columns of an i() are left to its plot."""
     design = model.design
     variables = (part.variable for span in design.spans for part in span.parts)
     plotted = {name for each in variables if each.function == "i" for name in each.columns}
     for column in entwined_inputs(design):
         if column not in plotted:
-            yield from _averages(model, column) or [Reading("varying", column, np.full(3, np.nan))]
+            yield from _averages(model, column) or [
+                Interpretation("varying", column, np.full(3, np.nan))
+            ]
 
 
-def _averages(model: Model, column: str) -> list[Reading]:
+def _averages(model: Model, column: str) -> list[Interpretation]:
     if len(levels := model.design.levels_of(column)) > MOST_LEVELS:
         return []
     try:
@@ -33,8 +35,8 @@ def _averages(model: Model, column: str) -> list[Reading]:
         return []
     changes = np.column_stack([table[name] for name in ("coef", "ci_low", "ci_high")])
     if "contrast" not in table:
-        return [Reading("unit", column, changes[0])]
+        return [Interpretation("unit", column, changes[0])]
     return [
-        Reading("level", column, change, contrast.removesuffix(f" - {levels[0]}"), levels[0])
+        Interpretation("level", column, change, contrast.removesuffix(f" - {levels[0]}"), levels[0])
         for contrast, change in zip(table["contrast"] if levels else (), changes, strict=False)
     ]

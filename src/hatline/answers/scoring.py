@@ -16,8 +16,9 @@ from hatline.design.binding import responses_in
 from hatline.design.design import Design
 from hatline.errors import HatlineError, counted, warn
 from hatline.formula.evaluation import as_numbers
+from hatline.linalg.block_moments import moments_of
 from hatline.linalg.double import Floats, lengths, rounded
-from hatline.linalg.moments import Moments, in_range, moments_of
+from hatline.linalg.moments import Moments, in_range
 from hatline.linalg.rows import Rows
 from hatline.results.model import Model
 from hatline.results.prediction import predictions

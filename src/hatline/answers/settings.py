@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.batch import Batch
+from hatline.design.design import Design
 from hatline.design.holdings import conformed, role_for
 from hatline.design.screening import Usable
 from hatline.errors import HatlineError, quoted, setting, suggestion

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from hatline.design.assembly import entries_of, rows_of
+from hatline.design.batch import Batch
 from hatline.design.contrasts import averaged_effect
-from hatline.design.design import Batch, Design, no_slope, zero_column
+from hatline.design.design import Design, no_slope, zero_column
 from hatline.design.faults import first_fault
 from hatline.design.holdings import conformed, holdings
 from hatline.design.layout import check_width, computed_columns, spans_of, spans_of_numbers

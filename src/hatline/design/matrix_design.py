@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES
-from hatline.design.design import INTERCEPT, Batch, Design, no_slope, zero_column
+from hatline.design.design import INTERCEPT, Design, no_slope, zero_column
 from hatline.design.levels import Levels
 from hatline.design.ranges import UNSEEN, Ranges
 from hatline.design.screening import Usable

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.binding import Problem
 from hatline.design.columns import Columns
-from hatline.design.design import Batch, Design
+from hatline.design.design import Design
 from hatline.errors import HatlineError, counted, listed, quoted, setting, warn
 from hatline.fitting.groups import fit_alone, require_plain_formula
 from hatline.linalg.batches import as_slice

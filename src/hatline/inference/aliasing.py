@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES
-from hatline.design.design import INTERCEPT, Batch, Design
+from hatline.design.design import INTERCEPT, Design
 from hatline.errors import listed, quoted
 from hatline.linalg.double import NEAR_ZERO, ROUNDING, Floats, Mask, rounded
-from hatline.passes.survey import Tally
+from hatline.passes.tally import Tally
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.normal_equations import ALIASED, FEW_ROUNDINGS
 from hatline.solvers.plane import unshifted

@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.errors import quoted
 from hatline.inference.covariance import FAINT, Covariance, classical
 from hatline.inference.influence import weighted_rows

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES
-from hatline.design.design import Batch
 from hatline.inference.covariance import residual_deviation
 from hatline.inference.distributions import chi_square_p_value, f_p_value
 from hatline.inference.influence import standardized, weighted_rows, weights_of

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.errors import HatlineError, counted, quoted, setting
 from hatline.inference.covariance import Covariance, classical
 from hatline.inference.influence import weighted_rows

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.inference.covariance import residual_deviation
 from hatline.linalg.double import Floats
 from hatline.linalg.rows import Rows

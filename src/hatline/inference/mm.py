@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.inference.covariance import LOST, Covariance
 from hatline.inference.influence import weights_of
 from hatline.linalg.double import Floats
@@ -27,7 +27,7 @@ LIMIT = 0.5  # the mean of ρ in a large sample
 
 
 @dataclass(slots=True)
-class Sums(Additive):
+class SandwichSums(Additive):
     """q stands for √w q."""
 
     curvature: Floats  # H = Σ ψ' q qᵀ
@@ -39,11 +39,11 @@ class Sums(Additive):
     rejected: int  # the rows beyond its cutoff
 
 
-def sums_at(best: MM, passes: Passes) -> Sums:
+def sums_at(best: MM, passes: Passes) -> SandwichSums:
     return passes.sum(partial(_sums, best), best.fit.basis.exact or best.plane.exact)
 
 
-def covariance_of(best: MM, sums: Sums) -> Covariance:
+def covariance_of(best: MM, sums: SandwichSums) -> Covariance:
     count, df = best.fit.freedom.observations, best.fit.freedom.residual
     bends = np.linalg.eigvalsh(sums.curvature)
     if not (bends > LOST * bends.max(initial=0.0)).all():
@@ -64,7 +64,7 @@ def covariance_of(best: MM, sums: Sums) -> Covariance:
     return covariance
 
 
-def _sums(best: MM, batch: Batch) -> Sums:
+def _sums(best: MM, batch: Batch) -> SandwichSums:
     view, weights = best.fit.basis.view(batch.rows), weights_of(batch.rows)
     u, resistant = (
         batch.rows.root_weighted(plane.residuals(batch)) / best.scale
@@ -73,7 +73,7 @@ def _sums(best: MM, batch: Batch) -> Sums:
     close, (rho, slope) = closeness(u, EFFICIENT), loss_and_slope(closeness(resistant, RESISTANT))
     u, squares = u.clip(-EFFICIENT, EFFICIENT), close * close
     psi, relief = u * squares, 4 * (close - squares)
-    return Sums(
+    return SandwichSums(
         view.gram(squares * weights) - view.gram(relief * weights),
         view.gram(psi * psi * weights),
         view.transposed_times(batch.rows.root_weighted((squares - relief) * u)),

@@ -15,8 +15,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.crossed import parts_of
-from hatline.design.design import Batch
 from hatline.errors import HatlineError, counted, listed, quoted
 from hatline.inference.covariance import FAINT, Covariance, classical, residual_deviation
 from hatline.inference.influence import leverage, weighted_rows, weights_of

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.inference.covariance import FAINT, Covariance, spectrum
 from hatline.linalg.double import Numbers, rounded
 from hatline.linalg.elimination import orthogonalise

@@ -14,19 +14,15 @@ from hatline.linalg.double import (
     Double,
     Floats,
     Integers,
-    Mask,
     Numbers,
-    exponent_above,
     rounded,
     scaled,
     widened,
     zeros,
 )
-from hatline.linalg.rows import Rows, Sparse
 
 TINIEST = np.finfo(float).smallest_subnormal
 SAFE_SQUARES = 1e-100, 1e100  # sums of squares within these leave room for all that follows
-SAMPLED_ROWS = 63  # of a block, to find its centre and its grain
 # The error of an entry of double-double moments, relative to the lengths of its two columns.
 EXACT_ERROR = 1e-28
 WIDEST_SPREAD = 1e280  # 2^50 times this does not overflow
@@ -46,7 +42,7 @@ class Moments:
     rounding_scale: Floats  # for each column, the sum of squares that its errors are relative to
     exponents: Integers | None = None  # None for zeros
     plain_error: Any = 1e-14  # of an entry summed in float64, relative to its columns' lengths
-    grain: Floats | None = None  # with exact moments, each column's: see `grain_of`
+    grain: Floats | None = None  # with exact moments, each column's: see `typical.grain_of`
 
     @property
     def exact(self) -> bool:
@@ -188,7 +184,7 @@ class Moments:
                 self.shift.ndim == 1
                 and (is_copied := (self.rounding_scale == 0) & (apart > 0)).any()
             ):
-                self = self.about(np.where(is_copied, _coarse(self.shift, apart), self.shift))
+                self = self.about(np.where(is_copied, coarse(self.shift, apart), self.shift))
             moved = other.about(self.shift)
             moved.gram += self.gram
             scale = self.rounding_scale + moved.rounding_scale
@@ -207,140 +203,15 @@ class Moments:
         )
 
 
-def moments_of(rows: Rows, exact: bool) -> Moments:
-    """The moments of a block. Missing values and overflow show as sums that are not finite."""
-    shift, error = typical_row(rows), _plain_error(rows)
-    gram = rows.gram(shift, rows.weights, exact)
-    squares, exponents = rounded(gram).diagonal().copy(), None
-    if exact and rows.size and not in_range(squares):
-        flat = squares == 0
-        if not flat[0] and in_range(squares[~flat]) and _are_constant(rows, shift, flat):
-            # Their sums are 0 in any unit. Take the one that leaves room for other blocks' sums.
-            exponents = exponent_above(abs(shift) * np.sqrt(squares[0]) + TINIEST) * flat
-        else:
-            shrunk, column_exponents, root_exponent = _shrunk(rows)
-            gram = shrunk.gram(np.ldexp(shift, -column_exponents), shrunk.weights, exact)
-            squares, exponents = rounded(gram).diagonal().copy(), column_exponents + root_exponent
-    return Moments(
-        rows.size, shift, gram, squares, exponents, error, grain_of(rows) if exact else None
-    )
-
-
-def _plain_error(rows: Rows) -> float:
-    """Repeated values round the same way each time, so the error grows with a sum's length."""
-    return max(min(rows.size, rows.longest_run) / 5, 5) * ROUNDING
-
-
 def in_range(squares: Floats) -> bool:
     smallest, largest = SAFE_SQUARES
     values: list[float] = squares.tolist()
     return smallest < min(values, default=1) and sum(values) < largest  # which NaN fails
 
 
-def typical_row(rows: Rows) -> Floats:
-    """The medians of a few rows, rounded so that a saved model holds no row's value.
-
-    They leave whole numbers whole and a constant column exactly zero.
-    """
-    shift = np.zeros(rows.width)
-    if rows.size:
-        sample = _sorted_sample(rows)
-        count = len(sample)
-        spread = sample[3 * count // 4] - sample[count // 4]
-        shift[slice(1, None) if rows.places is None else rows.places[1:]] = _coarse(
-            sample[count // 2], spread
-        )
-    return shift
-
-
-def grain_of(rows: Rows) -> Floats:
-    """For each column, the usual step between neighbouring values, times a usual √weight.
-
-    A few huge rows cannot inflate it, so it tells if residuals are small beside ordinary rows.
-    """
-    grain = np.full(rows.width, math.inf)
-    if rows.size > 1:
-        weights = (
-            np.ones(1) if rows.weights is None else rows.weights[:: rows.size // SAMPLED_ROWS + 1]
-        )
-        root = math.sqrt(np.quantile(weights, 0.25, method="lower"))
-        sample = _sorted_sample(rows)
-        steps, is_unsure, end = usual_step(sample), has_few_values(sample), 0
-        for piece in rows.dense:
-            end += 1 if piece.ndim == 1 else piece.shape[1]
-            if piece.ndim == 1 and is_unsure[end - 1]:  # only a response, a vector, needs it
-                steps[end - 1] = usual_step(np.unique(rounded(piece)).astype(float))
-        grain[rows.dense_places[1:]] = root * steps
-    return grain
-
-
-def usual_step(ordered: Floats) -> Floats:
-    """The median step between each sorted column's distinct values. Infinite if none differ.
-
-    More values than a sample holds count as that many, so that steps do not shrink with the rows.
-    """
-    steps = np.diff(ordered, axis=0, append=ordered[-1:])
-    counts = (steps > 0).sum(axis=0, keepdims=True)
-    steps = np.sort(np.where(steps > 0, steps, math.inf), axis=0)
-    median = np.take_along_axis(steps, np.maximum(counts - 1, 0) // 2, axis=0)
-    usual: Floats = (median * np.maximum(counts / SAMPLED_ROWS, 1))[0]
-    return usual
-
-
-def has_few_values(ordered: Floats) -> Mask:
-    """Whether a sorted sample has under three, so that a huge row may make its only step."""
-    return np.asarray((np.diff(ordered, axis=0) > 0).sum(axis=0) < 2)
-
-
-def _sorted_sample(rows: Rows) -> Floats:
-    step = rows.size // (9 if rows.size < 1000 else SAMPLED_ROWS) | 1
-    chosen = slice(step // 2, None, step)
-    pieces = [p[chosen] if p.ndim == 2 else p[chosen, None] for p in map(rounded, rows.dense)]
-    sample: Floats = np.concatenate(pieces, axis=1, dtype=float)
-    sample.sort(axis=0)
-    return sample
-
-
-def _coarse(values: Floats, spreads: Floats) -> Floats:
+def coarse(values: Floats, spreads: Floats) -> Floats:
     """Rounded to a multiple of a power of two near an eighth of the spread, unless that is 0."""
     # A sum of about 2^52 units has no bits below one unit.
     lever = np.minimum(spreads, WIDEST_SPREAD) * (1.5 * 2.0**49)
     result: Floats = (values + lever) - lever
     return result
-
-
-def _are_constant(rows: Rows, shift: Floats, columns: Mask) -> bool:
-    """Whether these columns equal their shifts. A sum of squares of 0 may also be an underflow."""
-    if (sparse := rows.sparse) and sparse.values is not None:
-        entries = (sparse.indices >= 0) & columns[np.maximum(sparse.indices, 0)]
-        if rounded(sparse.values)[entries].any():
-            return False
-    places = rows.dense_places[1:]
-    matrices = [piece if piece.ndim == 2 else piece[:, None] for piece in rows.dense]
-    dense = [(matrix, j) for matrix in matrices for j in range(matrix.shape[1])]
-    return not any(
-        rounded(matrix[:, j] - shift[place]).any()
-        for (matrix, j), place in zip(dense, places, strict=True)
-        if columns[place]
-    )
-
-
-def _shrunk(rows: Rows) -> tuple[Rows, Integers, int]:
-    """The rows with each column, and the roots of the weights, scaled below 1 by powers of two."""
-    peaks = [np.abs(rounded(p)).max(axis=0).astype(float) + TINIEST for p in rows.dense]
-    dense = [
-        scaled(widened(p), -exponent_above(peak)) for p, peak in zip(rows.dense, peaks, strict=True)
-    ]
-    largest = np.full(rows.width, TINIEST)
-    largest[rows.dense_places] = np.hstack([0.5, *peaks])
-    if sparse := rows.sparse:
-        used = sparse.indices >= 0
-        values = widened(np.ones(len(used)) if sparse.values is None else sparse.values)
-        np.maximum.at(largest, sparse.indices[used], np.abs(values.high[used]))
-        units = exponent_above(largest)[np.maximum(sparse.indices, 0)]
-        sparse = Sparse(sparse.starts, sparse.indices, scaled(values, -units))
-    root, weights = 0, rows.weights
-    if weights is not None:
-        root = int(exponent_above(weights.max())) // 2
-        weights = np.ldexp(weights, -2 * root)
-    return replace(rows, dense=dense, sparse=sparse, weights=weights), exponent_above(largest), root

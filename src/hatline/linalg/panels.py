@@ -25,16 +25,16 @@ FEW_VECTORS = 32  # are stacked into a tile at little cost
 ALL = slice(None)
 
 
-class Panel(NamedTuple):
+class DensePanel(NamedTuple):
     """Dense columns."""
 
     places: Integers  # in Z, ascending
     columns: Any  # a matrix with a row for each of them, or a list of vectors
 
-    def only(self, which: Integers, places: Integers) -> Panel:
+    def only(self, which: Integers, places: Integers) -> DensePanel:
         if isinstance(self.columns, list):
-            return Panel(places, [self.columns[j] for j in which])
-        return Panel(places, self.columns[as_slice(which)])
+            return DensePanel(places, [self.columns[j] for j in which])
+        return DensePanel(places, self.columns[as_slice(which)])
 
 
 @dataclass(slots=True)
@@ -42,7 +42,7 @@ class Panels:
     """Column j is read as (its values - shift[j]) / 2^units[j]."""
 
     width: int
-    dense: list[Panel]
+    dense: list[DensePanel]
     sparse: Any  # None, or a SciPy array of compressed rows, as wide as Z
     weights: Floats
     large: bool  # whether the job repays loading compiled code
@@ -60,9 +60,9 @@ class Panels:
             if piece.ndim == 1:
                 vectors[places[at]] = piece
             else:
-                dense.append(Panel(places[at : at + piece.shape[1]], np.asarray(piece).T))
+                dense.append(DensePanel(places[at : at + piece.shape[1]], np.asarray(piece).T))
             at += 1 if piece.ndim == 1 else piece.shape[1]
-        dense.append(Panel(np.array(list(vectors)), list(vectors.values())))
+        dense.append(DensePanel(np.array(list(vectors)), list(vectors.values())))
         sparse = rows.sparse and compressed_rows(rows.sparse, rows.width)
         weights = ones if rows.weights is None else rows.weights
         return cls(rows.width, dense, sparse, weights, rows.is_large, labels)
@@ -223,7 +223,7 @@ class Panels:
             for panel in dense:
                 is_moved[panel.places] = False
             if len(moved := np.flatnonzero(is_moved)):
-                dense = [*dense, Panel(moved, sparse[:, moved].toarray().T)]
+                dense = [*dense, DensePanel(moved, sparse[:, moved].toarray().T)]
                 indices = np.where(is_moved[sparse.indices], -1, sparse.indices)
                 sparse = compressed_rows(Sparse(sparse.indptr, indices, sparse.data), self.width)
             if units is not None:

@@ -14,7 +14,8 @@ import numpy as np
 from hatline.linalg.batches import diagonal
 from hatline.linalg.double import Double, Floats, Integers, Numbers, rounded, widened, zeros
 from hatline.linalg.grouping import running_error, symmetric
-from hatline.linalg.moments import Moments, has_few_values, usual_step
+from hatline.linalg.moments import Moments
+from hatline.linalg.typical import has_few_values, usual_step
 
 FORWARD, BACKWARD = 0, 1
 RESPONSE = -1  # the last column of Z

@@ -16,7 +16,7 @@ from hatline.passes.passes import Passes
 from hatline.results.model import Model
 from hatline.solvers.digits import EXACT_NOISE
 from hatline.solvers.estimate import Estimate
-from hatline.solvers.huber import CORNER, MOST_PASSES, Sums, huber, loss_of
+from hatline.solvers.huber import CORNER, MOST_PASSES, HuberSums, huber, loss_of
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.plane import Plane, plane_through
 
@@ -76,7 +76,7 @@ def coefficients_of(plane: Plane, fit: LeastSquares, passes: Passes) -> Floats:
     return coefficients
 
 
-def _error_factor(sums: Sums, freedom: Freedom) -> float:
+def _error_factor(sums: HuberSums, freedom: Freedom) -> float:
     """√(mean ψ²) / mean ψ', with Huber's correction for a small sample."""
     count, rank = int(freedom.observations), int(freedom.rank)
     share = sums.inside / count

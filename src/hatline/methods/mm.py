@@ -8,7 +8,7 @@ import numpy as np
 
 from hatline.errors import setting
 from hatline.inference.covariance import Covariance
-from hatline.inference.mm import NAME, Sums, covariance_of, sums_at
+from hatline.inference.mm import NAME, SandwichSums, covariance_of, sums_at
 from hatline.linalg.double import Floats
 from hatline.methods.huber import NO_SCALE, ScaledModel, coefficients_of
 from hatline.options import Options
@@ -26,7 +26,7 @@ ALL_REJECTED = (
 
 
 class MMModel(ScaledModel):
-    found: tuple[MM, Sums | None]  # a saved model has the covariance in its place
+    found: tuple[MM, SandwichSums | None]  # a saved model has the covariance in its place
 
     @classmethod
     def fit(cls, passes: Passes, options: Options) -> list[Self]:
@@ -66,7 +66,7 @@ class MMModel(ScaledModel):
 
 
 @np.errstate(all="ignore")
-def _estimate(best: MM, sums: Sums | None, passes: Passes) -> Estimate:
+def _estimate(best: MM, sums: SandwichSums | None, passes: Passes) -> Estimate:
     fit, figures = best.fit, {"scale": best.scale}
     coefficients = coefficients_of(best.plane, fit, passes)
     if sums is None:

@@ -26,7 +26,7 @@ from hatline.results.model import Model
 from hatline.solvers.estimate import squares_at
 from hatline.solvers.least_squares import LeastSquares, least_squares
 from hatline.solvers.penalties.outcomes import Figures, outcome_of, strongest
-from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.problem import PenalisedProblem
 from hatline.solvers.penalties.refinement import gradient_of_rows
 from hatline.solvers.penalties.routes import problem_of
 from hatline.solvers.penalties.scaling import Penalty
@@ -64,7 +64,7 @@ class PenalisedModel(Model):
     @np.errstate(all="ignore")
     def at(
         cls,
-        problem: Problem,
+        problem: PenalisedProblem,
         passes: Passes,
         options: Options,
         chosen: Sequence[tuple[Penalty, Table]],
@@ -126,7 +126,7 @@ class PenalisedModel(Model):
         return np.array([-rounded(plane.direction)[PREDICTORS] for plane in planes])
 
     @property
-    def _problem(self) -> Problem:
+    def _problem(self) -> PenalisedProblem:
         columns, standardize = self.design.columns, self.options.standardize
         if self.base_fit:
             return Tall(self.base_fit.moments, columns, standardize)

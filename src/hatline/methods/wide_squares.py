@@ -9,8 +9,8 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, RESPONSE
-from hatline.design.design import Batch
 from hatline.design.matrix_design import MatrixDesign
 from hatline.design.widths import check_formed
 from hatline.errors import counted, listed, quoted, setting

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.passes.groups import groups_of
 from hatline.passes.hashing import hashed
 from hatline.passes.passes import Passes

@@ -9,7 +9,8 @@ from operator import add
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.batch import Batch
+from hatline.design.design import Design
 from hatline.design.screening import Missing, Usable, complete
 from hatline.design.selection import EVERY_ROW, Selection
 from hatline.errors import HatlineError
@@ -18,7 +19,7 @@ from hatline.linalg.grouping import GroupMoments, group_moments
 from hatline.passes.groups import Keys, groups_of, rows_of_groups, united
 from hatline.passes.held import Held
 from hatline.passes.passes import Passes
-from hatline.passes.survey import Tally
+from hatline.passes.tally import Tally
 from hatline.sources.source import Block, Source
 
 MOST_CELLS = 2**28

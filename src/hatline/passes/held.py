@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import INPUTS, RESPONSE
-from hatline.design.design import Batch, Design
+from hatline.design.design import Design
 from hatline.design.matrix_design import MatrixDesign
 from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, widened
 from hatline.passes.groups import distinct, groups_of
 from hatline.passes.passes import Passes
-from hatline.passes.survey import Tally
+from hatline.passes.tally import Tally
 from hatline.sources.memory import OneBlock
 from hatline.sources.source import Block
 

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import Columns
-from hatline.design.design import Batch, Design, places_by_name
+from hatline.design.design import Design, places_by_name
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing
 from hatline.design.widths import ALL_FORMED, Room, check_formed
@@ -23,7 +24,8 @@ from hatline.linalg.moments import Moments
 from hatline.passes.freedom import Freedom
 from hatline.passes.learning import learn_transforms
 from hatline.passes.repeated import Repeated
-from hatline.passes.survey import Tally, surveyed
+from hatline.passes.survey import surveyed
+from hatline.passes.tally import Tally
 from hatline.sources.source import Block, Request, Source
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.batch import Batch
+from hatline.design.design import Design
 from hatline.linalg.double import Double, Floats, Integers, Numbers, scaled, widened
 from hatline.linalg.rows import Rows
 from hatline.passes.passes import Passes

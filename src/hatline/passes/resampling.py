@@ -13,7 +13,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.batch import Batch
+from hatline.design.design import Design
 from hatline.design.screening import Usable
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Floats, Integers
@@ -22,7 +23,7 @@ from hatline.passes.groups import Keys, groups_of, united
 from hatline.passes.hashing import scrambled
 from hatline.passes.passes import Passes
 from hatline.passes.repeated import Repeated
-from hatline.passes.survey import Tally
+from hatline.passes.tally import Tally
 from hatline.sources.source import Block, Request, Source
 
 DRAWS = 500

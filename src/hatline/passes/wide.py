@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.linalg import kernels
 from hatline.linalg.double import Integers
 from hatline.linalg.panels import Panels

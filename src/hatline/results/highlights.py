@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.batch import Batch
+from hatline.design.design import Design
 from hatline.inference.influence import leverage
 from hatline.linalg.double import Floats, Integers, Mask, rounded
 from hatline.passes.hashing import hashed

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import RESPONSE
-from hatline.design.design import Batch, Design
+from hatline.design.design import Design
 from hatline.errors import HatlineError
 from hatline.inference.aliasing import entangled, undetermined
 from hatline.inference.conditioning import condition_number
@@ -23,7 +24,7 @@ from hatline.linalg.double import Floats, Integers, Mask, widened
 from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
-from hatline.passes.survey import Tally
+from hatline.passes.tally import Tally
 from hatline.solvers.basis import Basis
 from hatline.solvers.estimate import Estimate
 from hatline.solvers.least_squares import LeastSquares

@@ -11,8 +11,8 @@ from functools import partial
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, PREDICTORS, RESPONSE
-from hatline.design.design import Batch
 from hatline.design.matrix_design import MatrixDesign
 from hatline.linalg.double import Floats, Numbers
 from hatline.linalg.rows import Rows
@@ -23,7 +23,7 @@ from hatline.solvers.plane import Plane
 
 
 @dataclass(frozen=True)
-class Sums:
+class Scatter:
     """All that squared error needs of the rows."""
 
     weight: float  # the count, or the total weight
@@ -34,14 +34,16 @@ class Sums:
     floor: float  # the least sum of squares
 
 
-def sums_of(fit: LeastSquares) -> Sums:
+def sums_of(fit: LeastSquares) -> Scatter:
     """Of all the predictors, as they are."""
     columns = np.flatnonzero(fit.basis.kept)[1:]
     moments = fit.moments.select(np.r_[ONES, columns, RESPONSE])
     spread = moments.products()
     _, *centre, mean = moments.means()
     weight, slopes = moments.total_weight, fit.coefficients[1:]
-    return Sums(weight, np.array(centre), mean, spread[PREDICTORS, PREDICTORS], slopes, fit.squares)
+    return Scatter(
+        weight, np.array(centre), mean, spread[PREDICTORS, PREDICTORS], slopes, fit.squares
+    )
 
 
 def own_columns(basis: Basis) -> Numbers:
@@ -51,7 +53,7 @@ def own_columns(basis: Basis) -> Numbers:
     return basis.whitener @ (S.T / lengths / lengths)
 
 
-def own_sums(fit: LeastSquares, k: int, effects: Floats) -> Sums:
+def own_sums(fit: LeastSquares, k: int, effects: Floats) -> Scatter:
     """Of the k-th coefficient's own column, with the residuals of the plane that has θ = effects.
 
     Those are the least-squares residuals plus Q δ, where δ leads from that plane to least squares.
@@ -60,7 +62,7 @@ def own_sums(fit: LeastSquares, k: int, effects: Floats) -> Sums:
     across = delta[1:] - s[1:] * (s @ delta) / (s @ s)  # the part that no line can take up
     mean, floor = delta[0] / math.sqrt(weight), fit.squares + across @ across
     spread = np.array([[1 / (s @ s)]])
-    return Sums(weight, np.zeros(1), mean, spread, fit.coefficients[k : k + 1], floor)
+    return Scatter(weight, np.zeros(1), mean, spread, fit.coefficients[k : k + 1], floor)
 
 
 def least_absolute(passes: Passes, fit: LeastSquares, k: int) -> tuple[float, float, float]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.batch import Batch
+from hatline.design.design import Design
 from hatline.design.option_columns import selection_for
 from hatline.design.ranges import Ranges
 from hatline.design.screening import Missing

@@ -19,7 +19,7 @@ _LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 
 
 @dataclass(frozen=True)
-class Reading:
+class Interpretation:
     """A step in a predictor, and the change in the fit with the ends of its 95% interval."""
 
     step: Literal["unit", "percent", "level", "varying"]
@@ -46,7 +46,7 @@ class Series:
     places: Integers  # of each level's coefficient, or -1 for a reference
 
 
-def readings_of(model: Model) -> Iterator[Reading]:
+def readings_of(model: Model) -> Iterator[Interpretation]:
     """For each term that can be read alone, because no other term uses its columns."""
     design, table = model.design, model.tidy()
     changes = np.column_stack([table[name] for name in ("coef", "ci_low", "ci_high")])
@@ -57,19 +57,21 @@ def readings_of(model: Model) -> Iterator[Reading]:
         if shown.isdisjoint(range(first, first + len(columns))):
             continue
         if (part := parts.get(term)) is None:
-            yield Reading("unit", term, changes[first], place=first)
+            yield Interpretation("unit", term, changes[first], place=first)
         elif entwined.intersection(part.variable.columns) or not _is_readable(part):
             continue
         elif part.levels is not None:
             base = design.base_levels[term]
             for place, level in enumerate(part.choices, first):
                 name = _factor_name(part.variable)
-                yield Reading("level", name, changes[place], level, base, place)
+                yield Interpretation("level", name, changes[place], level, base, place)
         elif log_base := logged(part.variable):
             step = math.log(1 + PERCENT / 100, log_base)
-            yield Reading("percent", part.variable.columns[0], step * changes[first], place=first)
+            yield Interpretation(
+                "percent", part.variable.columns[0], step * changes[first], place=first
+            )
         else:
-            yield Reading("unit", term, changes[first], place=first)
+            yield Interpretation("unit", term, changes[first], place=first)
 
 
 def entwined_inputs(design: Design) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.inference.influence import leverage
 from hatline.linalg.double import Floats, Mask, Numbers, rounded
 from hatline.passes.passes import Passes

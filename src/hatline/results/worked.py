@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import RESPONSE
-from hatline.design.design import Batch
 from hatline.errors import HatlineError
 from hatline.linalg.double import Floats, Integers, rounded, widened
 from hatline.linalg.fractions import Values, are_short, as_written, inverse_and_determinant
@@ -26,7 +26,7 @@ DUST = 1e-14  # in standard errors times √n: what rounding leaves of a coeffic
 
 
 @dataclass(frozen=True)
-class Examples:
+class WorkedRows:
     """Some rows of the problem, without the aliased columns."""
 
     numbers: Integers  # their places among the rows, from 0
@@ -42,7 +42,7 @@ class Trial:
     """What some coefficients give."""
 
     w: Values
-    examples: Examples
+    examples: WorkedRows
     objective: Any
     gradient: Values  # of absolute error, with no pull from a row whose residual is 0
     corners: int = 0  # the number of such rows
@@ -61,7 +61,7 @@ class Deviations:
 class Worked:
     """A = XᵀX and b = Xᵀy, and the best coefficients w with their objective."""
 
-    examples: Examples  # the first rows, with the residuals of w
+    examples: WorkedRows  # the first rows, with the residuals of w
     A: Values
     b: Values
     inverse: Values
@@ -123,7 +123,7 @@ class Worked:
         tau = as_written(np.array([quantile]))[0] if self.is_exact else quantile
         return tau - 1, tau
 
-    def losses(self, examples: Examples) -> Values:
+    def losses(self, examples: WorkedRows) -> Values:
         r, (below, above) = examples.residuals, self.slopes
         losses: Values = r * r if self.is_squared else np.maximum(below * r, above * r)
         return examples.weights * losses
@@ -169,7 +169,7 @@ class Worked:
         corners = 0 if self.is_squared else int(np.sum(r == 0))
         return Trial(w, rows, self.losses(rows).sum(), -(rows.weights * pulls) @ rows.X, corners)
 
-    def examples_of(self, plane: Plane, numbers: Integers | None = None) -> Examples:
+    def examples_of(self, plane: Plane, numbers: Integers | None = None) -> WorkedRows:
         """The rows with these numbers, or else the first rows."""
         parts: list[tuple[Any, ...]] = []
         for part in self.model.rows().map(partial(_taken, plane, numbers), plane.exact):
@@ -178,7 +178,7 @@ class Worked:
                 break
         found, rows, Z, weights, residuals = map(np.concatenate, zip(*parts, strict=True))
         X = Z[:, self.model.design.columns_of(self.model.basis.kept)]
-        return Examples(found, rows, X, Z[:, RESPONSE], weights, residuals)
+        return WorkedRows(found, rows, X, Z[:, RESPONSE], weights, residuals)
 
 
 def _taken(plane: Plane, numbers: Integers | None, batch: Batch) -> tuple[Any, ...]:

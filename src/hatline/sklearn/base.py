@@ -26,7 +26,7 @@ from hatline.passes.passes import Passes, prepared
 from hatline.result import Fit
 from hatline.results.model import Model
 from hatline.solvers.minimum_norm import shortest
-from hatline.solvers.penalties import problem as penalised
+from hatline.solvers.penalties.problem import PenalisedProblem
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.validation import Table
 
@@ -176,7 +176,7 @@ def restraints(positive: bool, **penalties: float) -> dict[str, Any]:
 
 
 def penalised_models(
-    problem: penalised.Problem,
+    problem: PenalisedProblem,
     passes: Passes,
     options: Options,
     chosen: Sequence[tuple[Penalty, Table]],

@@ -21,7 +21,7 @@ from hatline.sklearn.base import (
     restraints,
 )
 from hatline.sklearn.penalised import Ridge
-from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.problem import PenalisedProblem
 from hatline.solvers.penalties.routes import problem_of
 from hatline.solvers.penalties.scaling import Penalty
 
@@ -71,7 +71,7 @@ class RidgeCV(Estimator):
         return penalised_models(problem, passes, options, chosen)
 
     def _left_out(
-        self, problem: Problem, ridges: Floats, examples: Examples
+        self, problem: PenalisedProblem, ridges: Floats, examples: Examples
     ) -> tuple[Floats, Floats]:
         """The mean squared errors, by ridge and target; and the scores, by target only if asked."""
         means, kept = np.zeros((len(ridges), examples.targets)), []

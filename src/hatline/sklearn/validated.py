@@ -22,7 +22,7 @@ from hatline.sklearn.base import (
     penalised_models,
     restraints,
 )
-from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.problem import PenalisedProblem
 from hatline.solvers.penalties.routes import problem_of
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.validation import (
@@ -92,7 +92,7 @@ class ElasticNetCV(Estimator):
         )
         return penalised_models(problem, passes, options, [(best, table)])
 
-    def _grids(self, problem: Problem, ratios: Floats) -> Floats:
+    def _grids(self, problem: PenalisedProblem, ratios: Floats) -> Floats:
         """A row of alphas for each ratio, from the strongest."""
         if not isinstance(self.alphas, Integral):
             return np.tile(

@@ -10,8 +10,8 @@ from functools import partial
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, RESPONSE
-from hatline.design.design import Batch
 from hatline.linalg.double import Floats, Integers, Mask
 from hatline.linalg.panels import TILE_CELLS, Panels
 from hatline.passes.hashing import hashed

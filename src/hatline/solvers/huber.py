@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.linalg.double import Floats, lengths, rounded, widened
 from hatline.passes.median import MOST_VALUES, Window
 from hatline.passes.merging import Additive
@@ -37,7 +37,7 @@ _EVERYTHING = 0.0, math.inf
 
 
 @dataclass(slots=True)
-class Sums(Additive):
+class HuberSums(Additive):
     """Of u = √w r / scale, and ψ = u clipped at the corner."""
 
     window: Window
@@ -54,7 +54,7 @@ class Sums(Additive):
 class Huber:
     plane: Plane
     scale: float
-    sums: Sums | None  # None if the scale is 0
+    sums: HuberSums | None  # None if the scale is 0
     is_settled: bool
 
 
@@ -209,14 +209,14 @@ def _sums(
     bounds: tuple[float, float],
     damping: float,
     batch: Batch,
-) -> Sums:
+) -> HuberSums:
     view, residuals = basis.view(batch.rows), plane.residuals(batch)
     ties = int(np.count_nonzero(np.abs(residuals) <= tolerance)) if tolerance >= 0 else 0
     residuals = batch.rows.root_weighted(residuals)
     sizes, u = np.abs(residuals), residuals / scale
     psi, outside = u.clip(-CORNER, CORNER), sizes > CORNER * scale
     bends = np.where(outside, damping * CORNER * scale / sizes, 1.0)
-    return Sums(
+    return HuberSums(
         Window.of(sizes, *bounds),
         float(psi @ u - psi @ psi / 2),
         float(psi @ psi),

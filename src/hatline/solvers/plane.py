@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, RESPONSE
-from hatline.design.design import Batch, Design
+from hatline.design.design import Design
 from hatline.linalg.batches import combination
 from hatline.linalg.double import Double, Floats, Numbers, rounded, widened, zeros
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.linalg.double import (
     Floats,
     Mask,
@@ -16,7 +16,7 @@ from hatline.linalg.double import (
     widened,
 )
 from hatline.linalg.elimination import orthogonalise
-from hatline.linalg.moments import grain_of
+from hatline.linalg.typical import grain_of
 from hatline.passes.passes import Passes
 from hatline.solvers.basis import Basis
 from hatline.solvers.digits import EXACT_NOISE, is_unseen, negligible_lengths

@@ -22,7 +22,7 @@ from hatline.sources.columns import Column, Labels, SharedLevels
 T = TypeVar("T")
 
 
-class Cells(Protocol):
+class Witnessed(Protocol):
     """What is needed of a block."""
 
     columns: dict[str, Column]
@@ -88,7 +88,7 @@ class Witness:
         self.reordered |= sequence is not None
 
 
-def by_columns(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
+def by_columns(function: Callable[[Any], T], block: Witnessed) -> tuple[T, list[Fingerprint]]:
     """For rows that have a place. A small table is quicker to copy than to take a checksum of."""
     arrays: list[Any] = []
     for column in block.columns.values():
@@ -99,14 +99,16 @@ def by_columns(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fing
     return result, [(checksum, None)]
 
 
-def by_columns_briefly(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
+def by_columns_briefly(
+    function: Callable[[Any], T], block: Witnessed
+) -> tuple[T, list[Fingerprint]]:
     """For a table in many small parts, whose copies would add up to the whole."""
     # The first pass does not yet know where each part starts.
     result, (long,) = by_columns(lambda _: function(block), replace(block, start=0))  # type: ignore[type-var]
     return result, [(None, zlib.crc32(pickle.dumps(long)))]
 
 
-def by_rows(function: Callable[[Any], T], block: Cells) -> tuple[T, list[Fingerprint]]:
+def by_rows(function: Callable[[Any], T], block: Witnessed) -> tuple[T, list[Fingerprint]]:
     """For a query, whose rows may come in any order: each row's cells are hashed together."""
     parts: dict[int, Floats] = {}  # a column has low parts only in the blocks that need them
     for j, name in enumerate(sorted(block.columns)):

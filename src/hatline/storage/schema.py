@@ -21,7 +21,7 @@ from hatline.methods.table import method_named, method_of
 from hatline.options import Options
 from hatline.passes.freedom import Freedom
 from hatline.passes.passes import Passes
-from hatline.passes.survey import Tally
+from hatline.passes.tally import Tally
 from hatline.results.model import Model
 from hatline.solvers.basis import Basis
 from hatline.solvers.estimate import Estimate

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, RESPONSE
-from hatline.design.design import Batch, Design, places_by_name
+from hatline.design.design import Design, places_by_name
 from hatline.errors import HatlineError, listed, quoted, setting
 from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
 from hatline.linalg.levels.crossings import ByLevel, dense, dummies

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.linalg.double import Double, Integers, exponent_above, widened
 from hatline.linalg.moments import Moments
 from hatline.passes.absorbed.effects import Effects
 from hatline.passes.groups import Keys, groups_of, sortable, united
-from hatline.passes.survey import Tally
+from hatline.passes.tally import Tally
 from hatline.sources.columns import Column, Labels
 
 FIRST_ROWS = 4096  # these nearly always show it if a factor is not nested in the clusters

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hatline.design.design import Batch, Design
+from hatline.design.batch import Batch
+from hatline.design.design import Design
 from hatline.errors import HatlineError, quoted
 from hatline.linalg.double import Floats, Integers
 from hatline.linalg.levels.crossings import (
@@ -22,7 +23,7 @@ from hatline.linalg.levels.crossings import (
     entries_of,
     with_entries,
 )
-from hatline.linalg.moments import typical_row
+from hatline.linalg.typical import typical_row
 from hatline.passes.absorbed.numbering import Numbering
 from hatline.passes.groups import add_rows
 from hatline.threads import all_of

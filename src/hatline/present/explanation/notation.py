@@ -8,7 +8,7 @@ from hatline.linalg.fractions import Values
 from hatline.present.document import Equation, Matrix
 from hatline.present.grid import Grid
 from hatline.present.numbers import figure
-from hatline.results.worked import Examples, Worked
+from hatline.results.worked import Worked, WorkedRows
 
 NOTATIONS = ("algebra", "ml")
 ROWS_SHOWN, COLUMNS_SHOWN = 12, 5
@@ -87,7 +87,7 @@ class Notation:
     def unknowns(self) -> Matrix:
         return self.vector(self.ws.__getitem__)
 
-    def table(self, examples: Examples, columns: dict[str, Values], sums: Sequence[Any]) -> Grid:
+    def table(self, examples: WorkedRows, columns: dict[str, Values], sums: Sequence[Any]) -> Grid:
         """A row for each example, and under the last columns their sums over all the examples."""
         columns = ({"v": examples.weights} if self.v else {}) | columns
         cells = [
@@ -99,7 +99,7 @@ class Notation:
         total = ["Σ", *[""] * (len(columns) - len(sums)), *map(shown, sums)]
         return Grid(["row", *columns], [*cells, total], rules=[len(cells)])
 
-    def residuals(self, examples: Examples, objective: Any) -> Grid:
+    def residuals(self, examples: WorkedRows, objective: Any) -> Grid:
         y, r = examples.y, examples.residuals
         columns = {"x": examples.X[:, -1]} if self.xs[-1] == "x" else {}
         name = f"{self.v}residual²" if self.worked.is_squared else f"{self.v}loss"

@@ -9,7 +9,14 @@ from hatline.errors import listed, quoted
 from hatline.linalg.double import Floats, Mask
 from hatline.present.numbers import figure
 from hatline.results.model import Model
-from hatline.results.readings import PERCENT, Reading, Series, in_percent, readings_of, series_of
+from hatline.results.readings import (
+    PERCENT,
+    Interpretation,
+    Series,
+    in_percent,
+    readings_of,
+    series_of,
+)
 
 MOST_SENTENCES, MOST_LEVELS = 14, 5  # in all, and for one factor
 
@@ -49,7 +56,7 @@ def proviso_on(model: Model) -> str:
     return " ".join(sentences)
 
 
-def _sentence(model: Model, reading: Reading, is_marked: Mask) -> str:
+def _sentence(model: Model, reading: Interpretation, is_marked: Mask) -> str:
     name = _whole(reading.name)
     if reading.step == "varying":
         return f"What goes with {name} depends on its value or on other columns: plot it to see."

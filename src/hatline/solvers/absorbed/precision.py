@@ -13,8 +13,8 @@ from functools import partial
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES
-from hatline.design.design import Batch
 from hatline.errors import HatlineError, listed, quoted
 from hatline.linalg.double import ROUNDING, Floats, rounded, widened
 from hatline.linalg.levels.crossings import ByLevel, Crossings, split_like

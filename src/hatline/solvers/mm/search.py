@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.linalg.double import Floats, lengths, rounded, widened
 from hatline.passes.merging import Additive
 from hatline.passes.passes import Passes

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, RESPONSE
-from hatline.design.design import Batch
 from hatline.linalg.double import ROUNDING, Floats, lengths, rounded
 from hatline.passes.hashing import hashed
 from hatline.passes.passes import Passes

@@ -9,7 +9,7 @@ from hatline.design.columns import ONES, PREDICTORS, RESPONSE
 from hatline.linalg.double import Floats, Integers, rounded
 from hatline.passes.passes import Passes
 from hatline.solvers.estimate import MOST_SHOWN, Estimate
-from hatline.solvers.penalties.problem import Minimum, Problem, Solution
+from hatline.solvers.penalties.problem import Minimum, PenalisedProblem, ScaledMinimum
 from hatline.solvers.penalties.refinement import check_penalty_shows
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.validation import Table
@@ -26,7 +26,7 @@ class Figures:
 
 
 def outcome_of(
-    problem: Problem, passes: Passes, solution: Solution, table: Table
+    problem: PenalisedProblem, passes: Passes, solution: ScaledMinimum, table: Table
 ) -> tuple[Estimate, Figures]:
     """`passes` has the solution's response alone, and `table` the penalties that were tried."""
     penalty, scaling, design = solution.penalty, problem.scaling, passes.design

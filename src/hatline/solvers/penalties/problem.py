@@ -15,7 +15,7 @@ from hatline.solvers.penalties.scaling import Penalty, Scaling
 from hatline.solvers.plane import Plane
 
 
-class Solution(NamedTuple):
+class ScaledMinimum(NamedTuple):
     penalty: Penalty
     u: Floats
     fault: float  # the gradient that is left, or 0 if the optimality conditions hold
@@ -31,7 +31,7 @@ class Minimum(NamedTuple):
     unexplained: float
 
 
-class Problem(ABC):
+class PenalisedProblem(ABC):
     scaling: Scaling
     mean_weight: float
     fits: Sequence[LeastSquares] = ()  # of each response, on the tall route
@@ -41,11 +41,11 @@ class Problem(ABC):
         """A row b for each of these responses: its correlations with the columns."""
 
     @abstractmethod
-    def solutions(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+    def solutions(self, penalties: Sequence[Penalty]) -> Iterator[ScaledMinimum]:
         """Each starts from the one before, so give a response's penalties from the strongest."""
 
     @abstractmethod
-    def finished(self, solution: Solution, passes: Passes) -> Minimum:
+    def finished(self, solution: ScaledMinimum, passes: Passes) -> Minimum:
         """With all the digits that the rows of its response can give."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class Problem(ABC):
 
     def from_curvature(
         self, curvature: Curvature, penalties: Sequence[Penalty], tolerance: float
-    ) -> Iterator[Solution]:
+    ) -> Iterator[ScaledMinimum]:
         """From that of all the columns. Responses with the same ridge share one factorisation."""
         responses = sorted({penalty.response for penalty in penalties})
         pulls = dict(zip(responses, self.pulls(np.array(responses)), strict=True))
@@ -77,4 +77,4 @@ class Problem(ABC):
             for penalty in group:
                 j, restraint = penalty.response, self.scaling.restraint(penalty)
                 starts[j], fault = minimum(curvature, pulls[j], restraint, starts[j], tolerance)
-                yield Solution(penalty, starts[j], fault)
+                yield ScaledMinimum(penalty, starts[j], fault)

@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, PREDICTORS, RESPONSE
-from hatline.design.design import Batch
 from hatline.errors import HatlineError, listed, quoted
 from hatline.linalg.double import Double, Floats, Integers, Mask, rounded, scaled, widened
-from hatline.linalg.moments import grain_of
+from hatline.linalg.typical import grain_of
 from hatline.passes.passes import Passes
 from hatline.solvers.penalties.active_set import OPTIMAL, Curvature, change_to_minimum
-from hatline.solvers.penalties.problem import Minimum, Problem
+from hatline.solvers.penalties.problem import Minimum, PenalisedProblem
 from hatline.solvers.penalties.scaling import SWAMPED, Penalty
 from hatline.solvers.plane import Plane
 
@@ -30,7 +30,7 @@ Gradient: TypeAlias = Callable[[Plane], tuple[Floats, float, float]]
 Near: TypeAlias = Callable[[Floats, Floats, Penalty], tuple[Any, Curvature]]
 
 
-def refined(problem: Problem, start: Minimum, gradient: Gradient, near: Near) -> Minimum:
+def refined(problem: PenalisedProblem, start: Minimum, gradient: Gradient, near: Near) -> Minimum:
     penalty, scaling = start.penalty, problem.scaling
     own = scaling.columns.with_response(penalty.response)
     sizes, restraint = scaling.sizes[own], scaling.restraint(penalty)
@@ -67,7 +67,7 @@ def refined(problem: Problem, start: Minimum, gradient: Gradient, near: Near) ->
     return Minimum(penalty, Plane(start.plane.shift, direction), fault, max(squares, 0.0))
 
 
-def gradient_of_rows(problem: Problem, passes: Passes, response: int) -> Gradient:
+def gradient_of_rows(problem: PenalisedProblem, passes: Passes, response: int) -> Gradient:
     """By a pass, with the residuals in double-double. `passes` has this response alone."""
     scaling = problem.scaling
     own = scaling.columns.with_response(response)
@@ -93,7 +93,7 @@ def _residual_sums(plane: Plane, batch: Batch) -> Floats:
     return np.hstack([weights.sum(), weights * residuals @ residuals, overlaps])
 
 
-def swamped(problem: Problem, passes: Passes, response: int) -> Mask:
+def swamped(problem: PenalisedProblem, passes: Passes, response: int) -> Mask:
     """The columns of [1, X, y] whose spread comes from a few huge rows, or a few huge weights."""
     grain = passes.reduce(_grain, lambda a, b: np.minimum(a, b))
     sizes = problem.scaling.sizes[problem.scaling.columns.with_response(response)]
@@ -112,7 +112,7 @@ def _grain(batch: Batch) -> Floats:
     return grain
 
 
-def check_penalty_shows(problem: Problem, passes: Passes, penalty: Penalty) -> None:
+def check_penalty_shows(problem: PenalisedProblem, passes: Passes, penalty: Penalty) -> None:
     """Refuse where huge rows make columns all but equal, and the penalty cannot tell them apart.
 
     The ordinary rows then decide the minimum, and they are lost in the rounding of the huge ones.

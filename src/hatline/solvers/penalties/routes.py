@@ -5,7 +5,7 @@ from hatline.passes.folds import Folds
 from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
 from hatline.solvers.least_squares import least_squares
-from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.problem import PenalisedProblem
 from hatline.solvers.penalties.scaling import LOPSIDED
 from hatline.solvers.penalties.tall import Tall
 from hatline.solvers.penalties.wide import Wide
@@ -13,7 +13,7 @@ from hatline.solvers.penalties.wide import Wide
 
 def problem_of(
     passes: Passes, standardize: bool, folds: Folds | None = None, widest: int | None = None
-) -> Problem:
+) -> PenalisedProblem:
     """`widest` is the most columns for the tall route, if not the usual number."""
     columns, tally = passes.design.columns, passes.tally
     widest = widest or most_tall(

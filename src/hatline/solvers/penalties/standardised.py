@@ -12,9 +12,10 @@ import numpy as np
 
 from hatline.design.columns import ONES, Columns
 from hatline.linalg.double import Floats, Integers, exponent_above
-from hatline.linalg.moments import SAFE_SQUARES, usual_step
+from hatline.linalg.moments import SAFE_SQUARES
 from hatline.linalg.panels import Panels
 from hatline.linalg.scipy_rows import stacked
+from hatline.linalg.typical import usual_step
 from hatline.passes.merging import added_by_place
 from hatline.passes.wide import WidePasses
 from hatline.solvers.penalties.scaling import SWAMPED, Scaling

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES, PREDICTORS, RESPONSE, Columns
-from hatline.design.design import Batch
 from hatline.linalg.double import Double, Floats, Integers, Mask, rounded, scaled, widened
 from hatline.linalg.elimination import Orthogonal, orthogonalise
 from hatline.linalg.moments import EXACT_ERROR, Moments
 from hatline.passes.passes import Passes
 from hatline.solvers.least_squares import LeastSquares
 from hatline.solvers.penalties.active_set import DAMPING, OPTIMAL, Curvature, Formed
-from hatline.solvers.penalties.problem import Minimum, Problem, Solution
+from hatline.solvers.penalties.problem import Minimum, PenalisedProblem, ScaledMinimum
 from hatline.solvers.penalties.refinement import gradient_of_rows, refined
 from hatline.solvers.penalties.scaling import Penalty, Scaling
 from hatline.solvers.plane import MOST_CANCELLATION, Plane
@@ -27,7 +27,7 @@ LEAST_FREE = 1e-7  # below this, cancellation leaves 1 - leverage fewer than 8 d
 NOISE = 10  # a variance within this many errors of the moments is only their rounding
 
 
-class Tall(Problem):
+class Tall(PenalisedProblem):
     def __init__(
         self,
         moments: Moments,
@@ -60,7 +60,7 @@ class Tall(Problem):
         pulls: Floats = rounded(self.gram)[columns.input_count + responses, columns.predictors]
         return pulls
 
-    def solutions(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+    def solutions(self, penalties: Sequence[Penalty]) -> Iterator[ScaledMinimum]:
         return self.from_curvature(self.curvature, penalties, OPTIMAL)
 
     def correlations(self, predictors: Integers) -> Floats:
@@ -70,7 +70,7 @@ class Tall(Problem):
         is_steady = self.scaling.restraint(penalty).l2.min(initial=np.inf) > STEADYING
         return slice(None), self.curvature if is_steady or not self.moments.exact else self._exact
 
-    def finished(self, solution: Solution, passes: Passes) -> Minimum:
+    def finished(self, solution: ScaledMinimum, passes: Passes) -> Minimum:
         penalty, u, fault, _ = solution
         plane = self.scaling.plane(u, penalty.response)
         found = Minimum(penalty, plane, fault, self._unexplained(u, penalty.response))

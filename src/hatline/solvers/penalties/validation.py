@@ -13,11 +13,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import ONES
-from hatline.design.design import Batch
 from hatline.errors import HatlineError, setting
+from hatline.linalg.block_moments import moments_of
 from hatline.linalg.double import Floats, exponent_above, rounded, scaled
-from hatline.linalg.moments import Moments, moments_of
+from hatline.linalg.moments import Moments
 from hatline.linalg.panels import Panels
 from hatline.options import Options, is_number
 from hatline.passes.folds import Folds
@@ -25,7 +26,7 @@ from hatline.passes.groups import distinct, rows_of_groups
 from hatline.passes.merging import added_by_key
 from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
-from hatline.solvers.penalties.problem import Problem
+from hatline.solvers.penalties.problem import PenalisedProblem
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.tall import Tall
 from hatline.solvers.penalties.wide import Wide
@@ -47,7 +48,7 @@ def folds_for(options: Options) -> Folds | None:
 
 
 def validated(
-    problem: Problem, passes: Passes, options: Options, folds: Folds
+    problem: PenalisedProblem, passes: Passes, options: Options, folds: Folds
 ) -> list[tuple[Penalty, Table]]:
     """For each response, the best penalty, and each one's average error over the folds."""
     how = folds.how
@@ -62,7 +63,9 @@ def validated(
     return [best_of(problem, grid, part) for grid, part in zip(grids, parts, strict=False)]
 
 
-def best_of(problem: Problem, grid: Sequence[Penalty], errors: Floats) -> tuple[Penalty, Table]:
+def best_of(
+    problem: PenalisedProblem, grid: Sequence[Penalty], errors: Floats
+) -> tuple[Penalty, Table]:
     """From `fold_errors` for one response. A tie goes to the first, which is the strongest."""
     means, spreads = errors.mean(axis=0), errors.std(axis=0) / np.sqrt(len(errors) - 1 or np.nan)
     error, error_se = in_squared_units(problem, np.array([means, spreads]), grid[0].response)
@@ -71,13 +74,13 @@ def best_of(problem: Problem, grid: Sequence[Penalty], errors: Floats) -> tuple[
     return grid[int(np.argmin(means))], table
 
 
-def in_squared_units(problem: Problem, errors: Floats, response: int) -> Floats:
+def in_squared_units(problem: PenalisedProblem, errors: Floats, response: int) -> Floats:
     result: Floats = np.ldexp(errors, 2 * unit_of(problem, response))
     return result
 
 
 def fold_errors(
-    problem: Problem, passes: Passes, folds: Folds, penalties: Sequence[Penalty]
+    problem: PenalisedProblem, passes: Passes, folds: Folds, penalties: Sequence[Penalty]
 ) -> Floats:
     """The mean squared errors: a row for each fold in order.
 
@@ -97,7 +100,7 @@ def fold_errors(
 
 
 def _grid(
-    problem: Problem, passes: Passes, options: Options, response: int, pulls: Floats
+    problem: PenalisedProblem, passes: Passes, options: Options, response: int, pulls: Floats
 ) -> list[Penalty]:
     """From the strongest penalty down, so that a solution is a good start for the next."""
     variances = (1 / problem.scaling.ratios).clip(1e-150, 1e150) ** 2
@@ -115,11 +118,13 @@ def _grid(
     return [Penalty(a, b, options.nonnegative, response) for a in ridges for b in lassos]
 
 
-def unit_of(problem: Problem, response: int) -> int:
+def unit_of(problem: PenalisedProblem, response: int) -> int:
     return int(exponent_above(problem.scaling.size_of(response)))
 
 
-def _batches(training: Problem, penalties: Sequence[Penalty]) -> Iterator[tuple[int, Floats]]:
+def _batches(
+    training: PenalisedProblem, penalties: Sequence[Penalty]
+) -> Iterator[tuple[int, Floats]]:
     """A response, and a row of u for each of some of its penalties."""
     solutions, size = training.solutions(penalties), BATCH_CELLS // len(training.scaling.sizes) + 1
     responses = [penalty.response for penalty in penalties]

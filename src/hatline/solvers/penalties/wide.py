@@ -30,7 +30,7 @@ from hatline.solvers.penalties.active_set import (
 from hatline.solvers.penalties.conjugate import Unformed, ridges_together
 from hatline.solvers.penalties.dual import through_residuals
 from hatline.solvers.penalties.few_rows import FewRows
-from hatline.solvers.penalties.problem import Minimum, Problem, Solution
+from hatline.solvers.penalties.problem import Minimum, PenalisedProblem, ScaledMinimum
 from hatline.solvers.penalties.refinement import gradient_of_rows, refined
 from hatline.solvers.penalties.scaling import Penalty
 from hatline.solvers.penalties.standardised import Standardised, standardised
@@ -49,7 +49,7 @@ ENTRIES = 10  # the work on one column of a vector costs about as much as so man
 INNER = OPTIMAL / 4  # leaves room for the rounding of the check
 
 
-class Wide(Problem):
+class Wide(PenalisedProblem):
     def __init__(self, rows: WidePasses, columns: Columns, standardize: bool) -> None:
         self.rows = rows
         self.data, self.scaling = standardised(rows, columns, standardize)
@@ -63,7 +63,7 @@ class Wide(Problem):
     def correlations(self, predictors: Integers) -> Floats:
         return self.data.select(predictors).correlations()
 
-    def solutions(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+    def solutions(self, penalties: Sequence[Penalty]) -> Iterator[ScaledMinimum]:
         cost = np.count_nonzero(~self.usable) * (1 if penalties[0].is_signed else ENTRIES)
         if cost > self.data.rows.cells() and not self._few_rows:
             yield from self._without_empty_columns(penalties)
@@ -77,7 +77,7 @@ class Wide(Problem):
                 path = self._path(way + wanted, np.zeros(len(pulls)), pulls)
                 yield from islice(path, len(way), None)
 
-    def finished(self, solution: Solution, passes: Passes) -> Minimum:
+    def finished(self, solution: ScaledMinimum, passes: Passes) -> Minimum:
         penalty, u, fault, unexplained = solution
         found = Minimum(penalty, self.scaling.plane(u, penalty.response), fault, unexplained)
         # With few rows, a close fit is usual, and has all its digits unless a row is huge.
@@ -103,7 +103,7 @@ class Wide(Problem):
         self._few_rows = few_rows = FewRows(self.data, self.scaling, float(ridges.max()))
         yield few_rows.left_out(ridges), few_rows.roots**2
 
-    def _without_empty_columns(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
+    def _without_empty_columns(self, penalties: Sequence[Penalty]) -> Iterator[ScaledMinimum]:
         """Hashed words leave most columns empty, and every step of ridge would work on them."""
         columns = self.data.columns
         places = np.flatnonzero(np.hstack([True, self.usable, [True] * columns.response_count]))
@@ -125,7 +125,7 @@ class Wide(Problem):
             lasso *= DESCENT**3 if first.ridge else DESCENT
         return way
 
-    def _path(self, penalties: list[Penalty], u: Floats, pulls: Floats) -> Iterator[Solution]:
+    def _path(self, penalties: list[Penalty], u: Floats, pulls: Floats) -> Iterator[ScaledMinimum]:
         """From u, where `pulls` is b - A u."""
         rounds, has_jumped = 0, False
         while penalties:
@@ -157,7 +157,7 @@ class Wide(Problem):
                 fault = self._fault(u, pulls, penalties[0])
                 if fault and rounds < MOST_ROUNDS and not stalled:
                     break
-                yield Solution(penalties.pop(0), u, fault, unexplained)
+                yield ScaledMinimum(penalties.pop(0), u, fault, unexplained)
                 rounds, has_jumped = 0, False
 
     def _tolerance(self, u: Floats, pulls: Floats, penalty: Penalty, rounds: int) -> float:
@@ -189,7 +189,7 @@ class Wide(Problem):
     def _every_column(self) -> Curvature:
         return _curvature(self.data)
 
-    def _ridges(self, penalties: list[Penalty]) -> Iterator[Solution]:
+    def _ridges(self, penalties: list[Penalty]) -> Iterator[ScaledMinimum]:
         """With a ridge of 0, the shortest slopes."""
         if self._has_few_rows:
             strongest = max(penalty.ridge for penalty in penalties)
@@ -204,7 +204,7 @@ class Wide(Problem):
                 if self._fault(u, pulls, penalty) > allowed:
                     yield from self._path([penalty], u, pulls)
                 else:
-                    yield Solution(penalty, u, 0.0, unexplained)
+                    yield ScaledMinimum(penalty, u, 0.0, unexplained)
 
     def _solved(self, penalties: list[Penalty]) -> Floats:
         ratios, count, weakest = self.scaling.ratios, self.usable.sum(), min(penalties)

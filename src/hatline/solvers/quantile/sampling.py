@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hatline.design.design import Batch
+from hatline.design.batch import Batch
 from hatline.linalg.double import Double, Floats, Integers, Mask, Numbers, rounded, widened
 from hatline.linalg.rows import Rows
 from hatline.linalg.rows.compiled import BLAS_COLUMNS

@@ -14,8 +14,8 @@ from functools import partial
 
 import numpy as np
 
+from hatline.design.batch import Batch
 from hatline.design.columns import RESPONSE
-from hatline.design.design import Batch
 from hatline.errors import HatlineError
 from hatline.linalg.double import Floats, Integers, Mask, lengths, rounded
 from hatline.passes.hashing import hashed
@@ -52,7 +52,7 @@ NEAR_TIE = 100  # tolerances: a move between planes so close may be due to round
 
 
 @dataclass(slots=True)
-class Minimum:
+class BestVertex:
     position: Position
     objective: float
     is_unique: bool
@@ -65,13 +65,13 @@ class Minimum:
         return self.position.exact_plane
 
 
-def minimum(passes: Passes, fit: LeastSquares, basis: Basis, quantile: float) -> Minimum:
+def minimum(passes: Passes, fit: LeastSquares, basis: Basis, quantile: float) -> BestVertex:
     """The plane in the span of the basis with the least check loss."""
     flat = Plane(basis.shift, np.zeros(len(basis.shift)))
     flat.direction[RESPONSE] = 1.0
     if not basis.rank:
         position, none = Position(flat, flat, 1.0, 0.0), np.empty(0, int)
-        return Minimum(
+        return BestVertex(
             position, loss_of(passes, flat, quantile), True, none, np.empty(0), np.eye(0)
         )
     start = Plane(basis.shift, rounded(fit.plane.direction))
@@ -109,7 +109,7 @@ class _Search:
         self.tail = float(self.count)  # about how many rows are on the side that has few
         self.visited: set[frozenset[int]] = set()
 
-    def run(self) -> Minimum:
+    def run(self) -> BestVertex:
         if self.count > 2 * self.budget:
             self._scout()
         for number in range(MOST_PASSES):
@@ -171,7 +171,7 @@ class _Search:
         residuals = in_units(drawn.residuals, position.unit)
         return Program(self.quantile, Q, residuals, noise, weights, pull, slight, tolerance)
 
-    def _verified(self, drawn: Drawn, program: Program) -> Minimum | None:
+    def _verified(self, drawn: Drawn, program: Program) -> BestVertex | None:
         position, through = self.sampler.position, self.sampler.through
         rows = np.searchsorted(drawn.numbers[:-1], through)
         vertex = descended(program, rows, 0)
@@ -186,7 +186,7 @@ class _Search:
             )
         other = descended(replace(program, slight=-program.slight), rows, 100 + 20 * len(rows))
         is_unique = other is not None and not program.residuals[other.rows].any()
-        return Minimum(
+        return BestVertex(
             position, drawn.objective, is_unique, through, vertex.balance, vertex.inverse
         )
 

@@ -7,7 +7,7 @@ from hatline.options import FileOptions
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class CellRange:
     """The option range, counted from 0 and without its ends. It is all, if there is no option."""
 
     top: int = 0
@@ -21,9 +21,11 @@ def column_number(letters: str) -> int:
     return sum((ord(c) - ord("@")) * 26**place for place, c in enumerate(reversed(letters)))
 
 
-def span_of(options: FileOptions) -> Span:
+def span_of(options: FileOptions) -> CellRange:
     if options.range is None:
-        return Span()
+        return CellRange()
     (left, top), (right, bottom) = re.findall(r"([A-Z]*)(\d*):", options.range.upper() + ":")
     last = int(bottom) if bottom else None
-    return Span(int(top) - 1, last, max(column_number(left) - 1, 0), column_number(right) or None)
+    return CellRange(
+        int(top) - 1, last, max(column_number(left) - 1, 0), column_number(right) or None
+    )

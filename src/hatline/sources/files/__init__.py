@@ -10,7 +10,7 @@ from hatline.extras import require_extra
 from hatline.options import FileOptions
 from hatline.sources.files.base import FileSource
 from hatline.sources.files.delimited import DelimitedFile
-from hatline.sources.files.grid import Grid
+from hatline.sources.files.grid import CellGrid
 from hatline.sources.files.paths import expanded
 from hatline.sources.files.stored import StoredFile
 from hatline.sources.files.textual import TextSource
@@ -55,8 +55,8 @@ def open_files(paths: Sequence[str | os.PathLike[str]], options: FileOptions) ->
     return source
 
 
-def _grid(file: StoredFile, partitions: Mapping[str, str | None], options: FileOptions) -> Grid:
-    grid: Grid
+def _grid(file: StoredFile, partitions: Mapping[str, str | None], options: FileOptions) -> CellGrid:
+    grid: CellGrid
     if file.format == "text":
         grid = DelimitedFile(file, options)
     else:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 LARGE_BYTES = 32 << 20
 
 
-class Part(Protocol):
+class TableFile(Protocol):
     """One file of a table."""
 
     title: str
@@ -36,7 +36,7 @@ class Part(Protocol):
         """Where a person would look for a row, numbered within this file."""
 
 
-P = TypeVar("P", bound=Part)
+P = TypeVar("P", bound=TableFile)
 T = TypeVar("T")
 
 
@@ -102,7 +102,7 @@ class FileSource(Source, Generic[P]):
         return self.files[-1].locate(row)
 
 
-def _spellings(first: Part, part: Part) -> dict[str, str]:
+def _spellings(first: TableFile, part: TableFile) -> dict[str, str]:
     exact = set(first.names) & set(part.names)
     spare = {plain_name(name): name for name in part.names if name not in exact}
     found = {n: n if n in exact else spare.pop(plain_name(n), None) for n in first.names}

@@ -22,7 +22,7 @@ from hatline.sources.describing.records import BLANKS, Record, records, single_s
 from hatline.sources.describing.separator import split_head
 from hatline.sources.describing.shapes import missing_words
 from hatline.sources.describing.span import span_of
-from hatline.sources.files.grid import Batch, Grid, empty_in
+from hatline.sources.files.grid import CellBatch, CellGrid, empty_in
 from hatline.sources.files.stored import StoredFile
 from hatline.sources.files.text import Text
 from hatline.sources.lazy import BLOCK_CELLS
@@ -34,7 +34,7 @@ _LARGEST_PIECE = 8 << 20
 _MOST_COLUMNS = 1_000_000
 
 
-class DelimitedFile(Grid):
+class DelimitedFile(CellGrid):
     def __init__(self, file: StoredFile, options: FileOptions) -> None:
         super().__init__(file, options)
         self.text, self.span, self.size = Text(file, options.encoding), span_of(options), file.size
@@ -48,7 +48,7 @@ class DelimitedFile(Grid):
         self._piece_size = min(BLOCK_CELLS * len(head) // (lines * self._end) + 1, _LARGEST_PIECE)
         self.expected_rows = self.size * lines // len(head)
 
-    def raw_batches(self, numeric: Mapping[int, Reading]) -> Iterator[Batch]:
+    def raw_batches(self, numeric: Mapping[int, Reading]) -> Iterator[CellBatch]:
         claim_polars()
         return in_order(self._tasks(numeric))
 
@@ -97,7 +97,7 @@ class DelimitedFile(Grid):
     def _records(self, piece: bytes) -> Iterator[Record]:
         return records(self.text.decoded(piece), self._mark)
 
-    def _tasks(self, numeric: Mapping[int, Reading]) -> Iterator[Callable[[], Batch]]:
+    def _tasks(self, numeric: Mapping[int, Reading]) -> Iterator[Callable[[], CellBatch]]:
         types = {
             self.span.left + at: pl.Float64() if reading.decimal else pl.Int64()
             for at, reading in numeric.items()
@@ -133,7 +133,7 @@ class DelimitedFile(Grid):
         types: Mapping[int, pl.DataType],
         whole: list[int],
         is_last: bool,
-    ) -> Batch:
+    ) -> CellBatch:
         """Polars reads a regular piece. Any other is checked and rewritten for it first."""
         batch = None
         if self._has_regular_quotes(piece):
@@ -145,7 +145,7 @@ class DelimitedFile(Grid):
             assert batch is not None
         batch = batch.rechunk()
         inside = batch.width == self._end and not self.span.left
-        return Batch(batch if inside else batch[:, self.span.left : self._end], is_last)
+        return CellBatch(batch if inside else batch[:, self.span.left : self._end], is_last)
 
     def _read(self, piece: bytes, types: Mapping[int, pl.DataType]) -> pl.DataFrame | None:
         schema = {f"{at}": types.get(at, pl.String()) for at in range(self._fields)}

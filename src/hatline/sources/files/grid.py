@@ -18,12 +18,12 @@ from hatline.sources.describing.records import BadLine, Record
 from hatline.sources.files.stored import StoredFile
 
 
-class Batch(NamedTuple):
+class CellBatch(NamedTuple):
     cells: pl.DataFrame
     is_last: bool
 
 
-class Grid(ABC):
+class CellGrid(ABC):
     line_word = "line"
     sep = ","
     stored_numbers: frozenset[int] = frozenset()  # the columns that need no parsing
@@ -66,7 +66,7 @@ class Grid(ABC):
         return [row.cells[at] for row in self.layout.sample if at < len(row.cells)]
 
     @abstractmethod
-    def raw_batches(self, numeric: Mapping[int, Reading]) -> Iterator[Batch]:
+    def raw_batches(self, numeric: Mapping[int, Reading]) -> Iterator[CellBatch]:
         """The lines between the header and any footnotes, in at least one batch.
 
         Cells are text, but the columns `numeric` may come as numbers.
@@ -76,7 +76,7 @@ class Grid(ABC):
     def line_of(self, row: int) -> int:
         """The line, from 0, of a row that is counted among those that are not empty."""
 
-    def batches(self, numeric: Mapping[int, Reading]) -> Iterator[Batch]:
+    def batches(self, numeric: Mapping[int, Reading]) -> Iterator[CellBatch]:
         """The rows that are not empty."""
         rows = empty_rows = 0
         gap: int | None = None
@@ -91,7 +91,7 @@ class Grid(ABC):
             rows, empty_rows = rows + filled.height, empty_rows + cells.height - filled.height
             for name, cell in self.partitions.items():
                 filled = filled.with_columns(pl.lit(cell, pl.String).alias(f"folder {name}"))
-            yield Batch(filled, is_last)
+            yield CellBatch(filled, is_last)
         self.rows, self.empty_rows, self._gap = rows, empty_rows, gap or 0
 
     @contextmanager

@@ -17,7 +17,7 @@ from hatline.sources.describing.dates import SERIAL
 from hatline.sources.describing.kinds import USUAL_SPELLING, Reading, decide, is_firm, respelled
 from hatline.sources.describing.shapes import MOST_DOSES, Evidence, missing_words
 from hatline.sources.files import cells
-from hatline.sources.files.grid import Grid
+from hatline.sources.files.grid import CellGrid
 from hatline.sources.source import Role
 
 Use: TypeAlias = tuple[str, Role]  # a column, by the table's own name, and what it is wanted as
@@ -30,7 +30,7 @@ FIRST_ROWS, FIRST_BATCH, ALL = range(3)
 class Readings(dict[Use, Reading]):
     """A column that is looked up for the first time is described from the first rows."""
 
-    def __init__(self, first: Grid, options: FileOptions) -> None:
+    def __init__(self, first: CellGrid, options: FileOptions) -> None:
         self.first, self.options, self.missing = first, options, missing_words(options)
         self.evidence: dict[Use, Evidence] = {}
         self.seen: dict[Use, int] = {}

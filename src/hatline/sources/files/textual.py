@@ -21,7 +21,7 @@ from hatline.sources.describing.layout import numbered, range_of
 from hatline.sources.describing.summaries import Summaries, may_end_in_total
 from hatline.sources.files import cells
 from hatline.sources.files.base import FileSource
-from hatline.sources.files.grid import Grid
+from hatline.sources.files.grid import CellGrid
 from hatline.sources.files.readings import ALL, FIRST_BATCH, FIRST_ROWS, Readings, Use
 from hatline.sources.files.spool import Spool
 from hatline.sources.polars_columns import claim_polars
@@ -38,8 +38,8 @@ class _Misjudged(Exception):
         self.use, self.extent = use, extent  # how much of the column must be looked at
 
 
-class TextSource(FileSource[Grid]):
-    def __init__(self, files: Sequence[Grid], options: FileOptions) -> None:
+class TextSource(FileSource[CellGrid]):
+    def __init__(self, files: Sequence[CellGrid], options: FileOptions) -> None:
         super().__init__(files)
         self.options, self.readings = options, Readings(files[0], options)
         self._text = self.resolved(options.text)
@@ -187,7 +187,7 @@ class TextSource(FileSource[Grid]):
             raise _Misjudged(use, FIRST_BATCH if is_early else ALL) from None
 
     def _summed(
-        self, file: Grid, numeric: dict[int, Reading]
+        self, file: CellGrid, numeric: dict[int, Reading]
     ) -> tuple[dict[int, Reading], dict[int, Reading]]:
         """The columns that are added up in the search for totals, and those only glanced at."""
         if self.options.range:
@@ -208,7 +208,7 @@ def _may_end_in_total(rows: pl.DataFrame, columns: dict[int, Reading]) -> bool:
     return may_end_in_total(rows, values.reshape(len(columns), rows.height).T)
 
 
-def _refuse_totals(file: Grid, columns: dict[int, Reading]) -> None:
+def _refuse_totals(file: CellGrid, columns: dict[int, Reading]) -> None:
     """A pass of its own, for a large file that shows a sign of one in a column that is not used."""
     summaries = Summaries(file.layout)
     for batch, is_last in file.batches({}):

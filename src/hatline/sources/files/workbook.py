@@ -20,7 +20,7 @@ from hatline.sources.describing.kinds import Reading
 from hatline.sources.describing.records import Record
 from hatline.sources.describing.shapes import missing_words
 from hatline.sources.describing.span import span_of
-from hatline.sources.files.grid import Batch, Grid, empty_in
+from hatline.sources.files.grid import CellBatch, CellGrid, empty_in
 from hatline.sources.files.stored import StoredFile, damaged
 from hatline.sources.files.stray_cells import refuse_stray_cells
 from hatline.sources.polars_columns import POLARS_ERRORS, first_line
@@ -31,7 +31,7 @@ _REPEAT = "\x1f"  # fastexcel numbers a name that comes again, after this
 _DURATION = "days "  # marks the name of a column of durations
 
 
-class Sheet(Grid):
+class Sheet(CellGrid):
     line_word = "row"
     _cells: pl.DataFrame
 
@@ -56,11 +56,11 @@ class Sheet(Grid):
         self.durations = frozenset(at for at, c in enumerate(self._cells) if _DURATION in c.name)
         self.expected_rows, self.size = rows, rows * len(types) * _BYTES_A_CELL
 
-    def raw_batches(self, numeric: Mapping[int, Reading]) -> Iterator[Batch]:
+    def raw_batches(self, numeric: Mapping[int, Reading]) -> Iterator[CellBatch]:
         self.file.check_unchanged()
         kept = self.stored_numbers & numeric.keys()
         columns = [c if at in kept else self._text(c) for at, c in enumerate(self._cells)]
-        yield Batch(pl.DataFrame(columns), True)
+        yield CellBatch(pl.DataFrame(columns), True)
 
     def line_of(self, row: int) -> int:
         empty = empty_in(self._cells)
