@@ -15,10 +15,9 @@ from hatline.answers.scoring import Score
 from hatline.answers.settings import with_labels
 from hatline.design.batch import Batch
 from hatline.errors import HatlineError, counted, warn
-from hatline.inference.influence import leverage, weights_of
+from hatline.inference.influence import leverage
 from hatline.linalg.double import Floats, Mask
 from hatline.passes.folds import Folds
-from hatline.passes.groups import distinct, rows_of_groups
 from hatline.passes.merging import added_by_key
 from hatline.passes.passes import Passes
 from hatline.results.model import Model
@@ -73,15 +72,8 @@ def _one_at_a_time(fit: LeastSquares, batch: Batch) -> Score:
     return _score(fit.plane, batch, residuals, residuals / (1 - leverage(fit.basis, batch)))
 
 
-def _members(folds: Folds, batch: Batch) -> Iterator[tuple[Any, Any]]:
-    """Each fold that has rows in the batch, with their places."""
-    if batch.rows.size:
-        (keys,), codes = distinct([folds.of(batch)])
-        yield from zip(keys.tolist(), rows_of_groups(codes, len(keys)), strict=True)
-
-
 def _sizes(folds: Folds, batch: Batch) -> dict[Any, int]:
-    return {key: len(rows) for key, rows in _members(folds, batch)}
+    return {key: len(rows) for key, rows in folds.members(batch).items()}
 
 
 def _updated(model: Model, passes: Passes, folds: Folds, _: Any) -> list[Score]:
@@ -101,7 +93,7 @@ def _updated(model: Model, passes: Passes, folds: Folds, _: Any) -> list[Score]:
 def _fold_sums(fit: LeastSquares, folds: Folds, batch: Batch) -> dict[Any, Floats]:
     """For each fold, G with s below it."""
     sums = {}
-    for key, places in _members(folds, batch):
+    for key, places in folds.members(batch).items():
         rows = batch.rows.take(places)
         view, residuals = fit.basis.view(rows), rows.times(fit.plane.shift, fit.plane.direction)
         pulls = rows.weighted(residuals)
@@ -112,10 +104,10 @@ def _fold_sums(fit: LeastSquares, folds: Folds, batch: Batch) -> dict[Any, Float
 def _fold_errors(fit: LeastSquares, folds: Folds, moves: dict[Any, Floats], batch: Batch) -> Score:
     residuals = fit.plane.residuals(batch)
     errors = residuals.copy()
-    for key, places in _members(folds, batch):
+    for key, places in folds.members(batch).items():
         rows = batch.rows.take(places)
         changes = rows.times(fit.basis.shift, fit.basis.whitener @ moves[key])
-        alone = (changes[:, 1:] ** 2).sum(axis=1) * weights_of(rows)
+        alone = rows.weighted((changes[:, 1:] ** 2).sum(axis=1))
         errors[places] += np.where(alone > LEAST_LEVERAGE, np.nan, changes[:, 0])
     return _score(fit.plane, batch, residuals, errors)
 

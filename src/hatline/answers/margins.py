@@ -28,7 +28,7 @@ from hatline.design.screening import Usable
 from hatline.errors import HatlineError, counted, quoted, setting, warn
 from hatline.linalg.double import Double, Floats, rounded, widened
 from hatline.options import NAMES, require
-from hatline.passes.passes import Passes
+from hatline.passes.passes import Passes, ungrouped_warning
 from hatline.results.extrapolation import extrapolation_warning
 from hatline.results.model import Model
 from hatline.sources.columns import Labels
@@ -133,7 +133,7 @@ def _grouped(model: Model, what: str, by: Any) -> tuple[Passes, list[str]]:
     passes = with_labels(model.rows(), names)
     is_wider = passes is not model.passes
     if is_wider and (lost := model.tally.used - passes.weighted_by_counts().sum(_observations)):
-        warn(f"Left out {counted(lost, 'row')} that belong to no group.")
+        warn(ungrouped_warning(lost))
     return passes, names
 
 

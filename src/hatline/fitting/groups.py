@@ -27,7 +27,7 @@ from hatline.options import Options
 from hatline.passes.grouped import Groups, HasFactors, gathered, single_groups
 from hatline.passes.held import label_key
 from hatline.passes.learning import learn_transforms
-from hatline.passes.passes import Passes, check_any_used, notes_on
+from hatline.passes.passes import Passes, check_any_used, notes_on, ungrouped_warning
 from hatline.passes.survey import surveyed
 from hatline.solvers.batched import BatchFits, solve_batch
 from hatline.sources.columns import Coded, as_times
@@ -69,7 +69,7 @@ def fits_by_group(problem: Problem, by: Sequence[str]) -> dict[str, Any]:
             doubts += lookalikes(quoted(name), keys.tolist())
     tally = groups.tally
     if ungrouped := tally.read - tally.excluded + tally.repeats - int(groups.read.sum()):
-        doubts.append(f"Left out {counted(ungrouped, 'row')} that belong to no group.")
+        doubts.append(ungrouped_warning(ungrouped))
     for doubt in doubts:
         warn(doubt)
     return table

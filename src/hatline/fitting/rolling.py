@@ -23,7 +23,7 @@ from hatline.options import Options
 from hatline.passes.grouped import labelled_rows
 from hatline.passes.groups import distinct, groups_of
 from hatline.passes.held import Held
-from hatline.passes.passes import Passes, notes_on, prepared
+from hatline.passes.passes import Passes, notes_on, prepared, ungrouped_warning
 from hatline.solvers.batched import BatchFits, solve_batch
 from hatline.threads import in_order
 
@@ -63,7 +63,7 @@ def rolling_fits(problem: Problem, window: int | None, min_rows: int | None) -> 
             f"Use a shorter window, or a smaller {setting('min_rows')}."
         )
     if ungrouped := passes.tally.read - len(counts):
-        doubts.append(f"Left out {counted(ungrouped, 'row')} that belong to no group.")
+        doubts.append(ungrouped_warning(ungrouped))
     for doubt in doubts:
         warn(doubt)
     figures = [counts, *fits.coefficients, *fits.errors]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from hatline.design.batch import Batch
-from hatline.passes.groups import groups_of
+from hatline.linalg.double import Integers
+from hatline.passes.groups import distinct, groups_of, rows_of_groups
 from hatline.passes.hashing import hashed
 from hatline.passes.passes import Passes
 
@@ -29,3 +30,10 @@ class Folds:
         # Each run of that many rows gives one to every fold, starting from a random fold.
         numbers = batch.usable.row_numbers(np.arange(batch.rows.size))
         return (numbers + (hashed(numbers // how) * 2**31).astype(int)) % how
+
+    def members(self, batch: Batch) -> dict[Any, Integers]:
+        """For each fold that has rows in the batch, their places."""
+        if not batch.rows.size:
+            return {}
+        (keys,), codes = distinct([self.of(batch)])
+        return dict(zip(keys.tolist(), rows_of_groups(codes, len(keys)), strict=True))

@@ -215,6 +215,10 @@ def notes_on(design: Design, tally: Tally) -> tuple[list[str], list[str]]:
     return notes + design.notes(), design.doubts()
 
 
+def ungrouped_warning(count: int) -> str:
+    return f"Left out {counted(count, 'row')} that belong to no group."
+
+
 def _left_out(tally: Tally, zero: str = "weight") -> list[str]:
     notes, rows = [], counted(tally.read, "row")
     if tally.excluded:

@@ -22,7 +22,6 @@ from hatline.linalg.moments import Moments
 from hatline.linalg.panels import Panels
 from hatline.options import Options, is_number
 from hatline.passes.folds import Folds
-from hatline.passes.groups import distinct, rows_of_groups
 from hatline.passes.merging import added_by_key
 from hatline.passes.passes import Passes
 from hatline.passes.wide import WidePasses
@@ -199,12 +198,9 @@ def _in_order(keys: Collection[Any], folds: Folds) -> list[Any]:
 
 
 def _fold_moments(folds: Folds, exact: bool, batch: Batch) -> dict[Any, Moments]:
-    (keys,), codes = distinct([folds.of(batch)])
-    _check_count(len(keys), batch.rows.width)
-    return {
-        key: moments_of(batch.rows.take(rows), exact)
-        for key, rows in zip(keys.tolist(), rows_of_groups(codes, len(keys)), strict=True)
-    }
+    members = folds.members(batch)
+    _check_count(len(members), batch.rows.width)
+    return {key: moments_of(batch.rows.take(rows), exact) for key, rows in members.items()}
 
 
 def _merged(first: dict[Any, Moments], second: dict[Any, Moments]) -> dict[Any, Moments]:
